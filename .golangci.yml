@@ -1,0 +1,32 @@
+version: "2"
+run:
+  build-tags: [e2e, e2efull, bench]
+  allow-parallel-runners: true
+linters:
+  default: standard
+  enable: [depguard, errorlint, misspell, nilerr, unconvert, copyloopvar, usestdlibvars]
+  exclusions:
+    presets: [std-error-handling]
+  settings:
+    depguard:
+      rules:
+        runtime:
+          files: ["**/runtime/**"]
+          deny:
+            - {pkg: github.com/kubekeel/kubekeel/core, desc: "imports run cmd → modules → core → runtime"}
+        engine:
+          files: ["**/runtime/**", "**/core/**", "**/templates/**"]
+          deny:
+            - {pkg: github.com/kubekeel/kubekeel/modules, desc: "imports run cmd → modules → core → runtime"}
+            - {pkg: github.com/spf13/cobra, desc: "flags belong in cmd"}
+        generic:
+          files: ["**/runtime/**", "**/core/**"]
+          deny:
+            - {pkg: github.com/kubekeel/kubekeel/templates, desc: "only modules use templates"}
+        modules:
+          files: ["**/modules/**", "!$test"]
+          deny:
+            - {pkg: github.com/kubekeel/kubekeel/cmd, desc: "imports run cmd → modules → core → runtime"}
+            - {pkg: golang.org/x/crypto/ssh, desc: "modules reach hosts through the engine"}
+formatters:
+  enable: [gofmt]
