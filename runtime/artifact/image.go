@@ -1,0 +1,82 @@
+package artifact
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+)
+
+// Image is a container image in a bundle.
+type Image struct {
+	// Name is the name under which [Archive] has it imported. It may be changed.
+	Name string
+	// Digest is what `ctr images ls` shows after the import.
+	Digest string
+
+	spec  ImageSpec
+	blobs []stored
+}
+
+// Image finds an image. It checks no digest; [Bundle.Verify] does.
+func (b *Bundle) Image(item Item) (Image, error) {
+	if item.Kind != KindImage {
+		return Image{}, fmt.Errorf("artifact: %s is not an image", item)
+	}
+	blobs, problem := b.locate(item)
+	if problem != "" {
+		return Image{}, b.refuse(false, Problem{item, problem})
+	}
+	spec := b.images[item.key()]
+	return Image{Name: spec.Name, Digest: spec.Target.Digest, spec: spec, blobs: blobs}, nil
+}
+
+// Archive streams images as a tar of an OCI layout, which is what
+// `ctr images import -` reads, and returns its length. Shared blobs come once.
+func Archive(images ...Image) (r io.ReadCloser, size int64) {
+	specs := make([]ImageSpec, len(images))
+	for i, image := range images {
+		specs[i] = image.spec
+		specs[i].Name = image.Name
+	}
+	var t tarStream
+	t.addLayout(specs)
+	for _, image := range images {
+		for _, s := range image.blobs {
+			t.addBlob(s)
+		}
+	}
+	stream, size := t.finish()
+	return io.NopCloser(stream), size
+}
+
+type ociIndex struct {
+	SchemaVersion int             `json:"schemaVersion"`
+	MediaType     string          `json:"mediaType"`
+	Manifests     []ociDescriptor `json:"manifests"`
+}
+
+type ociDescriptor struct {
+	MediaType string `json:"mediaType"`
+	Blob
+	Annotations struct {
+		Containerd string `json:"io.containerd.image.name"`
+		OCI        string `json:"org.opencontainers.image.ref.name"`
+	} `json:"annotations"`
+}
+
+// addLayout adds the two files that make the blobs an OCI image layout.
+func (t *tarStream) addLayout(images []ImageSpec) {
+	x := ociIndex{SchemaVersion: 2, MediaType: "application/vnd.oci.image.index.v1+json", Manifests: []ociDescriptor{}}
+	seen := map[ociDescriptor]bool{}
+	for _, image := range images {
+		d := ociDescriptor{MediaType: image.MediaType, Blob: image.Target}
+		d.Annotations.Containerd, d.Annotations.OCI = image.Name, image.Name
+		if !seen[d] {
+			seen[d] = true
+			x.Manifests = append(x.Manifests, d)
+		}
+	}
+	data, _ := json.Marshal(x) // only strings and numbers
+	t.addBytes("oci-layout", []byte(`{"imageLayoutVersion":"1.0.0"}`))
+	t.addBytes("index.json", data)
+}
