@@ -83,8 +83,8 @@ type Etcd struct {
 	DataDir  string       `yaml:"dataDir" default:"/var/lib/etcd" check:"path"`
 	// ExtraArgs are etcd's environment; an item --some-flag=x is read as ETCD_SOME_FLAG=x.
 	ExtraArgs               []EnvVar      `yaml:"extraArgs"`
-	HeartbeatInterval       time.Duration `yaml:"heartbeatInterval" default:"250" unit:"ms"`
-	ElectionTimeout         time.Duration `yaml:"electionTimeout" default:"5000" unit:"ms"`
+	HeartbeatInterval       time.Duration `yaml:"heartbeatInterval" default:"250" unit:"ms" min:"1"`
+	ElectionTimeout         time.Duration `yaml:"electionTimeout" default:"5000" unit:"ms" min:"1"`
 	SnapshotCount           int           `yaml:"snapshotCount" default:"10000"`
 	AutoCompactionRetention time.Duration `yaml:"autoCompactionRetention" default:"8" unit:"h"`
 	Metrics                 string        `yaml:"metrics" default:"basic"`
@@ -94,7 +94,7 @@ type Etcd struct {
 	MaxWALs                 int           `yaml:"maxWals"`
 	LogLevel                string        `yaml:"logLevel"`
 	BackupDir               string        `yaml:"backupDir" default:"/var/backups/kube_etcd" check:"path"`
-	BackupPeriod            time.Duration `yaml:"backupPeriod" default:"1440" unit:"m"`
+	BackupPeriod            time.Duration `yaml:"backupPeriod" default:"1440" unit:"m" min:"1"`
 	KeepBackupNumber        int           `yaml:"keepBackupNumber" default:"5" min:"1"`
 	// BackupScript is a folder.
 	BackupScript string `yaml:"backupScript" default:"/usr/local/bin/kube-scripts" check:"path"`

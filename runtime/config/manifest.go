@@ -67,7 +67,7 @@ type Component struct {
 
 // ContainerRuntime is a container runtime to bundle.
 type ContainerRuntime struct {
-	Type    ContainerManager `yaml:"type" default:"containerd"`
+	Type    ContainerManager `yaml:"type"`
 	Version string           `yaml:"version" check:"word"`
 }
 

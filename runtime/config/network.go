@@ -133,5 +133,5 @@ type LoadBalancer struct {
 	Tolerations        []Object      `yaml:"tolerations"`
 	Values             Object        `yaml:"values"`
 	Wait               bool          `yaml:"wait" default:"true"`
-	Timeout            time.Duration `yaml:"timeout" default:"5m" unit:"s"`
+	Timeout            time.Duration `yaml:"timeout" default:"5m" unit:"s" min:"1"`
 }

@@ -1,0 +1,50 @@
+package config
+
+// manifestTable says what kk does with every field of a Manifest file.
+var manifestTable = newTable(
+	envelopeRows,
+	[]row{{"arches", works, "Architectures to bundle"}},
+	archRows("arches"),
+	[]row{
+		{"operatingSystems[].arch", works, "The ISO's architecture"},
+		{"operatingSystems[].type", works, "The kind of OS"},
+		{"operatingSystems[].id", works, "`ID` in `/etc/os-release`"},
+		{"operatingSystems[].version", works, "`VERSION_ID` in `/etc/os-release`"},
+		{"operatingSystems[].osImage", works, "The OS's full name"},
+		{"operatingSystems[].repository.iso.localPath", works, "An ISO of OS packages"},
+		{"operatingSystems[].repository.iso.url", works, "Where to download it instead"},
+		{"operatingSystems[].repository.iso.checksum", works, "Its SHA-256"},
+	},
+	archRows("operatingSystems[].arch"),
+	[]row{
+		{"kubernetesDistributions[].type", works, "The distribution"},
+		{"kubernetesDistributions[].type=kubernetes", works, ""},
+		{"kubernetesDistributions[].type=k3s", refused, useKubeadm},
+		{"kubernetesDistributions[].type=k8e", refused, useKubeadm},
+		{"kubernetesDistributions[].version", works, "v1.31.0 or later"},
+
+		{"components.helm.version", works, "Helm"},
+		{"components.cni.version", works, "The CNI plugins"},
+		{"components.etcd.version", works, "etcd"},
+		{"components.crictl.version", works, "crictl"},
+		{"components.runc.version", works, "runc"},
+		{"components.metallb.version", works, "MetalLB's chart"},
+		{"components.calico.version", works, "Calico"},
+		{"components.flannel.version", works, "Flannel"},
+		{"components.cilium.version", works, "Cilium"},
+		{"components.docker-registry.version", works, "The image registry"},
+		{"components.calicoctl", ignored, "kk does not install calicoctl; remove it"},
+		{"components.harbor", ignored, "kk does not install Harbor; remove it"},
+		{"components.docker-compose", ignored, "only Harbor needs it; remove it"},
+		{"components.containerRuntimes[].type", works, "The container runtime"},
+		{"components.containerRuntimes[].type=containerd", works, ""},
+		{"components.containerRuntimes[].type=docker", ignored, "kk bundles containerd; remove the item"},
+		{"components.containerRuntimes[].type=crio", ignored, "kk bundles containerd; remove the item"},
+		{"components.containerRuntimes[].type=isula", ignored, "kk bundles containerd; remove the item"},
+		{"components.containerRuntimes[].version", works, "Its version"},
+
+		{"images", works, "Images to bundle"},
+		{"checksums", works, "Pins downloads: a URL or file name, and its SHA-256"},
+	},
+	under("registry.auths.*", authRows),
+)

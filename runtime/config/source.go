@@ -1,0 +1,229 @@
+package config
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const (
+	maxFileSize = 8 << 20
+	// maxWeight bounds a document with its aliases expanded: a node weighs
+	// nodeWeight and its text's length.
+	maxWeight  = 4 * maxFileSize
+	nodeWeight = 32
+)
+
+// readFile reads one byte more than is allowed, so that the caller can tell.
+func readFile(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(io.LimitReader(f, maxFileSize+1))
+}
+
+// cause strips the path from an error whose message already follows the path.
+func cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+func unreadable(path string, err error) Problems {
+	return Problems{{File: path, Message: "cannot read the file: " + cause(err).Error() + "; check the path"}}
+}
+
+// documents parses a file. It returns false after reporting an error.
+func (r *report) documents(data []byte) ([]*yaml.Node, bool) {
+	if len(data) > maxFileSize {
+		r.errorf("", "the file is larger than %d MiB; check that it is the right one", maxFileSize>>20)
+		return nil, false
+	}
+	text := toUTF8(data)
+	if strings.ContainsRune(text, 0) {
+		r.errorf("", "this is not a text file; check that it is the right one")
+		return nil, false
+	}
+	var docs []*yaml.Node
+	weights := map[*yaml.Node]int{}
+	for dec := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var doc yaml.Node
+		switch err := dec.Decode(&doc); {
+		case errors.Is(err, io.EOF):
+			return docs, true
+		case err != nil:
+			r.syntaxError(text, err)
+			return nil, false
+		}
+		if weigh(&doc, weights) > maxWeight {
+			r.errorAt(doc.Line, "", "the document is too large once its aliases are expanded, or an alias contains itself; write the values out")
+			return nil, false
+		}
+		if len(doc.Content) == 1 && !isNull(doc.Content[0]) {
+			docs = append(docs, resolve(doc.Content[0]))
+		}
+	}
+}
+
+// toUTF8 undoes what editors do to a file. Bytes of other encodings become
+// U+FFFD, which is harmless in a comment and refused in a value.
+func toUTF8(data []byte) string {
+	fallback := unicode.UTF8
+	switch {
+	case len(data) >= 2 && data[0] != 0 && data[1] == 0:
+		fallback = unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
+	case len(data) >= 2 && data[0] == 0 && data[1] != 0:
+		fallback = unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	}
+	if decoded, _, err := transform.Bytes(unicode.BOMOverride(fallback.NewDecoder()), data); err == nil {
+		data = decoded
+	}
+	data = bytes.TrimRight(bytes.ToValidUTF8(data, []byte(string(utf8.RuneError))), "\x1a")
+	// A BOM also starts later lines when files were joined.
+	return lineEnds.Replace(strings.TrimLeft(string(data), "\ufeff"))
+}
+
+var lineEnds = strings.NewReplacer("\r\n\ufeff", "\n", "\n\ufeff", "\n", "\r\r\n", "\n", "\r\n", "\n", "\r", "\n")
+
+// weigh returns the size of a tree with its aliases expanded, or more than maxWeight.
+func weigh(n *yaml.Node, known map[*yaml.Node]int) int {
+	n = resolve(n)
+	if weight, ok := known[n]; ok {
+		return weight
+	}
+	if n.Anchor != "" {
+		known[n] = maxWeight + 1 // what an alias to an enclosing node finds
+	}
+	weight := nodeWeight + len(n.Value)
+	for _, c := range n.Content {
+		weight = min(weight+weigh(c, known), maxWeight+1)
+	}
+	if n.Anchor != "" {
+		known[n] = weight
+	}
+	return weight
+}
+
+var (
+	syntaxLine    = regexp.MustCompile(`^line (\d+): `)
+	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+)
+
+// syntaxHints name the usual causes of a syntax error. The parser often gives
+// the line where a block starts, so the cause is looked for from there on.
+var syntaxHints = []struct {
+	pattern *regexp.Regexp
+	message string
+}{
+	{regexp.MustCompile(`^[ -]*\t`), "this line is indented with a tab; use spaces"},
+	{regexp.MustCompile(`^[ -]*[\x{a0}\x{3000}]`), "this line is indented with a no-break or full-width space; use plain spaces"},
+	{regexp.MustCompile(`^[^#]*\{[^#]*: +\$\{`), `inside { }, ${...} needs quotes, as in "${env:NAME}"`},
+	{regexp.MustCompile(`^[^#]*\[[^#"']*\w\[\d+:\d+\]`), `inside [ ], a range needs quotes, as in ["node[1:3]"]`},
+	{regexp.MustCompile(`^[ -]*[\w-]+\x{ff1a}`), "this key ends in a full-width colon; use a plain colon and a space"},
+	{regexp.MustCompile(`^ *[A-Za-z][\w-]*:[^\s/]`), "a space is missing after the colon"},
+	{regexp.MustCompile("^[^#]*\\w: +[@`%]"), "a value that starts with @, ` or % needs quotes"},
+}
+
+func (r *report) syntaxError(text string, err error) {
+	message, line := strings.TrimPrefix(err.Error(), "yaml: "), 0
+	if m := syntaxLine.FindStringSubmatch(message); m != nil {
+		line, _ = strconv.Atoi(m[1])
+		message = message[len(m[0]):]
+	}
+	if m := unknownAnchor.FindStringSubmatch(message); m != nil {
+		// The name is not shown: it is as likely to be a password.
+		before, _, _ := strings.Cut(text, "*"+m[1])
+		r.errorAt(strings.Count(before, "\n")+1, "", "a value that starts with * is an alias, and no anchor has this name; if it is text, put it in quotes")
+		return
+	}
+	lines := strings.Split(text, "\n")
+	for i := max(0, line-2); i < len(lines); i++ {
+		for _, hint := range syntaxHints {
+			if hint.pattern.MatchString(lines[i]) && breaksAt(lines, i) {
+				r.errorAt(i+1, "", "not valid YAML: %s", hint.message)
+				return
+			}
+		}
+		if i > line+200 {
+			break
+		}
+	}
+	r.errorAt(max(line, 1), "", "not valid YAML: %s; check the indentation and quotes from this line on", message)
+}
+
+// breaksAt reports whether the syntax error shows by the line after index i,
+// and not before i. It keeps a tab in a script from taking the blame.
+func breaksAt(lines []string, i int) bool {
+	parses := func(n int) bool {
+		for dec := yaml.NewDecoder(strings.NewReader(strings.Join(lines[:min(n, len(lines))], "\n") + "\n")); ; {
+			if err := dec.Decode(new(yaml.Node)); err != nil {
+				return errors.Is(err, io.EOF)
+			}
+		}
+	}
+	const affordable = 5000
+	return i < affordable && (!parses(i+1) || !parses(i+2)) && parses(i)
+}
+
+// document picks the one document of the wanted kind, and names those it skips.
+func (r *report) document(docs []*yaml.Node, kind string, warnOfOthers bool) *yaml.Node {
+	var found *yaml.Node
+	var others []string
+	for _, doc := range docs {
+		other := ""
+		for _, p := range pairs(doc) {
+			if strings.EqualFold(p.key.Value, "kind") {
+				other = strings.TrimSpace(p.value.Value)
+			}
+		}
+		switch {
+		case strings.EqualFold(other, kind) && found != nil:
+			r.errorAt(doc.Line, "kind", "a second %s (the first is on line %d); keep one in each file", kind, found.Line)
+		case strings.EqualFold(other, kind):
+			found = doc
+		default:
+			if other != "" && len(others) < 5 {
+				others = append(others, other)
+			}
+			if warnOfOthers {
+				r.warnings = r.add(r.warnings, doc.Line, "kind", skippedDocument(other))
+			}
+		}
+	}
+	switch {
+	case found != nil:
+	case len(docs) == 0:
+		r.errorAt(1, "", "the file is empty; it needs a document with kind: %s", kind)
+	case len(others) > 0:
+		r.errorAt(docs[0].Line, "kind", "found %s, but a document with kind: %s is needed; check that this is the right file", strings.Join(others, ", "), kind)
+	default:
+		r.errorAt(docs[0].Line, "kind", "is missing; the file needs the line kind: %s, not indented", kind)
+	}
+	if found == nil {
+		r.warnings = nil
+	}
+	return found
+}
+
+func skippedDocument(kind string) string {
+	switch kind {
+	case "":
+		return "a document without a kind is skipped; if it belongs to the one above, remove the --- between them"
+	case "ClusterConfiguration", "ConfigMap":
+		return "the " + kind + " document is skipped: kk does not install KubeSphere; install its chart under spec.addons"
+	}
+	return "the " + kind + " document is skipped; to apply it, list it under spec.addons"
+}
