@@ -32,10 +32,11 @@ type table struct {
 	fields map[string]row
 	values map[string][]row    // path is the value alone
 	keys   map[string][]string // the keys that a mapping may have
+	places map[string][]string // where a working key is, by its name in lower case
 }
 
 func newTable(groups ...[]row) *table {
-	t := &table{fields: map[string]row{}, values: map[string][]row{}, keys: map[string][]string{}}
+	t := &table{fields: map[string]row{}, values: map[string][]row{}, keys: map[string][]string{}, places: map[string][]string{}}
 	for _, r := range slices.Concat(groups...) {
 		r.path = strings.TrimPrefix("spec."+r.path, "spec./")
 		t.rows = append(t.rows, r)
@@ -51,6 +52,9 @@ func newTable(groups ...[]row) *table {
 			path = path[:max(0, dot)]
 			if key != "*" && !slices.Contains(t.keys[path], key) {
 				t.keys[path] = append(t.keys[path], key)
+				if name := strings.ToLower(key); t.fields[child(path, key)].status == works {
+					t.places[name] = append(t.places[name], child(path, key))
+				}
 			}
 		}
 	}

@@ -137,10 +137,9 @@ func (d *decoder) roles(c *Cluster, groups map[string][]string, paths hostPaths)
 	c.RoleGroups = map[string][]string{}
 	roles := map[string][]string{}
 	budget := 100 * maxRange // over all ranges, so that many of them are no way round the limit
-	inFileOrder := func(a, b string) int {
-		return cmp.Or(cmp.Compare(d.line("spec.roleGroups."+a), d.line("spec.roleGroups."+b)), cmp.Compare(a, b))
-	}
-	for _, key := range slices.SortedFunc(maps.Keys(groups), inFileOrder) {
+	keys := slices.Sorted(maps.Keys(groups))
+	slices.Reverse(keys) // master comes before control-plane, as in KubeKey
+	for _, key := range keys {
 		role := d.role(key, len(groups[key]) > 0)
 		if c.RoleGroups[role] == nil {
 			c.RoleGroups[role] = []string{}

@@ -73,9 +73,7 @@ func Load(path string, options Options) (*Cluster, error) {
 // paths resolve against its folder. Its error is [Problems].
 func Parse(name string, data []byte, options Options) (*Cluster, error) {
 	d := newDecoder(name, clusterTable, options)
-	if options.HostsOnly {
-		d.skip = notAboutHosts
-	}
+	d.skip = options.skips
 	var c *Cluster
 	if f, ok := decodeFile[clusterSpec](d, data, "Cluster"); ok {
 		c = d.cluster(f)
@@ -121,7 +119,11 @@ func newDecoder(name string, t *table, options Options) *decoder {
 	return &decoder{report: newReport(name), table: t, options: options, dir: dir, skip: func(string) bool { return false }}
 }
 
-func notAboutHosts(pattern string) bool {
+// skips reports whether the options leave a field of the file unread.
+func (o Options) skips(pattern string) bool {
+	if !o.HostsOnly {
+		return o.ContainerManager != "" && pattern == "spec.kubernetes.containerManager"
+	}
 	rest, inSpec := strings.CutPrefix(pattern, "spec.")
 	section, _, _ := strings.Cut(rest, ".")
 	return inSpec && !slices.Contains([]string{"hosts", "hosts[]", "roleGroups", "ssh"}, section)

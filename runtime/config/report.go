@@ -42,11 +42,14 @@ func (r *report) warnf(path, format string, args ...any) {
 }
 
 func (r *report) add(list []Problem, line int, path, message string) []Problem {
+	if len(list) >= maxProblems {
+		return list
+	}
 	p := Problem{File: r.file, Line: line, Path: printable(path), Message: printable(message)}
 	if strings.HasPrefix(path, "--") {
 		p.File = ""
 	}
-	if len(list) >= maxProblems || slices.Contains(list, p) {
+	if slices.Contains(list, p) {
 		return list
 	}
 	return append(list, p)
@@ -77,6 +80,9 @@ func (r *report) result(strict bool) ([]Problem, error) {
 	slices.SortStableFunc(r.errors, byLine)
 	if len(r.errors) >= maxProblems {
 		r.errors = append(r.errors, Problem{File: r.file, Message: "there may be more problems; fix these first"})
+	}
+	if len(r.warnings) >= maxProblems {
+		r.warnings = append(r.warnings, Problem{File: r.file, Message: "there may be more warnings; fix these first"})
 	}
 	if len(r.errors) > 0 {
 		return nil, Problems(r.errors)

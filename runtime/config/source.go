@@ -125,16 +125,17 @@ var (
 // syntaxHints name the usual causes of a syntax error. The parser often gives
 // the line where a block starts, so the cause is looked for from there on.
 var syntaxHints = []struct {
+	lag     int // lines until the parser notices
 	pattern *regexp.Regexp
 	message string
 }{
-	{regexp.MustCompile(`^[ -]*\t`), "this line is indented with a tab; use spaces"},
-	{regexp.MustCompile(`^[ -]*[\x{a0}\x{3000}]`), "this line is indented with a no-break or full-width space; use plain spaces"},
-	{regexp.MustCompile(`^[^#]*\{[^#]*: +\$\{`), `inside { }, ${...} needs quotes, as in "${env:NAME}"`},
-	{regexp.MustCompile(`^[^#]*\[[^#"']*\w\[\d+:\d+\]`), `inside [ ], a range needs quotes, as in ["node[1:3]"]`},
-	{regexp.MustCompile(`^[ -]*[\w-]+\x{ff1a}`), "this key ends in a full-width colon; use a plain colon and a space"},
-	{regexp.MustCompile(`^ *[A-Za-z][\w-]*:[^\s/]`), "a space is missing after the colon"},
-	{regexp.MustCompile("^[^#]*\\w: +[@`%]"), "a value that starts with @, ` or % needs quotes"},
+	{0, regexp.MustCompile(`^[ -]*\t`), "this line is indented with a tab; use spaces"},
+	{0, regexp.MustCompile(`^[ -]*[\x{a0}\x{3000}]`), "this line is indented with a no-break or full-width space; use plain spaces"},
+	{0, regexp.MustCompile(`^[^#]*\{[^#]*: +\$\{`), `inside { }, ${...} needs quotes, as in "${env:NAME}"`},
+	{0, regexp.MustCompile(`^[^#]*\[[^#"']*\w\[\d+:\d+\]`), `inside [ ], a range needs quotes, as in ["node[1:3]"]`},
+	{1, regexp.MustCompile(`^[ -]*[\w-]+\x{ff1a}`), "this key ends in a full-width colon; use a plain colon and a space"},
+	{1, regexp.MustCompile(`^ *[A-Za-z][\w-]*:[^\s/]`), "a space is missing after the colon"},
+	{0, regexp.MustCompile("^[^#]*\\w: +[@`%]"), "a value that starts with @, ` or % needs quotes"},
 }
 
 func (r *report) syntaxError(text string, err error) {
@@ -150,32 +151,26 @@ func (r *report) syntaxError(text string, err error) {
 		return
 	}
 	lines := strings.Split(text, "\n")
-	for i := max(0, line-2); i < len(lines); i++ {
+	// Each guess parses the text again, so a huge file gets none.
+	const maxText, maxLines = 256 << 10, 200
+	for i := max(0, line-2); i < min(len(lines), line+maxLines) && len(text) <= maxText; i++ {
 		for _, hint := range syntaxHints {
-			if hint.pattern.MatchString(lines[i]) && breaksAt(lines, i) {
+			if hint.pattern.MatchString(lines[i]) && parses(lines[:i]) && !parses(lines[:min(len(lines), i+1+hint.lag)]) {
 				r.errorAt(i+1, "", "not valid YAML: %s", hint.message)
 				return
 			}
-		}
-		if i > line+200 {
-			break
 		}
 	}
 	r.errorAt(max(line, 1), "", "not valid YAML: %s; check the indentation and quotes from this line on", message)
 }
 
-// breaksAt reports whether the syntax error shows by the line after index i,
-// and not before i. It keeps a tab in a script from taking the blame.
-func breaksAt(lines []string, i int) bool {
-	parses := func(n int) bool {
-		for dec := yaml.NewDecoder(strings.NewReader(strings.Join(lines[:min(n, len(lines))], "\n") + "\n")); ; {
-			if err := dec.Decode(new(yaml.Node)); err != nil {
-				return errors.Is(err, io.EOF)
-			}
+// parses finds where a text breaks, which keeps a tab in a script from taking the blame.
+func parses(lines []string) bool {
+	for dec := yaml.NewDecoder(strings.NewReader(strings.Join(lines, "\n") + "\n")); ; {
+		if err := dec.Decode(new(yaml.Node)); err != nil {
+			return errors.Is(err, io.EOF)
 		}
 	}
-	const affordable = 5000
-	return i < affordable && (!parses(i+1) || !parses(i+2)) && parses(i)
 }
 
 // document picks the one document of the wanted kind, and names those it skips.

@@ -58,7 +58,7 @@ func (d *decoder) members(c *Cluster, paths hostPaths) {
 func (d *decoder) endpoint(c *Cluster) {
 	const path = "spec.controlPlaneEndpoint"
 	e, masters := &c.Endpoint, c.HostsWith(RoleControlPlane)
-	if !isHost(e.Domain) && e.Domain != "" || isAddr(e.Domain) {
+	if isAddr(e.Domain) {
 		d.errorf(path+".domain", "%s is an address, not a DNS name; put it under address, and leave domain out or give a name", e.Domain)
 	}
 	if e.Address.IsLoopback() {

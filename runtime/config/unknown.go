@@ -1,7 +1,6 @@
 package config
 
 import (
-	"maps"
 	"reflect"
 	"regexp"
 	"slices"
@@ -85,19 +84,13 @@ func belongs(home string) string {
 // home returns the path of a real key of this name that a slip could have put
 // into section: one nearby, or the only one that there is.
 func (t *table) home(name, section string) string {
-	best, least, count := "", 0, 0
-	for _, other := range slices.Sorted(maps.Keys(t.keys)) {
-		for _, key := range t.keys[other] {
-			if !strings.EqualFold(key, name) || t.fields[child(other, key)].status != works {
-				continue
-			}
-			if steps := treeDistance(section, other); best == "" || steps < least {
-				best, least = child(other, key), steps
-			}
-			count++
-		}
+	places := t.places[strings.ToLower(name)]
+	if len(places) == 0 {
+		return ""
 	}
-	if count > 1 && least > 2 {
+	steps := func(path string) int { return treeDistance(section, parent(path)) }
+	best := slices.MinFunc(places, func(a, b string) int { return steps(a) - steps(b) })
+	if len(places) > 1 && steps(best) > 2 {
 		return ""
 	}
 	return best
