@@ -8,6 +8,9 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
+    staticcheck:
+      # An error's second line is a remedy, and so a sentence.
+      checks: [all, -ST1000, -ST1003, -ST1005, -ST1016, -ST1020, -ST1021, -ST1022]
     depguard:
       rules:
         runtime:

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"golang.org/x/term"
+
+	"github.com/kubekeel/kubekeel/runtime/secret"
+)
+
+func (a *app) interactive() bool { return a.stdin != nil && term.IsTerminal(int(a.stdin.Fd())) }
+
+// confirm asks a question, unless it is empty or the flags have answered it.
+func (s *session) confirm(ctx context.Context, question string) error {
+	if question == "" || s.yes || s.dryRun {
+		return nil
+	}
+	if !s.interactive() {
+		return errors.New("this command changes hosts, and there is no terminal to ask on\n  Add --yes to go ahead, or --dry-run to see what would change.")
+	}
+	var answer string
+	s.view.Pause(func() {
+		fmt.Fprintf(s.stderr, "%s [yes/no] ", question)
+		typed := make(chan string, 1)
+		go func() {
+			line, _ := bufio.NewReader(s.stdin).ReadString('\n')
+			typed <- line
+		}()
+		select {
+		case answer = <-typed:
+		case <-ctx.Done():
+		}
+	})
+	if answer = strings.ToLower(strings.TrimSpace(answer)); answer != "y" && answer != "yes" {
+		return errors.New("declined; no host was changed")
+	}
+	return nil
+}
+
+// passphrasePrompt returns nil when there is nobody to ask.
+func (a *app) passphrasePrompt(v view) func(keyPath string) (secret.Value, error) {
+	if !a.interactive() {
+		return nil
+	}
+	return func(keyPath string) (passphrase secret.Value, err error) {
+		v.Pause(func() {
+			fmt.Fprintf(a.stderr, "Passphrase for %s: ", keyPath)
+			var typed []byte
+			typed, err = term.ReadPassword(int(a.stdin.Fd()))
+			fmt.Fprintln(a.stderr)
+			passphrase = secret.New(string(typed))
+		})
+		return passphrase, err
+	}
+}

@@ -1,0 +1,88 @@
+package kube
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/kubekeel/kubekeel/runtime"
+)
+
+const digestLabel = "kubekeel.io/digest"
+
+// Revision is the Secret in which Helm keeps one revision of a release.
+type Revision struct {
+	Object
+	Data struct{ Release []byte }
+}
+
+// Ours reports whether kk made the revision.
+func (r Revision) Ours() bool { return r.Metadata.Labels[digestLabel] != "" }
+
+func (r Revision) status() string { return r.Metadata.Labels["status"] }
+
+func (r Revision) number() int {
+	n, _ := strconv.Atoi(r.Metadata.Labels["version"])
+	return n
+}
+
+// LastRevision returns the newest revision of a release, or nil. An empty
+// namespace means any, and prefers a release of kk's.
+func (a API) LastRevision(ctx context.Context, h *runtime.Host, namespace, release string) (*Revision, error) {
+	where := "--namespace=" + namespace
+	if namespace == "" {
+		where = "--all-namespaces"
+	}
+	all, err := List[Revision](ctx, a, h, "secrets", where, "--selector", "owner=helm,status!=superseded,name="+release)
+	if err != nil || len(all) == 0 {
+		return nil, err
+	}
+	if ours := slices.DeleteFunc(slices.Clone(all), func(r Revision) bool { return !r.Ours() }); namespace == "" && len(ours) > 0 {
+		all = ours
+	}
+	last := slices.MaxFunc(all, func(a, b Revision) int { return cmp.Compare(a.number(), b.number()) })
+	return &last, nil
+}
+
+// markFailed unblocks a pending release in one write. Uninstalling would delete
+// its CRDs, and deleting the Secret would leave its objects without an owner.
+func (a API) markFailed(ctx context.Context, h *runtime.Host, r *Revision) error {
+	payload, err := withStatusFailed(r.Data.Release)
+	if err != nil {
+		return fmt.Errorf("reading %s: %w", r.Object, err)
+	}
+	patch := fmt.Appendf(nil, `{"metadata":{"labels":{"status":"failed"}},"data":{"release":%q}}`, base64.StdEncoding.EncodeToString(payload))
+	return a.Patch(ctx, h, r.Metadata.Namespace, "secret/"+r.Metadata.Name, patch)
+}
+
+// withStatusFailed edits a release as Helm stores it: JSON, gzipped, in base64.
+func withStatusFailed(stored []byte) ([]byte, error) {
+	zipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(stored)))
+	if err != nil {
+		return nil, err
+	}
+	var release, info map[string]json.RawMessage
+	if err := json.NewDecoder(zipped).Decode(&release); err != nil {
+		return nil, err
+	}
+	if err := json.Unmarshal(release["info"], &info); err != nil || info == nil {
+		return nil, errors.New("the release has no status")
+	}
+	info["status"] = json.RawMessage(`"failed"`)
+	if release["info"], err = json.Marshal(info); err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	zip := gzip.NewWriter(&out)
+	if err := errors.Join(json.NewEncoder(zip).Encode(release), zip.Close()); err != nil {
+		return nil, err
+	}
+	return base64.StdEncoding.AppendEncode(nil, out.Bytes()), nil
+}

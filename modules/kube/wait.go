@@ -1,0 +1,67 @@
+package kube
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/runtime"
+)
+
+// Rollout waits until Deployments and DaemonSets have all their pods ready.
+type Rollout struct {
+	API       API
+	Namespace string
+	// Workloads are of the form kind/name.
+	Workloads []string
+	// DeadNodes is the number of nodes whose pods cannot be expected.
+	DeadNodes int
+	Timeout   time.Duration
+}
+
+// Plan implements [action.Action].
+func (r Rollout) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+	return action.Wait{
+		For:     strings.Join(r.Workloads, " and "),
+		Timeout: r.Timeout,
+		Until:   r.check,
+		Explain: r.API.ExplainPods(r.Namespace),
+	}.Plan(ctx, h)
+}
+
+func (r Rollout) check(ctx context.Context, h *runtime.Host) error {
+	found, err := List[Workload](ctx, r.API, h, append([]string{"--namespace", r.Namespace}, r.Workloads...)...)
+	if err != nil {
+		return err
+	}
+	if len(found) < len(r.Workloads) {
+		return fmt.Errorf("only %d of them exist", len(found))
+	}
+	var errs []error
+	for _, w := range found {
+		errs = append(errs, w.RolledOut(r.DeadNodes))
+	}
+	return errors.Join(errs...)
+}
+
+const eventsShown = 15
+
+// ExplainPods returns a function that shows a namespace's pods and its latest
+// warnings, for when a wait has timed out.
+func (a API) ExplainPods(namespace string) func(context.Context, *runtime.Host) string {
+	return func(ctx context.Context, h *runtime.Host) string {
+		get := func(args ...string) []string {
+			out, err := a.Kubectl(ctx, h, nil, append([]string{"get", "--request-timeout=10s", "--namespace", namespace}, args...)...)
+			if err != nil {
+				out = []byte(err.Error())
+			}
+			return strings.Split(strings.TrimSpace(string(out)), "\n")
+		}
+		pods := get("pods", "-o", "wide")
+		events := get("events", "--no-headers", "--field-selector", "type=Warning", "--sort-by", ".lastTimestamp")
+		return "  " + strings.Join(append(pods, events[max(0, len(events)-eventsShown):]...), "\n  ")
+	}
+}

@@ -1,0 +1,90 @@
+package runtime
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/kubekeel/kubekeel/runtime/config"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+)
+
+// Host is one machine: its entry in the file and, once connected, its facts.
+type Host struct {
+	config.Host
+	// Facts is set by Connect.
+	Facts Facts
+
+	runtime    *Runtime
+	local      bool
+	connecting sync.Mutex
+	conn       atomic.Pointer[remote.Conn]
+}
+
+// Connect logs in, elevates and reads the facts. It does nothing if that has
+// been done. A pipeline connects its hosts by itself.
+func (h *Host) Connect(ctx context.Context) error {
+	h.connecting.Lock()
+	defer h.connecting.Unlock()
+	if h.Conn() != nil {
+		return nil
+	}
+	conn, err := h.runtime.dialer.Dial(ctx, h.target())
+	if err != nil {
+		return err
+	}
+	if h.Facts, err = readFacts(ctx, conn); err != nil {
+		_ = conn.Close()
+		return err
+	}
+	h.conn.Store(conn)
+	return nil
+}
+
+// Conn returns the connection, which is nil before Connect.
+func (h *Host) Conn() *remote.Conn { return h.conn.Load() }
+
+// Runtime returns the Runtime that h belongs to.
+func (h *Host) Runtime() *Runtime { return h.runtime }
+
+// Run runs a command as root. Unlike [remote.Conn.Run], it returns an
+// [*ExitError] when the command exits with a status other than 0.
+func (h *Host) Run(ctx context.Context, cmd remote.Command) (remote.Output, error) {
+	out, err := h.Conn().Run(ctx, cmd)
+	switch {
+	case err != nil:
+		return out, &unfinishedError{command: cmd.String(), output: out, cause: err}
+	case out.ExitCode != 0:
+		return out, &ExitError{Command: cmd.String(), Output: out}
+	}
+	return out, nil
+}
+
+// Forget drops the host's stored key, so that a reinstalled host is accepted.
+func (h *Host) Forget() error { return h.runtime.dialer.Forget(h.target()) }
+
+func (h *Host) disconnect() error {
+	if conn := h.conn.Swap(nil); conn != nil {
+		return conn.Close()
+	}
+	return nil
+}
+
+func (h *Host) target() remote.Target {
+	return remote.Target{
+		Name:           h.Name,
+		Address:        h.Address,
+		Port:           h.Port,
+		User:           h.User,
+		Password:       h.Password,
+		SudoPassword:   h.SudoPassword,
+		PrivateKey:     h.PrivateKey,
+		PrivateKeyPath: h.PrivateKeyPath,
+		Passphrase:     h.Passphrase,
+		Jump:           h.Jump,
+		HostKey:        h.HostKey,
+		HostKeyPolicy:  remote.HostKeyPolicy(h.HostKeyPolicy),
+		Timeout:        h.Timeout,
+		Local:          h.local,
+	}
+}
