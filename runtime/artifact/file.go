@@ -69,10 +69,10 @@ func (e *exactReader) Read(p []byte) (int, error) {
 		n, err = 0, errors.New("it is longer than the index says")
 	}
 	e.left -= int64(n)
-	if err == io.EOF && e.left > 0 {
+	if errors.Is(err, io.EOF) && e.left > 0 {
 		err = errors.New("it is shorter than the index says")
 	}
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = damaged("cannot read "+e.what, err).in(e.path)
 	}
 	return n, err

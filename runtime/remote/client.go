@@ -1,0 +1,103 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"net"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/crypto/ssh"
+)
+
+// A client is an SSH connection that ends when the server falls silent.
+type client struct {
+	*ssh.Client
+	ctx context.Context
+	end context.CancelCauseFunc
+}
+
+func newClient(c *ssh.Client, wire *watchedConn, timeout time.Duration) *client {
+	ctx, end := context.WithCancelCause(context.Background())
+	cl := &client{Client: c, ctx: ctx, end: end}
+	go func() { end(c.Wait()) }()
+	go cl.keepAlive(wire, timeout)
+	return cl
+}
+
+// keepAlive takes any byte for a sign of life: behind a large upload on a slow
+// link, the reply to a probe can be late while the host is well.
+func (c *client) keepAlive(wire *watchedConn, timeout time.Duration) {
+	const checks = 8
+	tick := time.NewTicker(max(timeout/checks, time.Millisecond))
+	defer tick.Stop()
+	var probing atomic.Bool
+	for quiet := 0; ; {
+		select {
+		case <-c.ctx.Done():
+			return
+		case <-tick.C:
+		}
+		if quiet++; wire.heard.Swap(false) {
+			quiet = 0
+		} else if quiet == checks-1 {
+			c.end(silence(timeout))
+			c.Client.Close()
+			return
+		} else if probing.CompareAndSwap(false, true) {
+			go func() {
+				defer probing.Store(false)
+				_, _, _ = c.SendRequest("keepalive@openssh.com", true, nil)
+			}()
+		}
+	}
+}
+
+func (c *client) lost() error { return context.Cause(c.ctx) }
+
+func (c *client) Close() error {
+	c.end(net.ErrClosed)
+	return c.Client.Close()
+}
+
+func (c *client) start() (process, error) {
+	return c.session("exec", "exec sh -c '"+loader+"'")
+}
+
+func (c *client) startSFTP() (process, error) { return c.session("subsystem", "sftp") }
+
+func (c *client) session(kind, what string) (process, error) {
+	ch, requests, err := c.OpenChannel("session", nil)
+	if err != nil {
+		return process{}, err
+	}
+	go ssh.DiscardRequests(requests)
+	ok, err := ch.SendRequest(kind, true, ssh.Marshal(struct{ What string }{what}))
+	if err == nil && !ok {
+		err = errors.New("sshd refused the request")
+	}
+	if err != nil {
+		ch.Close()
+		return process{}, err
+	}
+	return process{stdin: halfCloser{ch}, stdout: ch, stderr: ch.Stderr(), release: func() { ch.Close() }}, nil
+}
+
+// halfCloser closes only the sending side of a channel.
+type halfCloser struct{ ssh.Channel }
+
+func (h halfCloser) Close() error { return h.CloseWrite() }
+
+// A watchedConn notes that bytes have arrived.
+type watchedConn struct {
+	net.Conn
+	heard atomic.Bool
+}
+
+func (w *watchedConn) Read(p []byte) (int, error) {
+	n, err := w.Conn.Read(p)
+	if n > 0 {
+		w.heard.Store(true)
+	}
+	return n, err
+}

@@ -1,0 +1,177 @@
+package remote
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/sha256"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io"
+	"io/fs"
+	"path"
+	"strconv"
+)
+
+// smallFile is the size up to which a file is staged in the host's memory.
+const smallFile = 256 << 10
+
+// File describes a file to install.
+type File struct {
+	Path   string
+	Mode   fs.FileMode
+	Owner  string // "user[:group]"; "" is root
+	Size   int64
+	SHA256 string // in hex; trusted if given, else computed
+	// Scope names the set that Uninstall removes together. With a Scope, a file
+	// that was there before is kept, to be put back.
+	Scope string
+}
+
+// Put installs the f.Size bytes of r at f.Path and records them. Missing
+// parents are made with mode 0755. The path holds the old file or the new one
+// at all times; a symbolic link there is replaced.
+func (c *Conn) Put(ctx context.Context, f File, r io.Reader) error {
+	var err error
+	if f.Path, err = cleanPath(f.Path); err != nil {
+		return err
+	}
+	if err := cmp.Or(checkLine("scope", f.Scope), checkLine("owner", f.Owner), checkContent(f)); err != nil {
+		return err
+	}
+	c.record.RLock()
+	defer c.record.RUnlock()
+	l, err := c.connected(ctx)
+	if err != nil {
+		return err
+	}
+	u := &upload{File: f, link: l, temp: path.Join(path.Dir(f.Path), ".kubekeel-"+rand.Text()[:12]+".tmp")}
+	u.source = &source{ctx: ctx, r: r, size: f.Size}
+	if f.SHA256 == "" {
+		u.source.hash = sha256.New()
+	}
+	if f.Size <= smallFile {
+		err = u.small(ctx)
+	} else {
+		err = u.large(ctx, u.source)
+	}
+	switch {
+	case err == nil:
+		return nil
+	case ctx.Err() != nil:
+		err = ctx.Err()
+	case !l.alive():
+		err = l.lostError()
+	}
+	return fmt.Errorf("write %s: %w", f.Path, err)
+}
+
+func checkContent(f File) error {
+	if sum, err := hex.DecodeString(f.SHA256); err != nil || len(sum) != 0 && len(sum) != sha256.Size {
+		return fmt.Errorf("the digest %q of %s is not 64 hexadecimal digits", f.SHA256, f.Path)
+	}
+	if f.Size < 0 {
+		return fmt.Errorf("the size of %s is negative", f.Path)
+	}
+	return nil
+}
+
+// An upload is one Put. It stays on one link, which owns its temporary files.
+type upload struct {
+	File
+	link   *link
+	temp   string
+	source *source
+}
+
+// small takes two round trips: a write to a staging file that is already
+// open, and the call that installs it.
+func (u *upload) small(ctx context.Context) error {
+	content, err := await(ctx, func() ([]byte, error) { return io.ReadAll(u.source) })
+	if err != nil {
+		return err
+	}
+	staged, err := await(ctx, func() (*stagingFile, error) { return u.link.stageSmall(content) })
+	if err != nil {
+		return u.large(ctx, bytes.NewReader(content))
+	}
+	if err := u.commit(ctx, "put_small", staged.path); err != nil {
+		go staged.Close()
+		return err
+	}
+	u.link.files.reuse(staged)
+	return nil
+}
+
+func (u *upload) large(ctx context.Context, r io.Reader) error {
+	l := u.link
+	l.startUploader()
+	staged, err := l.call(ctx, Quote("reserve", u.Path, u.temp))
+	if err == nil {
+		_, err = await(ctx, func() (struct{}, error) { return struct{}{}, l.stageLarge(staged, r) })
+	}
+	if errors.Is(err, errNoSFTP) {
+		err = u.pipe(ctx, staged, r)
+	}
+	if err == nil {
+		return u.commit(ctx, "put_large", staged)
+	}
+	// If this fails too, the shell cleans up as it ends.
+	late, cancel := linger(ctx, stopGrace)
+	defer cancel()
+	_, _ = l.call(late, Quote("abandon", u.Path, u.temp))
+	return err
+}
+
+// pipe sends r through the shell.
+func (u *upload) pipe(ctx context.Context, staged string, r io.Reader) error {
+	out, err := u.link.run(ctx, Command{Args: []string{"dd", "bs=64K", "status=none", "of=" + staged}, Stdin: r})
+	if err == nil && out.ExitCode != 0 {
+		return failure(out.ExitCode, string(out.Stderr))
+	}
+	return err
+}
+
+func (u *upload) commit(ctx context.Context, function, staged string) error {
+	digest := u.SHA256
+	if digest == "" {
+		digest = hex.EncodeToString(u.source.hash.Sum(nil))
+	}
+	_, err := u.link.call(ctx, Quote(function, u.Path, u.temp, staged, octal(u.Mode), u.Owner,
+		strconv.FormatInt(u.Size, 10), recordKey(u.Path), digest, u.Scope))
+	return err
+}
+
+// A source reads exactly size bytes from r, or fails.
+type source struct {
+	ctx        context.Context
+	r          io.Reader
+	size, read int64
+	hash       hash.Hash
+}
+
+func (s *source) Read(p []byte) (int, error) {
+	if err := s.ctx.Err(); err != nil {
+		return 0, err
+	}
+	n, err := s.r.Read(p)
+	s.read += int64(n)
+	if s.hash != nil {
+		s.hash.Write(p[:n])
+	}
+	switch {
+	case s.read > s.size:
+		return 0, fmt.Errorf("the source has more than the expected %d bytes", s.size)
+	case errors.Is(err, io.EOF) && s.read < s.size:
+		return 0, fmt.Errorf("the source ended after %d of %d bytes", s.read, s.size)
+	case errors.Is(err, io.EOF):
+		return n, io.EOF
+	case err != nil:
+		// No bytes, or io.ReadFull could drop the error; wrapped, or it could pass for the end.
+		return 0, fmt.Errorf("read the source: %w", err)
+	}
+	return n, nil
+}

@@ -1,0 +1,256 @@
+# shellcheck shell=sh disable=SC2154 # serve.sh sets dir and uid
+# The host record and the files in it; see docs/host-record.md. kk calls these
+# functions in a subshell. A key is a digest of a path or of a mark's name.
+
+record=/var/lib/kubekeel
+stamp_format='%s %i %.9Y %.9Z'
+
+die() {
+	printf '%s\n' "$*" >&2
+	exit 1
+}
+
+# check_format exits with 90 on a record that this kk does not understand.
+check_format() {
+	[ -s "$record/format" ] || return 0
+	read -r format <"$record/format"
+	[ "$format" != 1 ] || return 0
+	printf %s "$format" >&2
+	exit 90
+}
+
+open_record() {
+	check_format
+	[ ! -s "$record/format" ] || return 0
+	[ -d /var/lib ] || mkdir -p /var/lib || exit
+	(umask 077 && mkdir -p "$record/files" "$record/digests" "$record/originals" "$record/marks" "$record/tmp") &&
+		echo 1 >"$record/format" || exit
+}
+
+# close_record removes the record once it lists nothing.
+close_record() {
+	for item in "$record"/files/* "$record"/marks/*; do
+		[ ! -s "$item" ] || return 0
+	done
+	sweep
+	rm -f "$record/format" && rm -rf "$record"
+}
+
+# load sets scope and path from the item $1.
+load() {
+	scope='' path=''
+	[ -s "$1" ] && { IFS= read -r scope && IFS= read -r path; } <"$1"
+}
+
+# store replaces the item $1 with the lines that follow.
+store() {
+	item=$1 new=$record/tmp/.${dir##*/}
+	shift
+	printf '%s\n' "$@" >"$new" && sync "$new" && mv -f "$new" "$item" || exit
+}
+
+# temporary notes paths that must not outlive this shell.
+temporary() {
+	[ -e "$record/tmp/${dir##*/}" ] || sweep
+	printf '%s\n' "$@" >>"$record/tmp/${dir##*/}" || exit
+}
+
+# discard removes the temporary paths listed in $1.
+discard() {
+	[ -e "$1" ] || return 0
+	while IFS= read -r litter; do
+		case $litter in
+		*/.kubekeel-*.tmp) if [ -e "$litter" ] || [ -L "$litter" ]; then rm -rf "$litter"; fi ;;
+		esac
+	done <"$1"
+	rm -f "$1"
+}
+
+# sweep cleans up after shells that had no chance to, as in a power cut.
+sweep() {
+	for list in "$record"/tmp/*; do
+		[ -d "/run/${list##*/}" ] || [ -d "/dev/shm/${list##*/}" ] || discard "$list"
+	done
+}
+
+# describe KEY PATH WANTED-DIGEST CONTENT-LIMIT prints five lines: status,
+# owner, scope, digest and content.
+describe() {
+	if [ ! -e "$2" ]; then
+		load "$record/files/$1"
+		printf '\n\n%s\n\n\n' "$scope"
+		return
+	fi
+	status=$(stat -L -c "%f %u %g $stamp_format|%U:%G" "$2") || exit
+	owner=${status#*|} status=${status%%|*}
+	stamp=${status#* * * } digest='' recorded=''
+	load "$record/files/$1"
+	if [ -f "$2" ]; then
+		[ ! -s "$record/digests/$1" ] || read -r digest recorded <"$record/digests/$1"
+		if [ "$recorded" != "$stamp" ]; then
+			digest=$(sha256sum <"$2") || exit
+			digest=${digest%% *}
+		fi
+	fi
+	printf '%s\n' "$status" "$owner" "$scope" "$digest"
+	if [ -f "$2" ] && [ "$4" != 0 ] && [ "$digest" != "$3" ] && [ "${stamp%% *}" -le "$4" ]; then
+		printf +
+		head -c "$4" "$2" | base64 -w 0
+	fi
+	echo
+}
+
+make_folder() {
+	[ ! -d "${1:-/}" ] || return 0
+	make_folder "${1%/*}"
+	if mkdir -m 755 "$1"; then
+		mkdir -p "$record/folders$1" && true >"$record/folders$1/.kubekeel-made" || exit
+	else
+		[ -d "$1" ] || exit
+	fi
+}
+
+# remove_folders removes $1 and its parents while they are empty and kk's.
+remove_folders() {
+	while [ -e "$record/folders$1/.kubekeel-made" ]; do
+		[ ! -d "$1" ] || rmdir "$1" 2>/dev/null || return 0
+		rm -rf "$record/folders$1"
+		set -- "${1%/*}"
+	done
+}
+
+# prepare PATH TEMP makes way for a file.
+prepare() {
+	[ ! -d "$1" ] || die "it is a folder"
+	open_record
+	make_folder "${1%/*}"
+	temporary "$2"
+}
+
+# reserve PATH TEMP prints where the login user may upload a large file.
+reserve() {
+	prepare "$1" "$2"
+	umask 077
+	true >"$2" || exit
+	stage=/var/tmp/${2##*/}
+	if [ "$uid" = 0 ] || [ "$stage" = "$2" ]; then
+		chown "$uid" "$2" && printf %s "$2"
+	else
+		temporary "$stage"
+		mkdir "$stage" && chown "$uid" "$stage" && printf %s "$stage/file"
+	fi
+}
+
+# abandon PATH TEMP undoes reserve.
+abandon() {
+	rm -rf "$2" "/var/tmp/${2##*/}"
+	remove_folders "${1%/*}"
+}
+
+# put_small PATH TEMP SOURCE MODE OWNER SIZE KEY DIGEST SCOPE installs a copy
+# of SOURCE, and empties that for the next file.
+put_small() {
+	target=$1 temp=$2 source=$3
+	trap 'true >"$source"; abandon "$target" "$temp"' EXIT
+	prepare "$1" "$2"
+	if [ -z "$5" ]; then
+		install -m "$4" -o 0 -g 0 "$3" "$2" || exit
+	else
+		install -m 600 "$3" "$2" && set_access "$2" "$4" "$5" || exit
+	fi
+	true >"$3"
+	commit "$@"
+}
+
+# put_large takes the same arguments, and moves SOURCE.
+put_large() {
+	target=$1 temp=$2
+	trap 'abandon "$target" "$temp"' EXIT
+	size=$(stat -c %s "$3") || exit
+	[ "$size" = "$6" ] || die "$size of $6 bytes arrived"
+	if [ "$3" != "$2" ]; then
+		chmod 600 "$3" && mv -fT "$3" "$2" && rmdir "${3%/*}" || exit
+		# A moved file keeps the SELinux label of where it was made.
+		[ ! -e /sys/fs/selinux/enforce ] || chcon --reference="${1%/*}/" "$2" 2>/dev/null
+	fi
+	set_access "$2" "$4" "${5:-0:0}" || exit
+	commit "$@"
+}
+
+set_access() {
+	case $3 in
+	*:*) chown -- "$3" "$1" ;;
+	*) chown -- "$3:" "$1" 2>/dev/null || chown -- "$3" "$1" ;;
+	esac && chmod "$2" "$1"
+}
+
+# commit records the file before it renames it, so that no crash leaves a file
+# of kk's that the record does not know.
+commit() {
+	item=$record/files/$7 original=$record/originals/$7 fresh=''
+	if load "$item"; then
+		[ -z "$9" ] || [ "$9" = "$scope" ] || store "$item" "$9" "$1"
+	else
+		fresh=$item
+		if [ -e "$original" ] || [ -L "$original" ]; then rm -f "$original"; fi
+		if [ -n "$9" ] && { [ -e "$1" ] || [ -L "$1" ]; }; then
+			cp -aT "$1" "$original" && sync "$record/originals" || exit
+			[ -L "$original" ] || sync "$original" || exit
+		fi
+		printf '%s\n' "$9" "$1" >"$item" || exit
+	fi
+	if ! { sync "$2" "$item" && mv -fT "$2" "$1"; }; then
+		[ -z "$fresh" ] || rm -f "$item" "$original"
+		exit 1
+	fi
+	trap - EXIT
+	stat -c "$8 $stamp_format" "$1" >"$record/digests/$7" 2>/dev/null || true
+}
+
+installed() {
+	for item in "$record"/files/*; do
+		if load "$item" && [ "$scope" = "$1" ]; then printf '%s\n' "$path"; fi
+	done
+}
+
+# remove takes back the files with the given keys.
+remove() {
+	for key; do
+		load "$record/files/$key" || continue
+		original=$record/originals/$key
+		if [ -e "$original" ] || [ -L "$original" ]; then
+			temp=${path%/*}/.kubekeel-$key.tmp
+			temporary "$temp"
+			rm -f "$temp" && mkdir -p "${path%/*}/" && cp -aT "$original" "$temp" || exit
+			[ -L "$temp" ] || sync "$temp" || exit
+			mv -fT "$temp" "$path" || exit
+		else
+			rm -f "$path" || exit
+			remove_folders "${path%/*}"
+		fi
+		rm -f "$record/files/$key" "$record/digests/$key" "$original" || exit
+	done
+}
+
+uninstall() {
+	sweep
+	for entry in "$record"/files/*; do
+		if load "$entry" && [ "$scope" = "$1" ]; then remove "${entry##*/}"; fi
+	done
+	for entry in "$record"/marks/*; do
+		if load "$entry" && [ "$scope" = "$1" ]; then rm -f "$entry" || exit; fi
+	done
+}
+
+get_mark() {
+	[ -s "$record/marks/$1" ] || return 0
+	{ read -r _ && read -r _ && IFS= read -r value; } <"$record/marks/$1" && printf %s "$value"
+}
+
+# set_mark KEY SCOPE NAME VALUE
+set_mark() {
+	open_record
+	store "$record/marks/$1" "$2" "$3" "$4"
+}
+
+drop_mark() { rm -f "$record/marks/$1" || exit; }

@@ -1,0 +1,202 @@
+# shellcheck shell=sh disable=SC2154,SC2030,SC2031 # kk sets token, name and period; record.sh sets record
+# The long-lived shell. It is three processes: listen reads kk's frames and
+# never waits for a command, so it always sees a stop or the end of the
+# connection; execute runs the commands; watch ends all when kk falls silent.
+#
+# Descriptors: 6 and 7 are short-lived, 9 is the lock.
+
+mark() { printf '%s %s\n' "$token" "$*"; }
+
+# stop ends the running command's process group.
+stop() {
+	tries=0
+	until read -r pid <"$dir/pid"; do # empty while the command starts
+		[ $((tries += 1)) -lt 200 ] || return 0
+		sleep 0.01
+	done
+	[ "$pid" != - ] || return 0
+	kill -TERM "-$pid" || return 0
+	tries=0
+	while kill -0 "-$pid" && [ $((tries += 1)) -le 30 ]; do sleep 0.05; done
+	kill -KILL "-$pid"
+} 2>/dev/null
+
+# drain discards what a daemon writes to the pipe $1 for as long as it lives,
+# so that it neither blocks nor dies of SIGPIPE.
+drain() (
+	trap '' TERM HUP
+	# shellcheck disable=SC2094 # opened for writing first, so that reading does not block
+	exec </dev/null >/dev/null 2>&1 9>&- 6<>"$1" 7<"$1" 6>&-
+	cat <&7 &
+)
+
+# finish ends the shell that owns $dir and leaves nothing of it.
+finish() {
+	read -r group <"$dir/group" || group=$$
+	stop
+	for pipe in "$dir/out" "$dir/err"; do
+		[ ! -p "$pipe" ] || drain "$pipe"
+	done
+	discard "$record/tmp/${dir##*/}"
+	rm -rf "$dir" "$dir.up"
+	kill -TERM "-$group"
+} >/dev/null 2>&1
+
+# evict ends the shells of this run's lost connection $1.
+evict() {
+	for old in /run/"$1".* /dev/shm/"$1".*; do
+		# shellcheck disable=SC3067 # dash, bash and ash have -O
+		[ ! -O "$old/group" ] || (dir=$old && finish)
+	done
+}
+
+listen() {
+	while read -r verb first rest; do
+		case $verb in
+		beat) true >"$dir/beat" ;;
+		stop) stop ;;
+		data)
+			dd bs=65536 count="$rest" iflag=count_bytes,fullblock status=none >"$dir/in.$first" || break
+			echo "$first"
+			;;
+		eof | done) echo "$verb" ;;
+		run | call | lock)
+			printf '%b\n' "$rest" >"$dir/script" || break
+			[ "$verb" != run ] || true >"$dir/pid"
+			echo "$verb $first"
+			;;
+		*) break ;;
+		esac
+	done
+	finish
+}
+
+watch() {
+	missed=0
+	while [ "$missed" -lt 3 ]; do
+		true >"$dir/tick"
+		sleep "$period"
+		missed=$((missed + 1))
+		for sign in "$dir/beat" "$dir"/in.*; do
+			# shellcheck disable=SC3013 # dash, bash and ash have -nt
+			if [ "$sign" -nt "$dir/tick" ]; then missed=0; fi
+		done
+	done
+	finish
+}
+
+# feed passes on the chunks of stdin that listen stored, and frees their slots.
+feed() {
+	while read -r slot && [ "$slot" != eof ]; do
+		cat "$dir/in.$slot"
+		true >"$dir/in.$slot"
+		mark free >&2
+	done
+}
+
+# launch runs the script in a session of its own. It reaches the new shell as a
+# descriptor, which keeps it out of process lists and lets another user read it.
+launch() {
+	if [ "$1" = user ] && [ "$uid" != 0 ]; then
+		set -- setpriv --reuid "$uid" --regid "$gid" --init-groups env "HOME=$home" "USER=$login" "LOGNAME=$login"
+	else
+		set --
+	fi
+	setsid "$@" sh -c 'echo $$ >&7; exec 7>&-; . /dev/fd/6' sh 6<"$dir/script" 7>"$dir/pid" 9>&-
+	code=$?
+	echo - >"$dir/pid"
+	mark end "$code"
+	mark end >&2
+}
+
+# Output goes through pipes of the command's own, so that it can be cut off.
+run() {
+	cat <"$dir/out" 9>&- &
+	out=$!
+	cat <"$dir/err" >&2 9>&- &
+	err=$!
+	{
+		case $1 in
+		*+stdin) feed | {
+			launch "${1%+*}"
+			cat >/dev/null
+		} ;;
+		*) launch "$1" </dev/null ;;
+		esac
+		mark ready >&2
+	} >"$dir/out" 2>"$dir/err"
+}
+
+# retire waits for the relay $1, or takes its pipe $2 away if a daemon holds it.
+retire() {
+	# shellcheck disable=SC3013 # dash, bash and ash have -ef
+	if [ "/proc/$1/fd/0" -ef "$2" ]; then
+		drain "$2"
+		kill "$1"
+		rm -f "$2"
+		mkfifo -m 666 "$2"
+	fi
+	wait "$1"
+} 2>/dev/null
+
+execute() {
+	while read -r verb how; do
+		if [ "$verb" = 'done' ]; then
+			retire "$out" "$dir/out"
+			retire "$err" "$dir/err"
+			continue
+		fi
+		[ "$verb" != lock ] || command exec 9>>"$lockfile"
+		mark start
+		mark start >&2
+		if [ "$verb" = run ]; then
+			run "$how"
+		else
+			# shellcheck source=/dev/null
+			(. "$dir/script") </dev/null
+			mark end $?
+			mark ready >&2
+		fi
+	done
+}
+
+# lock takes the host for the connection $1 of the holder $2. The connection's
+# shells share it, so it is free only when the last of their commands is gone.
+lock() {
+	read -r owner _ <"$lockfile"
+	if [ "$owner" != "$1" ]; then
+		if ! flock -x -w 3 9; then
+			read -r _ owner <"$lockfile"
+			printf 'held by %s' "$owner"
+			return
+		fi
+		printf '%s %s\n' "$1" "$2" >"$lockfile" || return
+	fi
+	flock -s -w 3 9
+}
+
+uid=${1:-0} gid=${2:-0} home=${3:-} login=${4:-}
+lockfile=/run/kubekeel.lock
+export LC_ALL=C HOME=~root PATH="/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin${PATH:+:$PATH}"
+umask 022
+cd / || exit
+for tool in flock setsid; do
+	command -v "$tool" >/dev/null || die "$tool is missing: install util-linux"
+done
+for base in /run /dev/shm ''; do
+	[ -n "$base" ] || die "cannot write to /run or /dev/shm"
+	dir=$base/$name
+	mkdir -m 700 "$dir" "$dir.up" && echo - >"$dir/pid" && break
+	rm -rf "$dir" "$dir.up"
+done
+read -r _ _ _ _ group _ </proc/$$/stat
+echo "$group" >"$dir/group"
+trap finish EXIT
+mkfifo -m 666 "$dir/frames" "$dir/out" "$dir/err" || exit
+[ "$uid" = 0 ] || chown "$uid" "$dir.up" || exit
+exec 6<&0
+listen <&6 6<&- >"$dir/frames" &
+exec 6<&- <"$dir/frames"
+watch >/dev/null 2>&1 &
+mark up "$dir.up" >&2
+execute
