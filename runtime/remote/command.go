@@ -77,8 +77,8 @@ const (
 )
 
 // Run runs cmd and waits for it, but not for daemons that it leaves behind. A
-// non-zero exit is not an error. When ctx ends, Run kills the command's process
-// group and returns the output so far with ctx's error.
+// non-zero exit is not an error. When ctx ends, Run ends the command and its
+// children and returns the output so far with ctx's error.
 func (c *Conn) Run(ctx context.Context, cmd Command) (Output, error) {
 	if _, err := cmd.text(); err != nil {
 		return Output{ExitCode: -1}, err

@@ -105,6 +105,9 @@ func (s *shell) do(ctx context.Context, req request) (int, error) {
 		s.send("eof\n")
 	}
 	if !s.await(j.exited) || !s.await(j.ready) {
+		if s.reason != "" {
+			return -1, fmt.Errorf("%w: %s", ErrLost, s.reason)
+		}
 		return -1, ErrLost
 	}
 	if req.verb == verbRun {

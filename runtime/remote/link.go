@@ -151,7 +151,9 @@ func (l *link) do(ctx context.Context, req request) (int, error) {
 		return s.do(ctx, req)
 	})
 	if errors.Is(err, ErrLost) {
-		err = l.lostError()
+		if l.lost() != nil {
+			err = l.lostError()
+		}
 		l.drop()
 	}
 	if err != nil {

@@ -3,6 +3,7 @@ package remote_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,9 +14,19 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/kubekeel/kubekeel/runtime/remote"
+	"github.com/kubekeel/kubekeel/test/sshd"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	if role := os.Getenv(roleVariable); role != "" {
+		play(role)
+	}
+	// The tests mostly wait, so more of them can run at once than there are cores.
+	if err := flag.Set("test.parallel", "6"); err != nil {
+		panic(err)
+	}
+	goleak.VerifyTestMain(m)
+}
 
 // dialer returns a Dialer that knows nothing of this machine's user.
 func dialer(t testing.TB, o remote.Options) *remote.Dialer {
@@ -53,6 +64,11 @@ func refused(t *testing.T, o remote.Options, target remote.Target, words ...stri
 		t.Fatalf("got %v, want a permanent ConnectError for %s", err, target.Name)
 	}
 	fails(t, err, append(words, "\n  ")...)
+}
+
+// hostBlock returns the lines of ~/.ssh/config that make alias mean s.
+func hostBlock(alias string, s *sshd.Server) string {
+	return fmt.Sprintf("Host %s\n HostName %s\n Port %d\n User %s\n IdentityFile %q\n", alias, s.Address, s.Port, s.User, s.KeyPath)
 }
 
 func sh(t testing.TB, c *remote.Conn, script string) string {
@@ -95,6 +111,9 @@ func fails(t testing.TB, err error, words ...string) {
 	}
 }
 
+// lower evens out messages that come from kk or from the host's tools.
+func lower(err error) error { return errors.New(strings.ToLower(fmt.Sprint(err))) }
+
 func is(t testing.TB, err, want error) {
 	t.Helper()
 	if !errors.Is(err, want) {
@@ -104,7 +123,7 @@ func is(t testing.TB, err, want error) {
 
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("it never happened that %s", what)
 		}
@@ -127,4 +146,11 @@ func write(t testing.TB, path, text string) {
 func exists(path string) bool {
 	_, err := os.Lstat(path)
 	return err == nil
+}
+
+// logged checks that sshd has logged text n times. The log may lag behind the connection.
+func logged(t testing.TB, s *sshd.Server, text string, n int) {
+	t.Helper()
+	eventually(t, fmt.Sprintf("sshd logged %q", text), func() bool { return strings.Count(s.Log(), text) >= n })
+	equal(t, strings.Count(s.Log(), text), n)
 }

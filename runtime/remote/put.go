@@ -14,6 +14,7 @@ import (
 	"io/fs"
 	"path"
 	"strconv"
+	"strings"
 )
 
 // smallFile is the size up to which a file is staged in the host's memory.
@@ -136,7 +137,7 @@ func (u *upload) pipe(ctx context.Context, staged string, r io.Reader) error {
 }
 
 func (u *upload) commit(ctx context.Context, function, staged string) error {
-	digest := u.SHA256
+	digest := strings.ToLower(u.SHA256)
 	if digest == "" {
 		digest = hex.EncodeToString(u.source.hash.Sum(nil))
 	}

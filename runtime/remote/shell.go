@@ -58,6 +58,7 @@ type shell struct {
 	boot    chan [2]string // markers from before the first request
 	noise   clip           // stderr from before the first request
 	gone    chan struct{}
+	reason  string // why the shell gave up, if it said; read after gone
 }
 
 // startShell elevates proc and starts serving on it.
@@ -175,6 +176,8 @@ func (s *shell) read(r io.Reader, token string, stream int) {
 				case s.boot <- [2]string{word, arg}:
 				default:
 				}
+			case word == "fail" && stream == stderrStream:
+				s.reason = arg
 			case j == nil:
 			case word == "start":
 				current = j

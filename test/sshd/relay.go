@@ -102,6 +102,16 @@ func (r *Relay) Freeze() {
 	}
 }
 
+// Strand closes the client's end of the open connections, and hides that from the server.
+func (r *Relay) Strand() {
+	r.Freeze()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, p := range r.pairs {
+		p.client.Close()
+	}
+}
+
 // Cut closes the open connections. New connections work.
 func (r *Relay) Cut() {
 	r.mu.Lock()

@@ -10,6 +10,9 @@ die() {
 	exit 1
 }
 
+# The shell's own message for a failed write names no cause.
+unwritable() { die "cannot write to $record: most likely no space is left there"; }
+
 # check_format exits with 90 on a record that this kk does not understand.
 check_format() {
 	[ -s "$record/format" ] || return 0
@@ -23,8 +26,8 @@ open_record() {
 	check_format
 	[ ! -s "$record/format" ] || return 0
 	[ -d /var/lib ] || mkdir -p /var/lib || exit
-	(umask 077 && mkdir -p "$record/files" "$record/digests" "$record/originals" "$record/marks" "$record/tmp") &&
-		echo 1 >"$record/format" || exit
+	(umask 077 && mkdir -p "$record/files" "$record/digests" "$record/originals" "$record/marks" "$record/tmp") || exit
+	echo 1 >"$record/format" || unwritable
 }
 
 # close_record removes the record once it lists nothing.
@@ -46,13 +49,14 @@ load() {
 store() {
 	item=$1 new=$record/tmp/.${dir##*/}
 	shift
-	printf '%s\n' "$@" >"$new" && sync "$new" && mv -f "$new" "$item" || exit
+	printf '%s\n' "$@" >"$new" || unwritable
+	sync "$new" && mv -f "$new" "$item" || exit
 }
 
 # temporary notes paths that must not outlive this shell.
 temporary() {
 	[ -e "$record/tmp/${dir##*/}" ] || sweep
-	printf '%s\n' "$@" >>"$record/tmp/${dir##*/}" || exit
+	printf '%s\n' "$@" >>"$record/tmp/${dir##*/}" || unwritable
 }
 
 # discard removes the temporary paths listed in $1.
@@ -184,20 +188,26 @@ set_access() {
 	esac && chmod "$2" "$1"
 }
 
+# keep copies $1, if it is there, to $2, in place of what a crash left.
+keep() {
+	if [ -e "$2" ] || [ -L "$2" ]; then rm -f "$2" || exit; fi
+	[ -e "$1" ] || [ -L "$1" ] || return 0
+	if ! { cp -aT "$1" "$2" && sync "${2%/*}" && { [ -L "$2" ] || sync "$2"; }; }; then
+		rm -f "$2"
+		exit 1
+	fi
+}
+
 # commit records the file before it renames it, so that no crash leaves a file
 # of kk's that the record does not know.
 commit() {
 	item=$record/files/$7 original=$record/originals/$7 fresh=''
-	if load "$item"; then
-		[ -z "$9" ] || [ "$9" = "$scope" ] || store "$item" "$9" "$1"
-	else
-		fresh=$item
-		if [ -e "$original" ] || [ -L "$original" ]; then rm -f "$original"; fi
-		if [ -n "$9" ] && { [ -e "$1" ] || [ -L "$1" ]; }; then
-			cp -aT "$1" "$original" && sync "$record/originals" || exit
-			[ -L "$original" ] || sync "$original" || exit
-		fi
-		printf '%s\n' "$9" "$1" >"$item" || exit
+	load "$item" || fresh=$item
+	[ -z "$9" ] || [ -n "$scope" ] || keep "$1" "$original"
+	if [ -n "$fresh" ]; then
+		printf '%s\n' "$9" "$1" >"$item" || unwritable
+	elif [ -n "$9" ] && [ "$9" != "$scope" ]; then
+		store "$item" "$9" "$1"
 	fi
 	if ! { sync "$2" "$item" && mv -fT "$2" "$1"; }; then
 		[ -z "$fresh" ] || rm -f "$item" "$original"
@@ -218,7 +228,7 @@ remove() {
 	for key; do
 		load "$record/files/$key" || continue
 		original=$record/originals/$key
-		if [ -e "$original" ] || [ -L "$original" ]; then
+		if [ -n "$scope" ] && { [ -e "$original" ] || [ -L "$original" ]; }; then
 			temp=${path%/*}/.kubekeel-$key.tmp
 			temporary "$temp"
 			rm -f "$temp" && mkdir -p "${path%/*}/" && cp -aT "$original" "$temp" || exit

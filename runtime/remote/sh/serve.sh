@@ -7,18 +7,32 @@
 
 mark() { printf '%s %s\n' "$token" "$*"; }
 
-# stop ends the running command's process group.
+# signal sends $1 to the session $pid, and fails if nothing of it lives. The
+# process group would not do: timeout and others make groups of their own.
+signal() {
+	groups=$(cut -b 1-64 /proc/[0-9]*/stat | while read -r line; do
+		# shellcheck disable=SC2086 # state, parent, group and session follow the name
+		set -- ${line##*) }
+		[ "$4" != "$pid" ] || [ "$1" = Z ] || echo "-$3"
+	done | sort -u)
+	[ -n "$groups" ] || return
+	# shellcheck disable=SC2086 # one word for each group
+	kill "-$1" $groups || true
+}
+
+# stop ends the running command with its children. Until go-on is back, the
+# shell neither reports the command's end nor lets go of the lock.
 stop() {
+	rm -f "$dir/go-on"
 	tries=0
 	until read -r pid <"$dir/pid"; do # empty while the command starts
-		[ $((tries += 1)) -lt 200 ] || return 0
+		[ -e "$dir/pid" ] && [ $((tries += 1)) -lt 500 ] || return 0
 		sleep 0.01
 	done
-	[ "$pid" != - ] || return 0
-	kill -TERM "-$pid" || return 0
+	[ "$pid" != - ] && signal TERM || return 0
 	tries=0
-	while kill -0 "-$pid" && [ $((tries += 1)) -le 30 ]; do sleep 0.05; done
-	kill -KILL "-$pid"
+	while [ $((tries += 1)) -le 20 ] && signal 0; do sleep 0.05; done
+	while [ $((tries += 1)) -le 40 ] && signal KILL; do sleep 0.05; done
 } 2>/dev/null
 
 # drain discards what a daemon writes to the pipe $1 for as long as it lives,
@@ -30,9 +44,8 @@ drain() (
 	cat <&7 &
 )
 
-# finish ends the shell that owns $dir and leaves nothing of it.
+# finish ends the shell that owns $dir and $group, and leaves nothing of it.
 finish() {
-	read -r group <"$dir/group" || group=$$
 	stop
 	for pipe in "$dir/out" "$dir/err"; do
 		[ ! -p "$pipe" ] || drain "$pipe"
@@ -46,22 +59,31 @@ finish() {
 evict() {
 	for old in /run/"$1".* /dev/shm/"$1".*; do
 		# shellcheck disable=SC3067 # dash, bash and ash have -O
-		[ ! -O "$old/group" ] || (dir=$old && finish)
+		[ ! -O "$old/group" ] || (dir=$old && read -r group <"$dir/group" && finish)
 	done
+}
+
+give_up() {
+	mark fail "cannot write to $dir: most likely no space is left there" >&2
+	finish
+	exit
 }
 
 listen() {
 	while read -r verb first rest; do
 		case $verb in
 		beat) true >"$dir/beat" ;;
-		stop) stop ;;
+		stop)
+			stop
+			true >"$dir/go-on"
+			;;
 		data)
-			dd bs=65536 count="$rest" iflag=count_bytes,fullblock status=none >"$dir/in.$first" || break
+			dd bs=65536 count="$rest" iflag=count_bytes,fullblock status=none >"$dir/in.$first" || give_up
 			echo "$first"
 			;;
 		eof | done) echo "$verb" ;;
 		run | call | lock)
-			printf '%b\n' "$rest" >"$dir/script" || break
+			printf '%b\n' "$rest" >"$dir/script" || give_up
 			[ "$verb" != run ] || true >"$dir/pid"
 			echo "$verb $first"
 			;;
@@ -104,6 +126,7 @@ launch() {
 	fi
 	setsid "$@" sh -c 'echo $$ >&7; exec 7>&-; . /dev/fd/6' sh 6<"$dir/script" 7>"$dir/pid" 9>&-
 	code=$?
+	until [ -e "$dir/go-on" ]; do sleep 0.02; done
 	echo - >"$dir/pid"
 	mark end "$code"
 	mark end >&2
@@ -191,6 +214,7 @@ for base in /run /dev/shm ''; do
 done
 read -r _ _ _ _ group _ </proc/$$/stat
 echo "$group" >"$dir/group"
+true >"$dir/go-on"
 trap finish EXIT
 mkfifo -m 666 "$dir/frames" "$dir/out" "$dir/err" || exit
 [ "$uid" = 0 ] || chown "$uid" "$dir.up" || exit

@@ -1,0 +1,214 @@
+package remote_test
+
+import (
+	"context"
+	"io"
+	"io/fs"
+	"strings"
+	"testing"
+	"testing/iotest"
+
+	"github.com/kubekeel/kubekeel/runtime/remote"
+	"github.com/kubekeel/kubekeel/test/sshd"
+)
+
+// large is a size that is staged on the host's disk.
+const large = 1 << 20
+
+// Each takes a different way to the host's disk.
+var transfers = map[string]sshd.Options{
+	"root":    {},
+	"sudo":    {User: "ops"},
+	"no SFTP": {User: "ops", NoSFTP: true},
+}
+
+func tryPut(ctx context.Context, c *remote.Conn, path, content string) error {
+	return c.Put(ctx, remote.File{Path: path, Mode: 0o644, Size: int64(len(content)), Scope: "s"}, strings.NewReader(content))
+}
+
+func stat(t *testing.T, c *remote.Conn, q remote.Query) remote.FileInfo {
+	t.Helper()
+	infos, err := c.Stat(t.Context(), q)
+	must(t, err)
+	return infos[0]
+}
+
+func TestPutSetsModeAndOwner(t *testing.T) {
+	t.Parallel()
+	s := sshd.Start(t, sshd.Options{User: "ops", Setup: "chgrp adm /srv; chmod g+s /srv"})
+	c := dial(t, s.Target())
+	for _, size := range []int{10, large} {
+		for owner, want := range map[string]string{"": "root:root", "ops": "ops:ops", "ops:adm": "ops:adm", "4321:4322": "UNKNOWN:UNKNOWN"} {
+			put(t, c, remote.File{Path: "/srv/f", Mode: fs.ModeSetuid | 0o750, Owner: owner}, noise(size))
+			equal(t, s.Sh("stat -c '%a %U:%G' /srv/f"), "4750 "+want)
+			info := stat(t, c, remote.Query{Path: "/srv/f"})
+			equal(t, info.Owner+":"+info.Group, want)
+			equal(t, info.Mode, fs.ModeSetuid|0o750)
+		}
+	}
+}
+
+func TestPathsStayText(t *testing.T) {
+	t.Parallel()
+	s := sshd.Start(t, sshd.Options{})
+	c := dial(t, s.Target())
+	for _, name := range []string{"$(touch x) `y`", ` *?[a]\n\c `, "-rf", `'"`, "密\xff\x81\t", strings.Repeat("n", 255)} {
+		path := "/opt/" + name + "/" + name
+		put(t, c, remote.File{Path: path, Scope: name}, name)
+		equal(t, read(t, s.Path(path)), name)
+		equal(t, stat(t, c, remote.Query{Path: path}).Scope, name)
+		equal(t, installed(t, c, name), path)
+		must(t, c.Uninstall(t.Context(), name))
+		equal(t, s.Sh("ls -A /opt"), "")
+	}
+}
+
+func TestFailedPutChangesNothing(t *testing.T) {
+	t.Parallel()
+	for name, o := range transfers {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			o.Setup = "echo old >/srv/f; mkdir /srv/dir"
+			s := sshd.Start(t, o)
+			c := dial(t, s.Target())
+			for _, size := range []int64{10, large} {
+				data := func(n int64) io.Reader { return strings.NewReader(noise(int(n))) }
+				try := func(path, owner string, r io.Reader) error {
+					return c.Put(t.Context(), remote.File{Path: path, Owner: owner, Size: size, Scope: "s"}, r)
+				}
+				fails(t, try("/srv/f", "", data(size-1)), "/srv/f", "the source ended after")
+				fails(t, try("/srv/f", "", data(size+1)), "more than the expected")
+				is(t, try("/srv/f", "", io.MultiReader(data(size/2), iotest.ErrReader(io.ErrUnexpectedEOF))), io.ErrUnexpectedEOF)
+				fails(t, try("/srv/new/f", "nobody-here", data(size)), "nobody-here")
+				fails(t, try("/srv/dir", "", data(size)), "it is a folder")
+				fails(t, try("/srv/f/below", "", data(size)), "/srv/f")
+				fails(t, try("/usr/f", "", data(size)), "Read-only file system")
+				fails(t, try("srv/f", "", data(size)), "not absolute")
+				fails(t, try("/srv/a\nb", "", data(size)), "line break")
+			}
+			equal(t, s.Sh("cat /srv/f; ls -A /srv; ls -A /srv/dir; ls -A /var/tmp"), "old\ndir\nf")
+			equal(t, installed(t, c, "s"), "")
+			put(t, c, remote.File{Path: "/srv/f"}, "new")
+			equal(t, read(t, s.Path("/srv/f")), "new")
+		})
+	}
+}
+
+func TestFullDiskKeepsTheOldFile(t *testing.T) {
+	t.Parallel()
+	for name, o := range transfers {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			// The target's disk; then that of the record, which must hold a copy of the old file.
+			for _, disk := range []string{"/srv", "/var/lib"} {
+				o.Setup = "mount -t tmpfs -o size=64k,mode=755 tmpfs " + disk + "; echo old >/srv/f; cat /dev/zero >" + disk + "/fill 2>&- || true"
+				s := sshd.Start(t, o)
+				c := dial(t, s.Target())
+				for _, size := range []int{100 << 10, large} {
+					fails(t, lower(tryPut(t.Context(), c, "/srv/f", noise(size))), "/srv/f", "no space")
+					equal(t, s.Sh("cat /srv/f; ls -A /srv | grep -v fill; ls -A /var/tmp"), "old\nf")
+				}
+				s.Sh("rm " + disk + "/fill")
+				must(t, tryPut(t.Context(), c, "/srv/f", "new"))
+				must(t, c.Uninstall(t.Context(), "s"))
+				equal(t, read(t, s.Path("/srv/f")), "old\n")
+			}
+		})
+	}
+}
+
+// stalled returns size bytes of which the second half comes only after halfway has returned.
+func stalled(size int, halfway func()) io.Reader {
+	data := noise(size)
+	return io.MultiReader(strings.NewReader(data[:size/2]), readerFunc(func([]byte) (int, error) {
+		halfway()
+		return 0, io.EOF
+	}), strings.NewReader(data[size/2:]))
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+func TestInterruptedPutKeepsTheOldFile(t *testing.T) {
+	t.Parallel()
+	for name, o := range transfers {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			o.Setup = "echo old >/srv/f"
+			s := sshd.Start(t, o)
+			relay := s.Relay(0)
+			c := dial(t, relay.Target())
+			f := remote.File{Path: "/srv/f", Size: 4 * large}
+			const state = "cat /srv/f; ls -A /srv; ls -A /var/tmp"
+
+			ctx, cancel := context.WithCancel(t.Context())
+			is(t, c.Put(ctx, f, stalled(4*large, cancel)), context.Canceled)
+			eventually(t, "only the old file is left", func() bool { return s.Sh(state) == "old\nf" })
+
+			is(t, c.Put(t.Context(), f, stalled(4*large, relay.Cut)), remote.ErrLost)
+			eventually(t, "only the old file is left", func() bool { return s.Sh(state) == "old\nf" })
+
+			must(t, c.Put(t.Context(), f, stalled(4*large, func() {})))
+			equal(t, digest(read(t, s.Path("/srv/f"))), digest(noise(4*large)))
+		})
+	}
+}
+
+func TestNextRunSweepsAfterAPowerCut(t *testing.T) {
+	t.Parallel()
+	s := sshd.Start(t, sshd.Options{})
+	c := dial(t, s.Target())
+	halfway, resume, done := make(chan struct{}), make(chan struct{}), make(chan error)
+	go func() {
+		done <- c.Put(t.Context(), remote.File{Path: "/srv/f", Size: large}, stalled(large, func() { close(halfway); <-resume }))
+	}()
+	<-halfway
+	// The shell gets no chance to clean up, and /run is empty after a boot.
+	s.Sh(`kill -KILL "-$(cat /run/kubekeel-*.1/group)"; rm -r /run/kubekeel-*`)
+	close(resume)
+	is(t, <-done, remote.ErrLost)
+	equal(t, s.Sh("ls -A /srv | cut -c-10"), ".kubekeel-")
+
+	put(t, dial(t, s.Target()), remote.File{Path: "/opt/other"}, "x")
+	equal(t, s.Sh("ls -A /srv"), "")
+}
+
+func TestStat(t *testing.T) {
+	t.Parallel()
+	s := sshd.Start(t, sshd.Options{Setup: `cd /srv; printf text >f; : >empty; ln -s f link; ln -s gone dangling; mkfifo pipe; head -c 300000 /dev/zero >big`})
+	c := dial(t, s.Target())
+	ask := func(name, wanted string) remote.FileInfo {
+		return stat(t, c, remote.Query{Path: "/srv/" + name, SHA256: wanted, Content: true})
+	}
+	equal(t, ask("absent", "").Exists, false)
+	equal(t, ask("dangling", "").Exists, false)
+	equal(t, ask("", "").Mode, fs.ModeDir|0o755)
+	equal(t, ask("pipe", "").Mode.Type(), fs.ModeNamedPipe)
+	equal(t, string(ask("link", "").Content), "text")
+	equal(t, ask("empty", "").Content != nil, true)
+	equal(t, ask("f", digest("text")).Content == nil, true)
+	big := ask("big", "")
+	equal(t, big.Content == nil, true)
+	equal(t, big.Size, 300000)
+	equal(t, big.SHA256, digest(string(make([]byte, 300000))))
+	equal(t, s.Sh("ls /var/lib"), "")
+}
+
+func TestStatHashesOnlyWhatWasTouched(t *testing.T) {
+	t.Parallel()
+	s := sshd.Start(t, sshd.Options{Setup: `
+		printf '#!/bin/sh\necho hashed >>/tmp/hashes; exec /usr/bin/sha256sum\n' >/usr/local/bin/sha256sum
+		chmod +x /usr/local/bin/sha256sum; : >/tmp/hashes`})
+	c := dial(t, s.Target())
+	put(t, c, remote.File{Path: "/srv/f"}, "one")
+	equal(t, stat(t, c, remote.Query{Path: "/srv/f"}).SHA256, digest("one"))
+	must(t, c.Put(t.Context(), remote.File{Path: "/srv/f", Size: 3, SHA256: strings.ToUpper(digest("one"))}, strings.NewReader("one")))
+	equal(t, stat(t, c, remote.Query{Path: "/srv/f"}).SHA256, digest("one"))
+	equal(t, read(t, s.Path("/tmp/hashes")), "")
+
+	// Only ctime gives this edit away.
+	s.Sh("cp -p /srv/f /tmp/before; sleep 0.02; printf two >/srv/f; touch -r /tmp/before /srv/f")
+	equal(t, stat(t, c, remote.Query{Path: "/srv/f"}).SHA256, digest("two"))
+	equal(t, read(t, s.Path("/tmp/hashes")), "hashed\n")
+}
