@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 
 	"golang.org/x/term"
 
@@ -46,11 +47,23 @@ func (a *app) passphrasePrompt(v view) func(keyPath string) (secret.Value, error
 	if !a.interactive() {
 		return nil
 	}
+	// Ctrl-C ends a run without waiting for the prompt, which has turned echo off.
+	fd := int(a.stdin.Fd())
+	var asking atomic.Bool
+	if state, err := term.GetState(fd); err == nil {
+		a.restoreTerminal = func() {
+			if asking.Load() {
+				_ = term.Restore(fd, state)
+			}
+		}
+	}
 	return func(keyPath string) (passphrase secret.Value, err error) {
+		asking.Store(true)
+		defer asking.Store(false)
 		v.Pause(func() {
 			fmt.Fprintf(a.stderr, "Passphrase for %s: ", keyPath)
 			var typed []byte
-			typed, err = term.ReadPassword(int(a.stdin.Fd()))
+			typed, err = term.ReadPassword(fd)
 			fmt.Fprintln(a.stderr)
 			passphrase = secret.New(string(typed))
 		})

@@ -24,6 +24,9 @@ type app struct {
 	parallel              int
 	only, skip            []string
 	workDir               string
+
+	// restoreTerminal, if set, undoes what an abandoned prompt did.
+	restoreTerminal func()
 }
 
 // commands holds every command under the words that lead to it, such as
@@ -115,6 +118,9 @@ func (a *app) main(ctx context.Context, args []string) int {
 	root := a.root()
 	root.SetArgs(args)
 	err := root.ExecuteContext(ctx)
+	if a.restoreTerminal != nil {
+		a.restoreTerminal()
+	}
 	if _, shown := errors.AsType[runError](err); err != nil && !shown && !errors.Is(err, errWouldChange) {
 		fmt.Fprintln(a.stderr, report.Printable(err.Error()))
 	}

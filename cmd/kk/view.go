@@ -1,6 +1,14 @@
 package main
 
-import "github.com/kubekeel/kubekeel/core/report"
+import (
+	"io"
+	"os"
+
+	"golang.org/x/term"
+
+	"github.com/kubekeel/kubekeel/cmd/kk/internal/live"
+	"github.com/kubekeel/kubekeel/core/report"
+)
 
 // view shows a run to whoever started it.
 type view interface {
@@ -23,5 +31,24 @@ func (a *app) newView() view {
 	if a.json {
 		return plainView(report.JSON(a.stdout))
 	}
-	return plainView(report.Lines(a.stdout, report.LineOptions{Debug: a.debug, Diffs: a.dryRun}))
+	return a.viewOn(a.stdout)
+}
+
+func (a *app) viewOn(w io.Writer) view {
+	fd, ok := terminal(w)
+	if !ok || a.debug || os.Getenv("TERM") == "dumb" {
+		return plainView(report.Lines(w, report.LineOptions{Debug: a.debug, Diffs: a.dryRun}))
+	}
+	return live.Start(w, live.Options{
+		Color: os.Getenv("NO_COLOR") == "", DryRun: a.dryRun,
+		Size: func() (width, height int, err error) { return term.GetSize(fd) },
+	})
+}
+
+func terminal(w io.Writer) (fd int, ok bool) {
+	f, ok := w.(*os.File)
+	if !ok {
+		return 0, false
+	}
+	return int(f.Fd()), term.IsTerminal(int(f.Fd()))
 }

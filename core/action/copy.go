@@ -96,7 +96,7 @@ type upload struct {
 }
 
 func (c Copy) upload(content Content, old remote.FileInfo) upload {
-	file := remote.File{Path: c.Dest, Mode: c.Mode, Owner: c.Owner, Size: content.Size, SHA256: content.SHA256, Scope: c.Scope}
+	file := remote.File{Path: c.Dest, Mode: withFlags(c.Mode), Owner: c.Owner, Size: content.Size, SHA256: content.SHA256, Scope: c.Scope}
 	if !old.Exists {
 		file.Mode = cmp.Or(file.Mode, 0o644)
 		return upload{file, content}
@@ -106,6 +106,17 @@ func (c Copy) upload(content Content, old remote.FileInfo) upload {
 		file.Owner = fmt.Sprintf("%d:%d", old.UID, old.GID)
 	}
 	return upload{file, content}
+}
+
+// withFlags turns the special bits of a mode written in octal, such as 0o4755,
+// into Go's flags, in which hosts report them.
+func withFlags(mode fs.FileMode) fs.FileMode {
+	for i, flag := range [...]fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid} {
+		if mode&(0o1000<<i) != 0 {
+			mode |= flag
+		}
+	}
+	return mode & modeBits
 }
 
 func (u upload) send(ctx context.Context, h *runtime.Host) error {

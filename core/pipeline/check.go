@@ -79,10 +79,13 @@ func (o Options) choose(m Module) []task.Task {
 	if m.Required {
 		return m.Tasks
 	}
-	return slices.DeleteFunc(slices.Clone(m.Tasks), func(t task.Task) bool {
-		in := func(names []string) bool {
-			return slices.Contains(names, m.Name) || slices.Contains(names, m.Name+"/"+t.ID())
-		}
-		return in(o.Skip) || len(o.Only) > 0 && !in(o.Only)
-	})
+	return slices.DeleteFunc(slices.Clone(m.Tasks), func(t task.Task) bool { return !o.Selects(m.Name, t.ID()) })
+}
+
+// Selects reports whether Only and Skip leave a task in.
+func (o Options) Selects(module, task string) bool {
+	in := func(names []string) bool {
+		return slices.Contains(names, module) || slices.Contains(names, module+"/"+task)
+	}
+	return !in(o.Skip) && (len(o.Only) == 0 || in(o.Only))
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"os/user"
+	"slices"
 	"sync"
 	"time"
 
@@ -27,13 +28,21 @@ func (p Pipeline) connect(ctx context.Context, run *step.Run) (*sync.WaitGroup, 
 	if err != nil {
 		return nil, err
 	}
+	var spare []*runtime.Host
+	if p.Spare != nil {
+		if spare, err = p.Spare(ctx, run.Runtime); err != nil {
+			return nil, err
+		}
+	}
 	var holder string
 	if !run.DryRun && !p.ReadOnly {
 		holder = p.holder()
 	}
 	ready := map[*runtime.Host]func() bool{}
 	for _, h := range run.Runtime.Hosts() {
-		ready[h] = sync.OnceValue(func() bool { return p.login(ctx, run, h, holder) })
+		ready[h] = sync.OnceValue(func() bool {
+			return login(ctx, run, h, holder, p.SkipUnreachable || slices.Contains(spare, h))
+		})
 	}
 	run.Ready = func(h *runtime.Host) bool { return ready[h]() }
 
@@ -44,7 +53,7 @@ func (p Pipeline) connect(ctx context.Context, run *step.Run) (*sync.WaitGroup, 
 	return &logins, nil
 }
 
-func (p Pipeline) login(ctx context.Context, run *step.Run, h *runtime.Host, holder string) bool {
+func login(ctx context.Context, run *step.Run, h *runtime.Host, holder string, optional bool) bool {
 	at := report.Step{Module: "connect", Task: "login", Host: h.Name}
 	start := time.Now()
 	run.Stream.Emit(report.Started{Step: report.Step{Module: at.Module, Task: at.Task}, Desc: "Log in", Hosts: 1})
@@ -56,7 +65,7 @@ func (p Pipeline) login(ctx context.Context, run *step.Run, h *runtime.Host, hol
 	switch {
 	case err == nil || ctx.Err() != nil:
 		run.Stream.Emit(report.Progress{Step: at, Done: true})
-	case unreachable && p.SkipUnreachable:
+	case unreachable && optional:
 		run.Stream.Emit(report.Progress{Step: at, Done: true})
 		report.Warnf(run.Stream.At(ctx, at), "going on without this host: %v", err)
 	default:

@@ -28,6 +28,9 @@ type Pipeline struct {
 	Hosts task.Selector
 	// SkipUnreachable goes on, with a warning, without hosts that cannot be reached.
 	SkipUnreachable bool
+	// Spare selects those of Hosts that may be unreachable even without
+	// SkipUnreachable, because another can stand in for them.
+	Spare task.Selector
 	// ReadOnly promises that no task changes a host, so no lock is taken.
 	ReadOnly bool
 }

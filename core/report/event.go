@@ -51,7 +51,8 @@ type Progress struct {
 	// Sent and Total are added to the task's earlier figures.
 	Sent, Total int64
 	Waiting     string
-	// Done says that a step which yields no Finished, such as a login, is over.
+	// Done says that a step is over without a Finished: a login, or a task
+	// that never began on this host.
 	Done bool
 }
 
@@ -81,7 +82,9 @@ type Finished struct {
 	ExitCode int
 	Stdout   string
 	Stderr   string
-	Diff     string
+	// Truncated says that the middle of Stdout or Stderr is left out.
+	Truncated bool
+	Diff      string
 	// Error is set when the task failed, also if the task ignores errors.
 	Error string
 }

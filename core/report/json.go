@@ -7,18 +7,19 @@ import (
 )
 
 type jsonTask struct {
-	Event    string  `json:"event"`
-	Module   string  `json:"module"`
-	Task     string  `json:"task"`
-	Host     string  `json:"host"`
-	Status   Status  `json:"status"`
-	Attempts int     `json:"attempts"`
-	Seconds  float64 `json:"seconds"`
-	ExitCode int     `json:"exitCode,omitempty"`
-	Stdout   string  `json:"stdout,omitempty"`
-	Stderr   string  `json:"stderr,omitempty"`
-	Diff     string  `json:"diff,omitempty"`
-	Error    string  `json:"error,omitempty"`
+	Event     string  `json:"event"`
+	Module    string  `json:"module"`
+	Task      string  `json:"task"`
+	Host      string  `json:"host"`
+	Status    Status  `json:"status"`
+	Attempts  int     `json:"attempts"`
+	Seconds   float64 `json:"seconds"`
+	ExitCode  int     `json:"exitCode,omitempty"`
+	Stdout    string  `json:"stdout,omitempty"`
+	Stderr    string  `json:"stderr,omitempty"`
+	Truncated bool    `json:"truncated,omitempty"`
+	Diff      string  `json:"diff,omitempty"`
+	Error     string  `json:"error,omitempty"`
 }
 
 type jsonNotice struct {
@@ -50,7 +51,8 @@ func JSON(w io.Writer) Sink {
 			_ = enc.Encode(jsonTask{
 				Event: "task", Module: e.Module, Task: e.Task, Host: e.Host,
 				Status: e.Status, Attempts: e.Attempts, Seconds: seconds(e.Duration),
-				ExitCode: e.ExitCode, Stdout: e.Stdout, Stderr: e.Stderr, Diff: e.Diff, Error: e.Error,
+				ExitCode: e.ExitCode, Stdout: e.Stdout, Stderr: e.Stderr, Truncated: e.Truncated,
+				Diff: e.Diff, Error: e.Error,
 			})
 		case Notice:
 			switch e.Level {

@@ -53,10 +53,16 @@ func (l lines) show(e Event) {
 		delete(l.waiting, e.Step)
 		l.finished(e)
 	case Summary:
-		l.log.Info(e.String())
+		var slow []string
 		for _, t := range e.Slowest {
-			l.log.Debugf("slow: %s: %s", t.Step, short(t.Duration))
+			if t.Duration >= time.Second {
+				slow = append(slow, t.Path()+" "+short(t.Duration))
+			}
 		}
+		if len(slow) > 0 {
+			l.log.Info("slowest: " + strings.Join(slow, ", "))
+		}
+		l.log.Info(e.String())
 	}
 }
 

@@ -21,14 +21,14 @@ const (
 	maxBackoff = 4
 )
 
-var errSkip = errors.New("skipped")
-
 type planner func(ctx context.Context) (action.Plan, error)
 
 type result struct {
 	Outcome
 	diff     string
 	attempts int
+	// applied says that an Apply succeeded.
+	applied bool
 }
 
 func failure(err error) result {
@@ -42,9 +42,18 @@ type retry struct {
 }
 
 func (r retry) run(ctx context.Context, plan planner) result {
+	var last result
 	for n := 1; ; n++ {
 		res := r.attempt(ctx, plan)
 		res.attempts = n
+		// A change stays one when only the wait after it had to be repeated.
+		if last.applied && res.diff == "" {
+			res.applied, res.diff = true, last.diff
+			if res.Status == report.OK {
+				res.Status = report.Changed
+			}
+		}
+		last = res
 		if res.Err == nil || n >= r.attempts || action.IsPermanent(res.Err) || ctx.Err() != nil {
 			return res
 		}
@@ -72,7 +81,7 @@ func (r retry) attempt(parent context.Context, plan planner) result {
 	p, err := plan(ctx)
 	res.Result, res.diff = p.Result, p.Diff
 	switch {
-	case errors.Is(err, errSkip):
+	case errors.Is(err, step.ErrSkip):
 		res.Status, err = report.Skipped, nil
 	case errors.Is(err, action.ErrNotYet) && r.dryRun:
 		res.Status, err = report.Changed, nil
@@ -85,6 +94,7 @@ func (r retry) attempt(parent context.Context, plan planner) result {
 	}
 	if err == nil && !r.dryRun && p.Apply != nil {
 		res.Result, err = p.Apply(ctx)
+		res.applied = err == nil
 	}
 	if err == nil && !r.dryRun && p.Wait != nil {
 		res.Result, err = p.Wait(ctx)

@@ -95,6 +95,8 @@ func (t RemoteTask) Run(ctx context.Context, s step.Scope) {
 			// The first hosts start together, whichever of them fails first.
 			if (i < limit || !s.Stopped()) && ctx.Err() == nil && s.Ready(h) {
 				t.runOn(ctx, s, h)
+			} else {
+				s.Stream.Emit(report.Progress{Step: report.Step{Module: at.Module, Task: at.Task, Host: h.Name}, Done: true})
 			}
 			return nil
 		})
@@ -107,16 +109,20 @@ func (t RemoteTask) runOn(ctx context.Context, s step.Scope, h *runtime.Host) {
 	ctx = s.Stream.At(ctx, at)
 	if t.Exclusive != "" {
 		release, err := s.Hold(ctx, h, t.Exclusive)
-		if err != nil {
+		if err == nil {
+			defer release()
+		}
+		// The task that held it may have failed meanwhile.
+		if err != nil || s.Dropped(h) {
+			s.Stream.Emit(report.Progress{Step: at, Done: true})
 			return
 		}
-		defer release()
 	}
 	start := time.Now()
 	r := retry{attempts: t.Attempts, delay: t.Delay, timeout: t.Timeout, dryRun: s.DryRun}.run(ctx, func(ctx context.Context) (action.Plan, error) {
 		if t.Prepare != nil {
 			if ok, err := t.Prepare(ctx, h); err != nil || !ok {
-				return action.Plan{}, cmp.Or(err, errSkip)
+				return action.Plan{}, cmp.Or(err, step.ErrSkip)
 			}
 		}
 		return t.Action.Plan(ctx, h)
@@ -184,6 +190,7 @@ func finish(s step.Scope, h *runtime.Host, at report.Step, r result, took time.D
 	e := report.Finished{
 		Step: at, Status: r.Status, Attempts: r.attempts, Duration: took, Diff: r.diff,
 		ExitCode: r.Result.ExitCode, Stdout: string(r.Result.Stdout), Stderr: string(r.Result.Stderr),
+		Truncated: r.Result.Truncated,
 	}
 	if r.Err != nil {
 		e.Error = r.Err.Error()

@@ -6,8 +6,6 @@ import (
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
-type runKey struct{}
-
 // Promise notes the digest that a planned copy will give a file. In a dry run
 // the promise is never settled, so a later task can see what would follow.
 func Promise(ctx context.Context, h *runtime.Host, path, digest string) {
@@ -26,7 +24,7 @@ func Promised(ctx context.Context, h *runtime.Host, path string) (digest string,
 }
 
 func locked(ctx context.Context, f func(*Run)) {
-	if r, ok := ctx.Value(runKey{}).(*Run); ok {
+	if r := From(ctx); r != nil {
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		f(r)

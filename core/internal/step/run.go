@@ -4,6 +4,7 @@ package step
 import (
 	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -55,6 +56,17 @@ func (r *Run) Begin(ctx context.Context) context.Context {
 	r.promised = map[item]string{}
 	return context.WithValue(ctx, runKey{}, r)
 }
+
+type runKey struct{}
+
+// From returns the run that ctx belongs to, or nil.
+func From(ctx context.Context) *Run {
+	r, _ := ctx.Value(runKey{}).(*Run)
+	return r
+}
+
+// ErrSkip, from a Plan, reports the task as skipped on that host.
+var ErrSkip = errors.New("skipped")
 
 // Finish counts and reports the outcome of a task.
 func (r *Run) Finish(e report.Finished) {

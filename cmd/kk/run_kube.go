@@ -1,0 +1,104 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"net/url"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/pipelinefile"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/runtime/config"
+)
+
+const firstMaster = "first-master"
+
+// kubeSelectors and kubeKinds are what a Pipeline file knows of Kubernetes.
+func kubeSelectors(api kube.API) map[string]pipelinefile.Selector {
+	return map[string]pipelinefile.Selector{firstMaster: {Role: config.RoleControlPlane, Choose: api.FirstMaster}}
+}
+
+func kubeKinds(api kube.API) map[string]pipelinefile.Kind {
+	k := kubeDecoder{api}
+	return map[string]pipelinefile.Kind{
+		"kubectl": {On: firstMaster, Decode: k.kubectl},
+		"helm":    {On: firstMaster, Decode: k.helm},
+	}
+}
+
+type kubeDecoder struct{ api kube.API }
+
+func (k kubeDecoder) kubectl(c pipelinefile.Call) pipelinefile.Build {
+	c.Allow("apply", "args", "namespace")
+	apply, args, namespace := c.Get("apply"), c.Get("args"), c.Get("namespace").Template()
+	if c.IsMapping() && apply.Exists() == args.Exists() {
+		c.Errorf("needs either apply or args; give one of the two")
+	}
+	if !apply.Exists() {
+		return k.kubectlArgs(c, namespace)
+	}
+	c.Changes()
+	read := pipelinefile.Node.TemplateFile
+	if text := strings.TrimSpace(apply.Text()); strings.Contains(text, "\n") || strings.Contains(text, "kind\":") || strings.Contains(text, "kind: ") {
+		read = pipelinefile.Node.Template
+	}
+	manifest := read(apply)
+	return func(s *pipelinefile.Scope) action.Action {
+		// The host is in the name because a task may apply for several at once.
+		name := url.PathEscape(strings.ReplaceAll(c.Name, "/", ".") + "." + s.Host().Name)
+		return kube.Apply{API: k.api, Namespace: namespace(s), Manifest: action.Copy{
+			Source: action.Bytes([]byte(manifest(s))), Dest: kube.ConfigPath("pipelines/" + name + ".yaml"),
+			Mode: 0o600, Scope: kube.Scope, Secret: true,
+		}}
+	}
+}
+
+func (k kubeDecoder) kubectlArgs(c pipelinefile.Call, namespace pipelinefile.Text) pipelinefile.Build {
+	n := c.Get("args")
+	if n.Exists() && (!n.IsList() || len(n.Items()) == 0) {
+		n.Errorf("expected a list with one word an item, such as [get, nodes]")
+	}
+	render := n.Templates()
+	return func(s *pipelinefile.Scope) action.Action {
+		args := render(s)
+		if s.HasSecret(strings.Join(args, " ")) {
+			s.Fail(errors.New("a secret in args would show in the host's process list\n  Put it in a manifest, and use apply."))
+		}
+		if name := namespace(s); name != "" {
+			args = append([]string{"--namespace", name}, args...)
+		}
+		return action.Command{Args: k.api.Command(args...), ReadOnly: c.ReadOnly}
+	}
+}
+
+func (k kubeDecoder) helm(c pipelinefile.Call) pipelinefile.Build {
+	c.Changes()
+	c.Allow("release", "chart", "namespace", "values", "repo", "version", "wait")
+	name, namespace, wait := c.Need("release").Template(), c.Get("namespace").Template(), c.Get("wait").Bool()
+	chart, values := decodeChart(c), decodeValues(c.Get("values"))
+	return func(s *pipelinefile.Scope) action.Action {
+		r := kube.Release{API: k.api, Name: name(s), Namespace: cmp.Or(namespace(s), "default"), Values: [][]byte{values(s)}, Wait: wait}
+		r.Chart, r.Reference = chart(s)
+		if s.HasSecret(strings.Join(r.Reference, " ")) {
+			s.Fail(errors.New("a secret in chart or repo would show in the host's process list\n  Download the chart, and name its file."))
+		}
+		return r
+	}
+}
+
+// decodeValues reads a mapping, or the path of a template that yields one.
+func decodeValues(n pipelinefile.Node) func(*pipelinefile.Scope) []byte {
+	if n.Exists() && !n.IsMapping() {
+		render := n.TemplateFile()
+		return func(s *pipelinefile.Scope) []byte { return []byte(render(s)) }
+	}
+	values := n.Value()
+	return func(s *pipelinefile.Scope) []byte {
+		text, err := yaml.Marshal(values(s))
+		s.Fail(err)
+		return text
+	}
+}
