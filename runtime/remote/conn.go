@@ -19,9 +19,10 @@ type Conn struct {
 	ctx    context.Context // ends on Close
 	cancel context.CancelFunc
 
-	state  mutex // guards link and holder
-	link   *link
-	holder string
+	state   mutex // guards the three below
+	link    *link
+	holder  string
+	refused error // a wrong password, which is not tried again
 
 	// Removals may delete the record and folders, so they exclude additions.
 	record sync.RWMutex
@@ -49,6 +50,9 @@ func (c *Conn) reconnect(parent context.Context) (*link, error) {
 	if c.ctx.Err() != nil {
 		return nil, errClosed
 	}
+	if c.refused != nil {
+		return nil, c.refused
+	}
 	old := c.link
 	if old != nil {
 		if old.alive() {
@@ -65,7 +69,11 @@ func (c *Conn) reconnect(parent context.Context) (*link, error) {
 		if parent.Err() != nil {
 			err = &ConnectError{Err: fmt.Errorf("still connecting: %w", parent.Err())}
 		}
-		return nil, connectError(c.target.Name, err)
+		failed := connectError(c.target.Name, err)
+		if failed.wrongPassword {
+			c.refused = failed
+		}
+		return nil, failed
 	}
 	if old != nil {
 		// The host may not know yet that the old connection is dead.

@@ -17,8 +17,9 @@ type ConnectError struct {
 	Host string
 	Err  error
 
-	remedy    string
-	permanent bool
+	remedy        string
+	permanent     bool
+	wrongPassword bool
 }
 
 // Error gives the cause and, on a second line, the remedy.
@@ -37,6 +38,11 @@ func (e *ConnectError) Permanent() bool { return e.permanent }
 // refusal returns a permanent error.
 func refusal(cause error, remedy string) *ConnectError {
 	return &ConnectError{Err: cause, remedy: remedy, permanent: true}
+}
+
+// wrongPassword returns a refusal that could lock the account if it were repeated.
+func wrongPassword(cause error, remedy string) *ConnectError {
+	return &ConnectError{Err: cause, remedy: remedy, permanent: true, wrongPassword: true}
 }
 
 // connectError returns err as a ConnectError of its own for host; hosts behind

@@ -106,7 +106,11 @@ func (k *keyring) forHop(h hop) (keySet, error) {
 		if spare {
 			set.tried = append(set.tried, fmt.Sprintf("not %s (no such file)", f.name))
 		} else if f.err != nil && withKey(held.signers, f.public) == nil {
-			return set, refusal(fmt.Errorf("cannot use the key %s: %w", f.name, f.err), "Set privateKeyPath to a private key in OpenSSH or PEM form, and passphrase if it has one.")
+			remedy := "Set privateKeyPath to a private key in OpenSSH or PEM form, and passphrase if it has one."
+			if bytes.Contains(f.text, []byte("BEGIN ENCRYPTED PRIVATE KEY")) {
+				remedy = "It is encrypted PKCS #8: convert it with `ssh-keygen -p -f FILE`, or add it to ssh-agent and leave privateKeyPath out."
+			}
+			return set, refusal(fmt.Errorf("cannot use the key %s: %w", f.name, f.err), remedy)
 		}
 		use(f)
 	}

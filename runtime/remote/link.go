@@ -43,6 +43,10 @@ type link struct {
 	idle   chan *shell
 	files  uploader
 
+	// With a password, shells start one by one: it may have changed since the first.
+	askedPassword bool
+	elevating     sync.Mutex
+
 	ctx context.Context // ends with the link
 	end context.CancelFunc
 
@@ -62,7 +66,7 @@ func newLink(ctx context.Context, tr transport, t Target) (*link, error) {
 		l.drop()
 		return nil, err
 	}
-	l.stage = s.stage
+	l.stage, l.askedPassword = s.stage, s.askedPassword
 	l.idle <- s
 	return l, nil
 }
@@ -111,6 +115,16 @@ func (l *link) acquire(ctx context.Context) (*shell, error) {
 }
 
 func (l *link) grow(n int) {
+	if l.askedPassword {
+		l.elevating.Lock()
+		defer l.elevating.Unlock()
+	}
+	l.mu.Lock()
+	limit := l.limit
+	l.mu.Unlock()
+	if limit == 0 {
+		return
+	}
 	s, err := l.addShell(l.ctx, n)
 	if err == nil {
 		l.idle <- s

@@ -59,6 +59,7 @@ func TestSecondRunIsRefusedAndToldTheHolder(t *testing.T) {
 	must(t, first.Lock(t.Context(), holder))
 	must(t, first.Lock(t.Context(), holder))
 	sh(t, first, "sleep 9001 &")
+	equal(t, s.Sh("stat -c %a /run/kubekeel.lock"), "600")
 
 	heldBy(t, second.Lock(t.Context(), "second"), holder)
 	equal(t, sh(t, second, "echo looking"), "looking\n")

@@ -37,7 +37,8 @@ type login struct {
 	gate     mutex
 	verifier *verifier
 
-	passwordSent bool
+	passwordSent  bool
+	passwordRight bool // but the host wants a key as well
 }
 
 // connect logs in to the last hop of r.
@@ -87,6 +88,9 @@ func (d *Dialer) gate(server string) mutex {
 func (l *login) offer(ctx context.Context, keys []ssh.Signer, keysFirst bool) (*client, error) {
 	for size := keysPerLogin; ; {
 		batch := keys[:min(size, len(keys))]
+		if l.passwordRight {
+			l.passwordSent, l.passwordRight = false, false
+		}
 		c, err := l.handshake(ctx, l.methods(batch, keysFirst))
 		switch {
 		case !isDenied(err):
@@ -95,7 +99,7 @@ func (l *login) offer(ctx context.Context, keys []ssh.Signer, keysFirst bool) (*
 			size = len(batch) / 2
 		case len(keys) > len(batch):
 			keys = keys[len(batch):]
-		case isCutShort(err) && len(batch) > 0 && !l.passwordSent && !l.target.Password.IsZero():
+		case isCutShort(err) && len(batch) > 0 && l.hasPassword():
 			keys = nil
 		default:
 			return nil, err
@@ -103,19 +107,32 @@ func (l *login) offer(ctx context.Context, keys []ssh.Signer, keysFirst bool) (*
 	}
 }
 
-func (l *login) methods(keys []ssh.Signer, keysFirst bool) []ssh.AuthMethod {
-	var methods []ssh.AuthMethod
-	if !l.target.Password.IsZero() && !l.passwordSent {
-		methods = append(methods, ssh.PasswordCallback(l.password), ssh.KeyboardInteractive(l.answer))
+// methods returns the choice of the next method on one connection.
+func (l *login) methods(keys []ssh.Signer, keysFirst bool) ssh.ClientAuthCallback {
+	order := []string{"password", "keyboard-interactive", "publickey"}
+	if keysFirst {
+		order = []string{"publickey", "password", "keyboard-interactive"}
 	}
-	switch {
-	case len(keys) == 0:
-		return methods
-	case keysFirst:
-		return slices.Insert(methods, 0, ssh.PublicKeys(keys...))
+	return func(auth *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
+		if slices.ContainsFunc(auth.PartialSuccessMethods, func(m string) bool { return m != "publickey" }) {
+			l.passwordRight = true
+		}
+		for _, name := range order {
+			switch {
+			case !slices.Contains(auth.AllowedMethods, name) || slices.Contains(auth.TriedMethods, name):
+			case name == "publickey" && len(keys) > 0:
+				return ssh.PublicKeys(keys...), nil
+			case name == "password" && l.hasPassword():
+				return ssh.PasswordCallback(l.password), nil
+			case name == "keyboard-interactive" && l.hasPassword():
+				return ssh.KeyboardInteractive(l.answer), nil
+			}
+		}
+		return nil, nil
 	}
-	return append(methods, ssh.PublicKeys(keys...))
 }
+
+func (l *login) hasPassword() bool { return !l.target.Password.IsZero() && !l.passwordSent }
 
 // password gives the password out once, so that a wrong one cannot lock the account.
 func (l *login) password() (string, error) {
@@ -141,7 +158,7 @@ func (l *login) answer(_, _ string, questions []string, echo []bool) ([]string, 
 }
 
 // handshake connects, and again while a busy sshd drops the connection unheard.
-func (l *login) handshake(ctx context.Context, auth []ssh.AuthMethod) (*client, error) {
+func (l *login) handshake(ctx context.Context, auth ssh.ClientAuthCallback) (*client, error) {
 	ctx, cancel := withTimeout(ctx, l.target.Timeout)
 	defer cancel()
 	if err := l.gate.lock(ctx); err != nil {
@@ -165,7 +182,7 @@ func (l *login) handshake(ctx context.Context, auth []ssh.AuthMethod) (*client, 
 	}
 }
 
-func (l *login) attempt(ctx context.Context, auth []ssh.AuthMethod) (*client, error) {
+func (l *login) attempt(ctx context.Context, auth ssh.ClientAuthCallback) (*client, error) {
 	raw, err := l.open(ctx)
 	if err != nil {
 		if ctx.Err() != nil {
@@ -178,7 +195,7 @@ func (l *login) attempt(ctx context.Context, auth []ssh.AuthMethod) (*client, er
 	conn, channels, requests, err := ssh.NewClientConn(wire, l.keyName(), &ssh.ClientConfig{
 		Config:            ssh.Config{Ciphers: ciphers},
 		User:              l.user,
-		Auth:              auth,
+		AuthCallback:      auth,
 		HostKeyCallback:   l.verifier.callback(),
 		HostKeyAlgorithms: l.verifier.algorithms,
 	})
@@ -208,15 +225,16 @@ func (l *login) explain(err error, tried []string) error {
 			remedy: "Check the address and port, that the host is up and that sshd listens there.",
 		}
 	}
+	refuse := refusal
 	if l.passwordSent {
-		tried = append(tried, "the password")
+		tried, refuse = append(tried, "the password"), wrongPassword
 	} else if !l.target.Password.IsZero() {
 		tried = append(tried, "not the password (the host takes none)")
 	}
 	if len(tried) == 0 {
 		return refusal(fmt.Errorf("cannot log in as %s: there is no password, key or agent", l.hop), "Set password or privateKeyPath, or add a key to ssh-agent.")
 	}
-	return refusal(fmt.Errorf("cannot log in as %s: authentication failed; tried %s", l.hop, strings.Join(tried, ", ")),
+	return refuse(fmt.Errorf("cannot log in as %s: authentication failed; tried %s", l.hop, strings.Join(tried, ", ")),
 		"Check the user and the password, or add the public key to the user's authorized_keys.")
 }
 

@@ -22,7 +22,8 @@ func TestMain(m *testing.M) {
 		play(role)
 	}
 	// The tests mostly wait, so more of them can run at once than there are cores.
-	if err := flag.Set("test.parallel", "6"); err != nil {
+	// The command line overrides these.
+	if err := errors.Join(flag.Set("test.parallel", "6"), flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
 		panic(err)
 	}
 	goleak.VerifyTestMain(m)
@@ -73,7 +74,7 @@ func hostBlock(alias string, s *sshd.Server) string {
 
 func sh(t testing.TB, c *remote.Conn, script string) string {
 	t.Helper()
-	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
 	defer cancel()
 	out, err := c.Run(ctx, remote.Command{Script: script})
 	if err != nil || out.ExitCode != 0 {
@@ -121,9 +122,14 @@ func is(t testing.TB, err, want error) {
 	}
 }
 
+// patience is how long a test waits for what must happen, on a machine however busy.
+const patience = 2 * time.Minute
+
+func pause() { time.Sleep(20 * time.Millisecond) }
+
 func eventually(t testing.TB, what string, holds func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(patience); !holds(); pause() {
 		if time.Now().After(deadline) {
 			t.Fatalf("it never happened that %s", what)
 		}

@@ -68,7 +68,7 @@ func TestFailedPutChangesNothing(t *testing.T) {
 	for name, o := range transfers {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			o.Setup = "echo old >/srv/f; mkdir /srv/dir"
+			o.Setup = "echo old >/srv/f; mkdir /srv/dir; mkfifo /tmp/pipe"
 			s := sshd.Start(t, o)
 			c := dial(t, s.Target())
 			for _, size := range []int64{10, large} {
@@ -81,6 +81,7 @@ func TestFailedPutChangesNothing(t *testing.T) {
 				is(t, try("/srv/f", "", io.MultiReader(data(size/2), iotest.ErrReader(io.ErrUnexpectedEOF))), io.ErrUnexpectedEOF)
 				fails(t, try("/srv/new/f", "nobody-here", data(size)), "nobody-here")
 				fails(t, try("/srv/dir", "", data(size)), "it is a folder")
+				fails(t, try("/tmp/pipe", "", data(size)), "pipe or socket")
 				fails(t, try("/srv/f/below", "", data(size)), "/srv/f")
 				fails(t, try("/usr/f", "", data(size)), "Read-only file system")
 				fails(t, try("srv/f", "", data(size)), "not absolute")

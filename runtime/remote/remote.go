@@ -1,9 +1,22 @@
 // Package remote runs commands and installs files on hosts over SSH.
 //
-// A [Dialer] logs in as ssh would and becomes root. The [Conn] it returns keeps
-// a shell open, so a command costs one round trip, and keeps a record on the
-// host of the files it installed. A host needs sshd, a POSIX shell, coreutils
-// and util-linux.
+// A [Dialer] logs in as ssh would, with keys, an agent or a password, through
+// ~/.ssh/config and jump hosts, and becomes root with sudo. A host needs sshd,
+// a POSIX shell, coreutils and util-linux.
+//
+// The [Conn] it returns keeps a shell open, so [Conn.Run] and [Conn.Stat] cost
+// one round trip. [Conn.Put] replaces a file atomically and notes it in a
+// record on the host, from which [Conn.Uninstall] takes it back. [Conn.Lock]
+// keeps other runs off the host.
+//
+// # Errors
+//
+// A host that cannot be reached, logged in to, elevated on or trusted gives a
+// [*ConnectError]. A call that loses its connection gives [ErrLost] and is not
+// repeated; the next call reconnects. A command's exit status is never an error.
+//
+// docs/ssh.md describes logins, timeouts and limits, and docs/host-record.md
+// the record.
 package remote
 
 import (

@@ -27,6 +27,7 @@ type hop struct {
 	host, user   string
 	port         int
 	keyAlias     string
+	proxyJump    string
 	proxyCommand string
 
 	identityFiles, certificateFiles, knownHostsFiles []string
@@ -89,12 +90,11 @@ func (d *Dialer) routeTo(t Target, defaultUser string, depth int) (route, error)
 		return nil, err
 	}
 	h.isJump = depth > 0
-	chain := cmp.Or(t.Jump, d.config().value(t.Address, "ProxyJump"))
-	if chain == "" || chain == "none" {
+	if h.proxyJump == "" || h.proxyJump == "none" {
 		return route{h}, nil
 	}
 	var r route
-	for i, spec := range strings.Split(chain, ",") {
+	for i, spec := range strings.Split(h.proxyJump, ",") {
 		jump, err := jumpTarget(strings.TrimSpace(spec), t)
 		if err != nil {
 			return nil, refusal(fmt.Errorf("bad jump host %q: %w", spec, err), "Write it as [user@]host[:port], with commas between several.")
@@ -148,18 +148,17 @@ func (d *Dialer) hopTo(t Target, defaultUser string) (hop, error) {
 	if alias == "" {
 		return hop{}, refusal(errors.New("the host has no address"), "Set address.")
 	}
-	config := d.config()
+	config := settings{user: t.User, proxyJump: t.Jump}
+	d.config().apply(&config, alias, d.warn)
 	h := hop{
 		target:         t,
-		host:           alias,
-		user:           cmp.Or(t.User, config.value(alias, "User"), defaultUser),
-		keyAlias:       config.value(alias, "HostKeyAlias"),
-		identitiesOnly: strings.EqualFold(config.value(alias, "IdentitiesOnly"), "yes"),
+		host:           config.host(alias),
+		user:           cmp.Or(config.user, defaultUser),
+		keyAlias:       config.keyAlias,
+		proxyJump:      config.proxyJump,
+		identitiesOnly: strings.EqualFold(config.identitiesOnly, "yes"),
 	}
-	if name := config.value(alias, "HostName"); name != "" {
-		h.host = strings.NewReplacer("%%", "%", "%h", alias).Replace(name)
-	}
-	port := cmp.Or(config.value(alias, "Port"), "22")
+	port := cmp.Or(config.port, "22")
 	if t.Port != 0 {
 		port = strconv.Itoa(t.Port)
 	}
@@ -168,8 +167,8 @@ func (d *Dialer) hopTo(t Target, defaultUser string) (hop, error) {
 		return h, refusal(err, "Correct the port, here or in ~/.ssh/config.")
 	}
 
-	if command := config.value(alias, "ProxyCommand"); command != "none" && t.Jump == "" {
-		h.proxyCommand = strings.NewReplacer("%%", "%", "%h", Quote(h.host), "%n", Quote(alias), "%p", port, "%r", Quote(h.user)).Replace(command)
+	if config.proxyCommand != "none" {
+		h.proxyCommand = strings.NewReplacer("%%", "%", "%h", Quote(h.host), "%n", Quote(alias), "%p", port, "%r", Quote(h.user)).Replace(config.proxyCommand)
 	}
 	tokens := strings.NewReplacer("%%", "%", "%h", h.host, "%n", alias, "%p", port, "%r", h.user, "%d", "~", "%u", localUser())
 	files := func(names []string) (paths []string) {
@@ -178,9 +177,9 @@ func (d *Dialer) hopTo(t Target, defaultUser string) (hop, error) {
 		}
 		return paths
 	}
-	h.identityFiles = files(config.values(alias, "IdentityFile"))
-	h.certificateFiles = files(config.values(alias, "CertificateFile"))
-	h.knownHostsFiles = files(strings.Fields(config.value(alias, "UserKnownHostsFile")))
+	h.identityFiles = files(config.identityFiles)
+	h.certificateFiles = files(config.certificateFiles)
+	h.knownHostsFiles = files(config.knownHostsFiles)
 	if h.knownHostsFiles == nil {
 		for _, home := range d.homes {
 			h.knownHostsFiles = append(h.knownHostsFiles, filepath.Join(home, ".ssh", "known_hosts"))
@@ -189,7 +188,7 @@ func (d *Dialer) hopTo(t Target, defaultUser string) (hop, error) {
 	h.knownHostsFiles = append(h.knownHostsFiles, "/etc/ssh/ssh_known_hosts")
 
 	h.agentSocket = cmp.Or(d.options.AgentSocket, os.Getenv("SSH_AUTH_SOCK"))
-	if socket := config.value(alias, "IdentityAgent"); socket != "" && socket != "SSH_AUTH_SOCK" {
+	if socket := config.identityAgent; socket != "" && socket != "SSH_AUTH_SOCK" {
 		h.agentSocket = files([]string{os.ExpandEnv(socket)})[0]
 	}
 	return h, nil

@@ -49,9 +49,10 @@ type process struct {
 
 // A shell is the other end of sh/serve.sh. It runs one request at a time.
 type shell struct {
-	proc   process
-	stage  string // a folder that the login user can upload to
-	locked bool   // whether it shares the host's lock
+	proc          process
+	stage         string // a folder that the login user can upload to
+	askedPassword bool   // whether sudo did
+	locked        bool   // whether it shares the host's lock
 
 	writing sync.Mutex
 	job     atomic.Pointer[job]
@@ -89,16 +90,16 @@ func startShell(ctx context.Context, proc process, name string, t Target) (*shel
 }
 
 func (s *shell) elevate(ctx context.Context, t Target, serve string) error {
-	answered, root := false, t.User == "root"
+	root := t.User == "root"
 	for {
 		select {
 		case m := <-s.boot:
 			switch m[0] {
 			case "prompt":
-				if err := checkSudoPassword(t, answered); err != nil {
+				if err := checkSudoPassword(t, s.askedPassword); err != nil {
 					return err
 				}
-				answered = true
+				s.askedPassword = true
 				s.send(t.SudoPassword.Reveal() + "\n")
 			case "root":
 				root = true
@@ -108,7 +109,7 @@ func (s *shell) elevate(ctx context.Context, t Target, serve string) error {
 				return nil
 			}
 		case <-s.gone:
-			return bootError(t.User, strings.TrimSpace(s.noise.String()), root, answered)
+			return bootError(t.User, strings.TrimSpace(s.noise.String()), root, s.askedPassword)
 		case <-ctx.Done():
 			return &ConnectError{
 				Err:    fmt.Errorf("logged in as %s, but got no root shell: %w", t.User, context.Cause(ctx)),
@@ -121,7 +122,7 @@ func (s *shell) elevate(ctx context.Context, t Target, serve string) error {
 func checkSudoPassword(t Target, answered bool) error {
 	switch {
 	case answered:
-		return refusal(fmt.Errorf("sudo rejected the password of %s", t.User), "Set sudoPassword to the password that sudo asks this user for.")
+		return wrongPassword(fmt.Errorf("sudo rejected the password of %s", t.User), "Set sudoPassword to the password that sudo asks this user for.")
 	case t.SudoPassword.IsZero():
 		return refusal(fmt.Errorf("sudo wants a password for %s", t.User), "Set sudoPassword, or give the user NOPASSWD in sudoers.")
 	case strings.ContainsAny(t.SudoPassword.Reveal(), "\r\n\x00"):
@@ -145,7 +146,7 @@ func bootError(user, said string, root, answered bool) error {
 	}
 	remedy := "Install sudo and let the user run any command with it, or log in as root."
 	switch {
-	case strings.Contains(said, "tty"):
+	case strings.Contains(said, "must have a tty"):
 		remedy = fmt.Sprintf("Remove the line `Defaults requiretty` with visudo, or add `Defaults:%s !requiretty` below it.", user)
 	case answered:
 		remedy = "Check sudoPassword, and that sudoers lets the user run any command."

@@ -126,6 +126,7 @@ remove_folders() {
 # prepare PATH TEMP makes way for a file.
 prepare() {
 	[ ! -d "$1" ] || die "it is a folder"
+	[ ! -e "$1" ] || [ -f "$1" ] || [ -L "$1" ] || die "it is a device, pipe or socket"
 	open_record
 	make_folder "${1%/*}"
 	temporary "$2"

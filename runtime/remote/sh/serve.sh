@@ -169,7 +169,11 @@ execute() {
 			retire "$err" "$dir/err"
 			continue
 		fi
-		[ "$verb" != lock ] || command exec 9>>"$lockfile"
+		if [ "$verb" = lock ]; then
+			umask 077 # whoever can read the file can hold the lock
+			command exec 9>>"$lockfile"
+			umask 022
+		fi
 		mark start
 		mark start >&2
 		if [ "$verb" = run ]; then
