@@ -12,6 +12,7 @@ type Object struct {
 	Kind     string
 	Metadata struct {
 		Name, Namespace     string
+		ResourceVersion     string
 		Generation          int64
 		Labels, Annotations map[string]string
 	}
@@ -37,7 +38,10 @@ type Condition struct {
 
 // Taint is a node's taint.
 type Taint struct {
-	Key, Value, Effect string
+	Key       string `json:"key"`
+	Value     string `json:"value,omitempty"`
+	Effect    string `json:"effect"`
+	TimeAdded string `json:"timeAdded,omitempty"`
 }
 
 // Node is a Node.

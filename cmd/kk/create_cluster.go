@@ -1,0 +1,28 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/pipelines"
+)
+
+func init() { register("create", createClusterCommand) }
+
+func createClusterCommand(a *app) *cobra.Command {
+	op := operation{bundle: &bundleFlags{}, question: "Create or update %s?"}
+	cmd := &cobra.Command{
+		Use:   "cluster -f FILE [-a ARTIFACT]",
+		Short: "Make the hosts match a Cluster file",
+		Long: "Make the hosts match a Cluster file: install, go on after an interruption, or add nodes.\n" +
+			"It never removes or upgrades a node, and a second run changes nothing.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return op.run(cmd.Context(), a, func(s *cluster.State) (pipeline.Pipeline, error) { return pipelines.CreateCluster(s), nil })
+		},
+	}
+	op.add(cmd)
+	cmd.Flags().BoolVar(&op.options.Hardened, "with-security-enhancement", false, "turn on auditing and strong TLS, and turn off profiling; the cluster keeps this")
+	return cmd
+}

@@ -1,0 +1,76 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/runtime/config"
+)
+
+// operation is what the commands that work on a cluster have in common.
+type operation struct {
+	file fileFlags
+	// bundle is nil for a command that installs nothing.
+	bundle  *bundleFlags
+	options cluster.Options
+	// question has a %s for the cluster and its hosts. A command that only looks has none.
+	question string
+}
+
+func (o *operation) add(cmd *cobra.Command) {
+	o.file.add(cmd)
+	if o.bundle != nil {
+		o.bundle.add(cmd)
+	}
+}
+
+// run reads the file and the artifact, asks, and runs the pipeline.
+func (o *operation) run(ctx context.Context, a *app, build func(*cluster.State) (pipeline.Pipeline, error)) error {
+	c, err := o.file.load()
+	if err != nil {
+		return err
+	}
+	o.options.WorkDir = a.workDir
+	if o.bundle != nil {
+		supplier, done, err := o.bundle.open(a, c)
+		if err != nil {
+			return err
+		}
+		defer done()
+		o.options.Supplier = supplier
+	}
+	p, err := build(cluster.New(c, o.options))
+	if err != nil {
+		return err
+	}
+	s, err := a.open(c, o.file.local, a.newView())
+	if err != nil {
+		return err
+	}
+	defer s.close()
+	var question string
+	if o.question != "" {
+		question = fmt.Sprintf(o.question, describe(c))
+	}
+	return s.run(ctx, p, question)
+}
+
+const hostsNamed = 8
+
+// describe names a cluster and its hosts, for a question.
+func describe(c *config.Cluster) string {
+	var names []string
+	for _, h := range c.Hosts[:min(len(c.Hosts), hostsNamed)] {
+		names = append(names, fmt.Sprintf("%s (%s)", h.Name, h.Address))
+	}
+	text := "cluster " + c.Name + " on " + strings.Join(names, ", ")
+	if more := len(c.Hosts) - hostsNamed; more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text
+}

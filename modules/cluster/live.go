@@ -1,0 +1,154 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/refusal"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
+)
+
+// Live is the running cluster as the survey found it.
+type Live struct {
+	Version, Endpoint, DNSDomain string
+	PodCIDRs, ServiceCIDRs       []netip.Prefix
+	// StackedEtcd says that kubeadm runs etcd.
+	StackedEtcd bool
+	// ProxyMode is empty when kube-proxy's config is absent or silent.
+	ProxyMode config.ProxyMode
+	Nodes     []kube.Node
+	// These are the texts that kubeadm stored in ConfigMaps.
+	ClusterConfiguration, KubeletConfiguration, ProxyConfiguration string
+}
+
+// Node returns the node of that name, or nil.
+func (l *Live) Node(name string) *kube.Node {
+	if l == nil {
+		return nil
+	}
+	if i := slices.IndexFunc(l.Nodes, func(n kube.Node) bool { return n.Metadata.Name == name }); i >= 0 {
+		return &l.Nodes[i]
+	}
+	return nil
+}
+
+func (s *State) readLive(ctx context.Context, rt *runtime.Runtime) (action.Plan, error) {
+	if s.Seed != nil {
+		return action.Plan{}, nil
+	}
+	return action.Plan{}, s.API.OnFirstMaster(ctx, rt, func(master *runtime.Host) error {
+		var nodes []kube.Node
+		var maps []kube.ConfigMap
+		var g errgroup.Group
+		g.Go(func() (err error) {
+			nodes, err = kube.List[kube.Node](ctx, s.API, master, "nodes")
+			return err
+		})
+		g.Go(func() (err error) {
+			maps, err = kube.List[kube.ConfigMap](ctx, s.API, master, "--namespace=kube-system", "configmap", "kubeadm-config", "kubelet-config", "kube-proxy")
+			return err
+		})
+		err := g.Wait()
+		switch {
+		case errors.Is(err, action.ErrNotYet):
+			return refusal.New("Build the cluster with kk create cluster, or give its kubeconfig's path on that host with --kubeconfig.",
+				"%s has no cluster to work on: it lacks kubectl or the kubeconfig", master.Name)
+		case err != nil:
+			return fmt.Errorf("the API server does not answer on %s: %w\n  Look at journalctl -u kubelet there, then run the same command again.", master.Name, err)
+		}
+		s.Live, err = parseLive(nodes, maps)
+		return action.Permanent(err)
+	})
+}
+
+func parseLive(nodes []kube.Node, maps []kube.ConfigMap) (*Live, error) {
+	live := &Live{Nodes: nodes}
+	for _, m := range maps {
+		switch m.Metadata.Name {
+		case "kubeadm-config":
+			live.ClusterConfiguration = m.Data["ClusterConfiguration"]
+		case "kubelet-config":
+			live.KubeletConfiguration = m.Data["kubelet"]
+		case "kube-proxy":
+			live.ProxyConfiguration = m.Data["config.conf"]
+		}
+	}
+	if live.ClusterConfiguration == "" {
+		return nil, refusal.New("kk works only on clusters that kubeadm built.", "the cluster has no ConfigMap kube-system/kubeadm-config")
+	}
+	var stored struct {
+		Version    string `yaml:"kubernetesVersion"`
+		Endpoint   string `yaml:"controlPlaneEndpoint"`
+		Etcd       struct{ External *struct{} }
+		Networking struct {
+			DNSDomain string `yaml:"dnsDomain"`
+			Pods      string `yaml:"podSubnet"`
+			Services  string `yaml:"serviceSubnet"`
+		}
+	}
+	err := yaml.Unmarshal([]byte(live.ClusterConfiguration), &stored)
+	pods, podsErr := parsePrefixes(stored.Networking.Pods)
+	services, servicesErr := parsePrefixes(stored.Networking.Services)
+	if err == nil && len(services) == 0 {
+		err = errors.New("it has no serviceSubnet")
+	}
+	if err := errors.Join(err, podsErr, servicesErr); err != nil {
+		return nil, fmt.Errorf("cannot read the ConfigMap kube-system/kubeadm-config: %w", err)
+	}
+	live.Version, live.Endpoint, live.DNSDomain = stored.Version, stored.Endpoint, stored.Networking.DNSDomain
+	live.PodCIDRs, live.ServiceCIDRs, live.StackedEtcd = pods, services, stored.Etcd.External == nil
+
+	var proxy struct{ Mode config.ProxyMode }
+	if yaml.Unmarshal([]byte(live.ProxyConfiguration), &proxy) == nil {
+		live.ProxyMode = proxy.Mode
+	}
+	return live, nil
+}
+
+func parsePrefixes(list string) ([]netip.Prefix, error) {
+	var prefixes []netip.Prefix
+	for _, text := range strings.FieldsFunc(list, func(r rune) bool { return r == ',' || r == ' ' }) {
+		p, err := netip.ParsePrefix(text)
+		if err != nil {
+			return nil, err
+		}
+		prefixes = append(prefixes, p)
+	}
+	return prefixes, nil
+}
+
+// refuseFixedChanges names the settings that differ from the live cluster's and
+// that Kubernetes cannot change in place.
+func (s *State) refuseFixedChanges() error {
+	var errs []error
+	for _, setting := range []struct{ name, live, wanted string }{
+		{"network.kubeServiceCIDR", JoinPrefixes(s.Live.ServiceCIDRs), JoinPrefixes(s.Network.ServiceCIDRs)},
+		{"network.kubePodsCIDR", JoinPrefixes(s.Live.PodCIDRs), JoinPrefixes(s.Network.PodCIDRs)},
+		{"kubernetes.dnsDomain", s.Live.DNSDomain, s.Kubernetes.DNSDomain},
+		{"controlPlaneEndpoint's domain and port", s.Live.Endpoint, s.EndpointName()},
+		{"etcd.type", etcdKind(s.Live.StackedEtcd), etcdKind(s.Etcd.Type == config.EtcdKubeadm)},
+	} {
+		if setting.live != setting.wanted {
+			errs = append(errs, refusal.Input("Put the cluster's value back in the file, or delete the cluster and create it again.",
+				"%s cannot change on a live cluster: it has %s, and the file says %s", setting.name, setting.live, setting.wanted))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func etcdKind(stacked bool) string {
+	if stacked {
+		return "kubeadm"
+	}
+	return "kubekey or external"
+}

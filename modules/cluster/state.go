@@ -1,0 +1,83 @@
+// Package cluster finds out what is on the hosts and in the live cluster, and
+// holds it for the modules that come after.
+package cluster
+
+import (
+	"context"
+
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/artifact"
+	"github.com/kubekeel/kubekeel/runtime/config"
+)
+
+// State is shared by the modules of one run. A module is built before the
+// survey has run, so it reads the fields below Options only inside its tasks.
+type State struct {
+	*config.Cluster
+	Options
+
+	// Live is nil when there is no cluster yet.
+	Live *Live
+	// Foreign says that kk did not build the cluster.
+	Foreign bool
+	// Seed is the host on which kubeadm init has yet to complete, or nil.
+	Seed      *runtime.Host
+	Versions  artifact.Versions
+	ProxyMode config.ProxyMode
+	// Bundle holds, verified, every item that some host lacks.
+	Bundle *artifact.Bundle
+
+	hosts   task.PerHost[Host]
+	lacking task.PerHost[[]artifact.Item]
+}
+
+// Options are what the command line adds to the file.
+type Options struct {
+	WorkDir  string
+	Supplier Supplier
+	// Parts limits what the hosts receive. Nil means every part.
+	Parts []artifact.Part
+	API   kube.API
+	// Hardened is --with-security-enhancement. A cluster built with it keeps it.
+	Hardened bool
+}
+
+// New returns the State for a run on c.
+func New(c *config.Cluster, o Options) *State { return &State{Cluster: c, Options: o} }
+
+// Host returns what is known of h. It is zero for a host that did not answer.
+func (s *State) Host(h *runtime.Host) Host { return s.hosts.Get(h) }
+
+// FirstMaster selects the host on which kubectl runs: the first healthy control
+// plane that belongs to the cluster.
+func (s *State) FirstMaster(ctx context.Context, rt *runtime.Runtime) ([]*runtime.Host, error) {
+	if s.Seed != nil {
+		return []*runtime.Host{s.Seed}, nil
+	}
+	return s.API.FirstMaster(ctx, rt)
+}
+
+// The hosts of a cluster.
+var (
+	Nodes   = task.Role(config.RoleKubernetes)
+	Masters = task.Role(config.RoleControlPlane)
+	// Workers leaves out those that are control planes too.
+	Workers = Nodes.Where(func(h *runtime.Host) bool { return !h.Has(config.RoleControlPlane) })
+)
+
+// Group is a set of nodes that is supplied together. Control planes go first, so
+// that the workers' transfers overlap with kubeadm init and do not delay it.
+type Group struct {
+	Hosts task.Selector
+	// Suffix ends the names of the group's modules.
+	Suffix string
+}
+
+// The groups.
+var (
+	MasterGroup = Group{Hosts: Masters}
+	WorkerGroup = Group{Hosts: Workers, Suffix: "-workers"}
+	NodeGroup   = Group{Hosts: Nodes}
+)

@@ -1,0 +1,110 @@
+package cluster
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/modules/refusal"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/artifact"
+	"github.com/kubekeel/kubekeel/runtime/config"
+)
+
+// settle chooses what the file leaves open.
+func (s *State) settle(ctx context.Context, rt *runtime.Runtime, expect Expect) (err error) {
+	record := s.clusterRecord(rt)
+	s.Hardened = s.Hardened || record.Hardened
+	running := record.Versions.Kubernetes
+	if s.Live != nil {
+		running = s.Live.Version
+	}
+	if expect != AnyKubeadm {
+		if err := s.refuseChanges(running); err != nil {
+			return err
+		}
+	}
+	offered, err := s.Supplier.Versions(cmp.Or(running, s.Kubernetes.Version))
+	if err != nil && s.Foreign {
+		// What kk deploys does not depend on the Kubernetes release.
+		offered, err = s.Supplier.Versions("")
+	}
+	switch {
+	case running != "" && record.Versions.Kubernetes == running:
+		s.Versions = keepRunning(record.Versions, offered)
+	case err != nil:
+		return err
+	default:
+		s.Versions = offered
+	}
+	s.ProxyMode = s.proxyMode(rt)
+	report.Debugf(ctx, "versions: %+v; kube-proxy mode: %s", s.Versions, s.ProxyMode)
+	return nil
+}
+
+// clusterRecord returns the record of the first control plane on which kubeadm has run.
+func (s *State) clusterRecord(rt *runtime.Runtime) Record {
+	for _, h := range rt.Role(config.RoleControlPlane) {
+		if host := s.Host(h); s.Standing(h) == Member || host.Phase == Initializing && !host.wiped {
+			return host.Record
+		}
+	}
+	return Record{}
+}
+
+func (s *State) refuseChanges(running string) error {
+	if wanted := s.Kubernetes.Version; wanted != "" && running != "" && wanted != running {
+		return refusal.Input(fmt.Sprintf("Run kk upgrade to change it, or set kubernetes.version to %s.", running),
+			"the cluster runs Kubernetes %s, and the file says %s", running, wanted)
+	}
+	if s.Live == nil {
+		return nil
+	}
+	return s.refuseFixedChanges()
+}
+
+// keepRunning keeps the versions of all that runs in the cluster. The programs
+// of a host that joins now may be those on offer.
+func keepRunning(running, offered artifact.Versions) artifact.Versions {
+	running.Containerd = cmp.Or(offered.Containerd, running.Containerd)
+	running.Runc = cmp.Or(offered.Runc, running.Runc)
+	running.CNI = cmp.Or(offered.CNI, running.CNI)
+	running.Helm = cmp.Or(offered.Helm, running.Helm)
+	return running
+}
+
+// Minor returns the 34 of v1.34.3.
+func (s *State) Minor() int {
+	v, _ := config.ParseVersion(s.Versions.Kubernetes) // a supplier offers only valid ones
+	return v.Minor()
+}
+
+// nftablesStable is the first Kubernetes minor whose nftables mode is not beta.
+const nftablesStable = 33
+
+func (s *State) proxyMode(rt *runtime.Runtime) config.ProxyMode {
+	var raw struct{ Mode config.ProxyMode }
+	_ = s.Kubernetes.KubeProxyConfiguration.Decode(&raw) // kubeadm reports a mode that is not text
+	if stated := cmp.Or(raw.Mode, s.Kubernetes.ProxyMode); stated != "" {
+		return stated
+	}
+	if s.Live != nil {
+		return cmp.Or(s.Live.ProxyMode, config.ProxyIPTables)
+	}
+	old := slices.ContainsFunc(rt.Role(config.RoleKubernetes), func(h *runtime.Host) bool {
+		return s.Host(h).Seen && !KernelAtLeast(h.Facts.Kernel, 5, 13)
+	})
+	if old || s.Minor() < nftablesStable {
+		return config.ProxyIPTables
+	}
+	return config.ProxyNFTables
+}
+
+// KernelAtLeast compares a kernel release such as 6.1.0-28-amd64.
+func KernelAtLeast(release string, major, minor int) bool {
+	var a, b int
+	_, _ = fmt.Sscanf(release, "%d.%d", &a, &b) // what cannot be read counts as old
+	return a > major || a == major && b >= minor
+}

@@ -1,0 +1,47 @@
+// Package containerd installs the container runtime, and removes it.
+package containerd
+
+import (
+	"context"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/runtime"
+)
+
+const (
+	unitPath   = "/etc/systemd/system/containerd.service"
+	configPath = "/etc/containerd/config.toml"
+)
+
+// Module installs and starts containerd, except where the host has its own.
+func Module(s *cluster.State, g cluster.Group) pipeline.Module {
+	ours := ownedByKK(s)
+	return pipeline.Module{
+		Name: "containerd" + g.Suffix,
+		Tasks: []task.Task{
+			task.RemoteTask{
+				Name: "programs", Desc: "Install containerd and runc", Hosts: g.Hosts, Prepare: ours,
+				Action: s.Programs(cluster.ContainerdScope, cluster.RuntimePrograms...), Attempts: 2, Timeout: cluster.TransferTimeout,
+			},
+			task.RemoteTask{
+				Name: "configure", Desc: "Configure containerd", Hosts: g.Hosts, Prepare: ours,
+				Action: action.For(func(h *runtime.Host) action.Copies { return configFiles(s, s.Host(h).Unprivileged) }),
+			},
+			task.RemoteTask{Name: "registries", Desc: "Set up registry mirrors and trust", Hosts: g.Hosts, Prepare: ours, Action: registries(s.Registry)},
+			task.RemoteTask{
+				Name: "start", Desc: "Start containerd", Hosts: g.Hosts, Prepare: ours,
+				Action: action.Service{
+					Name: "containerd", State: action.Running, Enabled: new(true),
+					RestartOn: []string{cluster.ContainerdPath, unitPath, configPath}, Scope: cluster.ContainerdScope,
+				},
+			},
+		},
+	}
+}
+
+func ownedByKK(s *cluster.State) task.Prepare {
+	return func(_ context.Context, h *runtime.Host) (bool, error) { return s.Host(h).ForeignContainerd == "", nil }
+}

@@ -1,0 +1,87 @@
+package controlplane
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/runtime/config"
+)
+
+// override returns the defaults that the user does not set, then the user's arguments.
+func override(defaults, users []config.Arg) []config.Arg {
+	defaults = slices.DeleteFunc(defaults, func(d config.Arg) bool {
+		return slices.ContainsFunc(users, func(u config.Arg) bool { return u.Name == d.Name })
+	})
+	return append(defaults, users...)
+}
+
+func featureGates(s *cluster.State) []config.Arg {
+	var gates []string
+	for _, name := range slices.Sorted(maps.Keys(s.Kubernetes.FeatureGates)) {
+		gates = append(gates, fmt.Sprintf("%s=%t", name, s.Kubernetes.FeatureGates[name]))
+	}
+	if gates == nil {
+		return nil
+	}
+	return []config.Arg{{Name: "feature-gates", Value: strings.Join(gates, ",")}}
+}
+
+func audits(s *cluster.State) bool { return s.Kubernetes.Audit.Enabled || s.Hardened }
+
+func apiServerArgs(s *cluster.State) []config.Arg {
+	args := append(featureGates(s), hardening(s)...)
+	if audits(s) {
+		args = append(args,
+			config.Arg{Name: "audit-policy-file", Value: auditPolicyPath},
+			config.Arg{Name: "audit-log-path", Value: "/var/log/kubernetes/audit/audit.log"},
+			config.Arg{Name: "audit-log-maxage", Value: "30"},
+			config.Arg{Name: "audit-log-maxbackup", Value: "10"},
+			config.Arg{Name: "audit-log-maxsize", Value: "100"})
+	}
+	return args
+}
+
+// componentArgs are those that the controller manager and the scheduler share.
+func componentArgs(s *cluster.State) []config.Arg {
+	// As in KubeKey, so that monitoring on other hosts reaches the metrics.
+	bind := config.Arg{Name: "bind-address", Value: "0.0.0.0"}
+	if s.Hardened {
+		bind.Value = "127.0.0.1"
+	}
+	return slices.Concat([]config.Arg{bind}, featureGates(s), hardening(s))
+}
+
+func controllerManagerArgs(s *cluster.State) []config.Arg {
+	args := append(componentArgs(s), config.Arg{Name: "cluster-signing-duration", Value: "87600h"})
+	if s.Hardened {
+		args = append(args, config.Arg{Name: "terminated-pod-gc-threshold", Value: "50"})
+	}
+	v4 := strconv.Itoa(s.Kubernetes.NodeCIDRMaskSize)
+	if len(s.Network.PodCIDRs) == 1 {
+		return append(args, config.Arg{Name: "node-cidr-mask-size", Value: v4})
+	}
+	return append(args,
+		config.Arg{Name: "node-cidr-mask-size-ipv4", Value: v4},
+		config.Arg{Name: "node-cidr-mask-size-ipv6", Value: strconv.Itoa(s.Kubernetes.NodeCIDRMaskSizeIPv6)})
+}
+
+var strongCiphers = []string{
+	"TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA256", "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256",
+	"TLS_ECDHE_ECDSA_WITH_AES_256_GCM_SHA384", "TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384",
+	"TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256", "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256",
+}
+
+func hardening(s *cluster.State) []config.Arg {
+	if !s.Hardened {
+		return nil
+	}
+	return []config.Arg{
+		{Name: "profiling", Value: "false"},
+		{Name: "tls-min-version", Value: "VersionTLS12"},
+		{Name: "tls-cipher-suites", Value: strings.Join(strongCiphers, ",")},
+	}
+}

@@ -1,0 +1,162 @@
+package controlplane
+
+import (
+	"bytes"
+	"net"
+	"path"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/nodes"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
+	"github.com/kubekeel/kubekeel/templates"
+)
+
+// kubeadmConfig renders the four documents that kubeadm init reads on h.
+func kubeadmConfig(s *cluster.State, h *runtime.Host) ([]byte, error) {
+	documents := []struct {
+		template *template.Template
+		data     any
+		over     config.Object
+	}{
+		{template: templates.KubeadmInit, data: initData(s, h.Host)},
+		{template: templates.KubeadmCluster, data: clusterData(s, h.Runtime())},
+		{templates.KubeletConfig, kubeletData(s), s.Kubernetes.KubeletConfiguration},
+		{templates.KubeProxy, proxyData(s), s.Kubernetes.KubeProxyConfiguration},
+	}
+	var texts [][]byte
+	for _, d := range documents {
+		text, err := action.Template{Template: d.template, Data: d.data}.Render()
+		if err == nil && !d.over.IsZero() {
+			text, err = kube.Merge(text, d.over.Node())
+		}
+		if err != nil {
+			return nil, err
+		}
+		texts = append(texts, text)
+	}
+	return bytes.Join(texts, []byte("---\n")), nil
+}
+
+type initSettings struct {
+	nodes.Registration
+	Address string
+	Port    int
+	NoProxy bool
+}
+
+func initData(s *cluster.State, h config.Host) initSettings {
+	return initSettings{nodes.Register(s.Cluster, h), h.InternalAddress.String(), s.APIPort(), s.Kubernetes.DisableKubeProxy}
+}
+
+type clusterSettings struct {
+	Name, Version, Endpoint, Repository                 string
+	DNSDomain, Pods, Services                           string
+	CoreDNS                                             image
+	Etcd                                                etcdSettings
+	SANs                                                []string
+	APIServerArgs, ControllerManagerArgs, SchedulerArgs []config.Arg
+	NoProxy, Audit                                      bool
+}
+
+type etcdSettings struct {
+	Image    image
+	DataDir  string
+	External *config.ExternalEtcd
+}
+
+// image is a reference as kubeadm takes it: without the image's own name.
+type image struct{ Repository, Tag string }
+
+func splitImage(s *cluster.State, name string) image {
+	repository, last := path.Split(s.Registry.Rename(name))
+	_, tag, _ := strings.Cut(last, ":")
+	return image{strings.TrimSuffix(repository, "/"), tag}
+}
+
+func clusterData(s *cluster.State, rt *runtime.Runtime) clusterSettings {
+	k := s.Kubernetes
+	return clusterSettings{
+		Name: k.ClusterName, Version: s.Versions.Kubernetes, Endpoint: s.EndpointName(),
+		Repository: splitImage(s, s.Versions.KubernetesImage("kube-apiserver")).Repository,
+		DNSDomain:  k.DNSDomain, Pods: cluster.JoinPrefixes(s.Network.PodCIDRs), Services: cluster.JoinPrefixes(s.Network.ServiceCIDRs),
+		CoreDNS: splitImage(s, s.Versions.CoreDNSImage()),
+		Etcd:    etcdSettings{Image: splitImage(s, s.Versions.EtcdImage()), DataDir: s.Etcd.DataDir},
+		SANs:    sans(s, rt), NoProxy: k.DisableKubeProxy, Audit: audits(s),
+		APIServerArgs:         override(apiServerArgs(s), k.APIServerArgs),
+		ControllerManagerArgs: override(controllerManagerArgs(s), k.ControllerManagerArgs),
+		SchedulerArgs:         override(componentArgs(s), k.SchedulerArgs),
+	}
+}
+
+// sans lists every name under which someone may reach an API server.
+func sans(s *cluster.State, rt *runtime.Runtime) []string {
+	names := append([]string{"localhost", "127.0.0.1", s.Endpoint.Domain}, s.Kubernetes.APIServerCertExtraSANs...)
+	if s.Endpoint.Address.IsValid() {
+		names = append(names, s.Endpoint.Address.String())
+	}
+	for _, h := range rt.Role(config.RoleControlPlane) {
+		names = append(names, h.Name, h.Name+"."+s.Kubernetes.ClusterName, h.InternalAddress.String())
+		if h.InternalAddressIPv6.IsValid() {
+			names = append(names, h.InternalAddressIPv6.String())
+		}
+		if address := sshAddress(h); address != "" {
+			names = append(names, address)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// sshAddress is where the workstation reaches h, if a certificate can name that.
+func sshAddress(h *runtime.Host) string {
+	address := h.Address
+	if conn := h.Conn(); conn != nil && conn.Address() != "" {
+		address = conn.Address()
+	}
+	address = strings.ToLower(address)
+	if net.ParseIP(address) == nil && strings.Trim(address, "abcdefghijklmnopqrstuvwxyz0123456789.-") != "" {
+		return ""
+	}
+	return address
+}
+
+type kubeletSettings struct {
+	Socket, ClusterDNS, DNSDomain string
+	MaxPods, PodPidsLimit         int
+	FeatureGates                  map[string]bool
+	AllowCgroupV1                 bool
+	Ciphers                       []string
+}
+
+// failsOnCgroupV1 is the first Kubernetes minor whose kubelet must be told to accept cgroup v1.
+const failsOnCgroupV1 = 35
+
+func kubeletData(s *cluster.State) kubeletSettings {
+	k := s.Kubernetes
+	data := kubeletSettings{
+		Socket: k.ContainerRuntimeEndpoint, ClusterDNS: s.ClusterDNS().String(), DNSDomain: k.DNSDomain,
+		MaxPods: k.MaxPods, PodPidsLimit: k.PodPidsLimit, FeatureGates: k.FeatureGates,
+		// Nodes that join later share this config, so it does not depend on today's hosts.
+		AllowCgroupV1: s.Minor() >= failsOnCgroupV1,
+	}
+	if s.Hardened {
+		data.Ciphers = strongCiphers
+	}
+	return data
+}
+
+type proxySettings struct {
+	Mode          config.ProxyMode
+	Pods          string
+	MasqueradeAll bool
+}
+
+func proxyData(s *cluster.State) proxySettings {
+	return proxySettings{s.ProxyMode, cluster.JoinPrefixes(s.Network.PodCIDRs), s.Kubernetes.MasqueradeAll}
+}

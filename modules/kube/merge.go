@@ -1,0 +1,47 @@
+package kube
+
+import (
+	"bytes"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Merge lays a mapping over a YAML document. Mappings are merged key by key;
+// anything else replaces what was there, and null removes it.
+func Merge(text []byte, over *yaml.Node) ([]byte, error) {
+	var doc yaml.Node
+	if err := yaml.Unmarshal(text, &doc); err != nil {
+		return nil, err
+	}
+	merged := over
+	if len(doc.Content) > 0 {
+		merged = mergeNodes(doc.Content[0], over)
+	}
+	var b bytes.Buffer
+	enc := yaml.NewEncoder(&b)
+	enc.SetIndent(2)
+	err := enc.Encode(merged)
+	return b.Bytes(), err
+}
+
+func mergeNodes(base, over *yaml.Node) *yaml.Node {
+	if base.Kind != yaml.MappingNode || over.Kind != yaml.MappingNode {
+		return over
+	}
+	for i := 0; i < len(over.Content); i += 2 {
+		key, value := over.Content[i], over.Content[i+1]
+		at := 0
+		for at < len(base.Content) && base.Content[at].Value != key.Value {
+			at += 2
+		}
+		switch found, remove := at < len(base.Content), value.ShortTag() == "!!null"; {
+		case found && remove:
+			base.Content = append(base.Content[:at], base.Content[at+2:]...)
+		case found:
+			base.Content[at+1] = mergeNodes(base.Content[at+1], value)
+		case !remove:
+			base.Content = append(base.Content, key, value)
+		}
+	}
+	return base
+}

@@ -1,0 +1,43 @@
+package pipelines
+
+import (
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/containerd"
+	"github.com/kubekeel/kubekeel/modules/controlplane"
+	"github.com/kubekeel/kubekeel/modules/hostos"
+	"github.com/kubekeel/kubekeel/modules/images"
+	"github.com/kubekeel/kubekeel/modules/join"
+	"github.com/kubekeel/kubekeel/modules/kubelet"
+	"github.com/kubekeel/kubekeel/modules/network"
+	"github.com/kubekeel/kubekeel/modules/nodes"
+)
+
+// CreateCluster makes the hosts match the file.
+func CreateCluster(s *cluster.State) pipeline.Pipeline {
+	return pipeline.Pipeline{Name: "create cluster", Modules: []pipeline.Module{
+		// These only look. Whatever can refuse comes before "claim".
+		cluster.Survey(s, cluster.NewOrOurs),
+		after(join.Check(s), "survey"),
+		after(cluster.Supply(s), "survey"),
+
+		after(hostos.Claim(s), "names", "artifact"),
+		after(hostos.Module(s), "claim"),
+		after(containerd.Module(s, cluster.MasterGroup), "claim"),
+		after(kubelet.Module(s, cluster.MasterGroup), "claim"),
+		after(images.Core(s, cluster.MasterGroup), "containerd"),
+		after(controlplane.Init(s), "os", "kubelet", "images"),
+
+		// The workers are supplied while the control plane starts.
+		after(containerd.Module(s, cluster.WorkerGroup), "kubelet", "images"),
+		after(kubelet.Module(s, cluster.WorkerGroup), "kubelet", "images"),
+		after(images.Core(s, cluster.WorkerGroup), "containerd-workers"),
+		after(images.Rest(s), "images-workers"),
+		after(join.Workers(s), "init", "kubelet-workers", "images-workers"),
+
+		after(nodes.Labels(s), "join"),
+		after(network.Bridge(s), "join"),
+		after(nodes.Ready(s), "bridge"),
+		after(controlplane.Kubeconfig(s), "labels", "nodes", "images-addons"),
+	}}
+}

@@ -1,0 +1,52 @@
+{{- define "args" }}
+  {{- range . }}
+  - {name: {{ json .Name }}, value: {{ json .Value }}}
+  {{- end }}
+{{- end -}}
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: ClusterConfiguration
+clusterName: {{ json .Name }}
+kubernetesVersion: {{ json .Version }}
+controlPlaneEndpoint: {{ json .Endpoint }}
+imageRepository: {{ json .Repository }}
+networking:
+  dnsDomain: {{ json .DNSDomain }}
+  podSubnet: {{ json .Pods }}
+  serviceSubnet: {{ json .Services }}
+# kk owns CoreDNS, so kubeadm upgrade must leave it alone.
+dns:
+  disabled: true
+  imageRepository: {{ json .CoreDNS.Repository }}
+  imageTag: {{ json .CoreDNS.Tag }}
+proxy:
+  disabled: {{ .NoProxy }}
+etcd:
+{{- with .Etcd.External }}
+  external:
+    endpoints: {{ json .Endpoints }}
+    caFile: {{ json .CAFile }}
+    certFile: {{ json .CertFile }}
+    keyFile: {{ json .KeyFile }}
+{{- else }}
+  local:
+    imageRepository: {{ json .Etcd.Image.Repository }}
+    imageTag: {{ json .Etcd.Image.Tag }}
+    dataDir: {{ json .Etcd.DataDir }}
+{{- end }}
+apiServer:
+  certSANs:
+  {{- range .SANs }}
+  - {{ json . }}
+  {{- end }}
+  {{- with .APIServerArgs }}
+  extraArgs: {{- template "args" . }}
+  {{- end }}
+  {{- if .Audit }}
+  extraVolumes:
+  - {name: audit-policy, hostPath: /etc/kubernetes/audit, mountPath: /etc/kubernetes/audit, readOnly: true, pathType: DirectoryOrCreate}
+  - {name: audit-log, hostPath: /var/log/kubernetes/audit, mountPath: /var/log/kubernetes/audit, pathType: DirectoryOrCreate}
+  {{- end }}
+controllerManager:
+  extraArgs: {{- template "args" .ControllerManagerArgs }}
+scheduler:
+  extraArgs: {{- template "args" .SchedulerArgs }}

@@ -1,0 +1,11 @@
+apiVersion: kubeadm.k8s.io/v1beta4
+kind: JoinConfiguration
+discovery:
+  file:
+    kubeConfigPath: {{ json .Discovery }}
+nodeRegistration:
+  name: {{ json .Name }}
+  criSocket: {{ json .Socket }}
+  imagePullPolicy: Never
+  taints: {{ json .Taints }}
+skipPhases: [preflight]

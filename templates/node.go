@@ -1,0 +1,29 @@
+package templates
+
+// What every node gets.
+var (
+	ContainerdUnit   = parse("containerd.service")
+	ContainerdConfig = parse("containerd.toml")
+	RegistryHosts    = parse("hosts.toml")
+	KubeletUnit      = parse("kubelet.service")
+	KubeletDropIn    = parse("kubelet-kubeadm.conf")
+)
+
+// kubeadm's input.
+var (
+	KubeadmInit    = parse("kubeadm-init.yaml")
+	KubeadmCluster = parse("kubeadm-cluster.yaml")
+	KubeadmJoin    = parse("kubeadm-join.yaml")
+	KubeletConfig  = parse("kubelet.yaml")
+	KubeProxy      = parse("kube-proxy.yaml")
+	AuditPolicy    = parse("audit-policy.yaml")
+	JoinToken      = parse("join-token.yaml")
+	JoinDiscovery  = parse("join-discovery.yaml")
+)
+
+// The built-in pod network.
+var (
+	BridgeConfig = parse("bridge.conflist")
+	BridgeScript = parse("bridge.sh.tmpl")
+	BridgeUnit   = parse("bridge.service")
+)

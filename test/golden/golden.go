@@ -1,0 +1,46 @@
+// Package golden compares rendered text with files in testdata. Run the tests
+// with UPDATE_GOLDEN=1 to write the files anew.
+package golden
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/kubekeel/kubekeel/core/action"
+)
+
+// Check fails the test unless got equals testdata/NAME.
+func Check(t testing.TB, name string, got []byte) {
+	t.Helper()
+	path := filepath.Join("testdata", name)
+	if os.Getenv("UPDATE_GOLDEN") != "" {
+		if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(path, got, 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
+	want, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if diff := action.Diff(path, string(want), string(got)); diff != "" {
+		t.Errorf("the text differs from its golden file; if that is meant, run with UPDATE_GOLDEN=1\n%s", diff)
+	}
+}
+
+// Files is [Check] for a set of files, each shown under its destination.
+func Files(t testing.TB, name string, files ...action.Copy) {
+	t.Helper()
+	var all []byte
+	for _, f := range files {
+		text, err := f.Source.ReadAll()
+		if err != nil {
+			t.Fatalf("%s: %v", f.Dest, err)
+		}
+		all = append(append(all, "==> "+f.Dest+" "+f.Mode.String()+"\n"...), text...)
+	}
+	Check(t, name, all)
+}
