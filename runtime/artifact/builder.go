@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"slices"
 	"sync"
@@ -23,6 +24,8 @@ type Builder struct {
 	mu    sync.Mutex
 	index index
 	blobs map[Blob]stored
+	base  *Bundle
+	sign  func(index []byte) []byte
 }
 
 // NewBuilder returns a Builder that keeps contents in nameless files in dir
@@ -50,8 +53,44 @@ func (b *Builder) AddVersions(v Versions) {
 	b.index.Versions = append(b.index.Versions, v)
 }
 
-// AddFile compresses and adds a program or chart.
+// Omit makes the artifact a delta: it lists everything, but leaves out the
+// bytes that base holds. base must stay open until WriteTo.
+func (b *Builder) Omit(base *Bundle) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.base = base
+}
+
+// Sign has WriteTo add what sign returns, a minisign signature of the index.
+func (b *Builder) Sign(sign func(index []byte) []byte) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.sign = sign
+}
+
+// Has reports whether a blob needs no AddBlob, because it was added or is omitted.
+func (b *Builder) Has(blob Blob) bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	_, added := b.blobs[blob]
+	return added || b.omits(blob)
+}
+
+func (b *Builder) omits(blob Blob) bool {
+	if b.base == nil {
+		return false
+	}
+	_, held := b.base.blobs[blob]
+	return held
+}
+
+// AddFile compresses and adds an item that is not an image.
 func (b *Builder) AddFile(item Item, content io.Reader) error {
+	return b.AddFileFrom(item, Origin{}, content)
+}
+
+// AddFileFrom is AddFile for a file that was downloaded.
+func (b *Builder) AddFileFrom(item Item, origin Origin, content io.Reader) error {
 	hash := sha256.New()
 	var size int64
 	blob, err := b.store(func(w io.Writer) error {
@@ -70,7 +109,7 @@ func (b *Builder) AddFile(item Item, content io.Reader) error {
 	defer b.mu.Unlock()
 	b.index.Files = append(b.index.Files, fileEntry{
 		Kind: item.Kind, Name: item.Name, Version: item.Version, Arch: item.Arch,
-		Size: size, SHA256: hex.EncodeToString(hash.Sum(nil)), Blob: blob,
+		Size: size, SHA256: hex.EncodeToString(hash.Sum(nil)), Blob: blob, Origin: origin,
 	})
 	return nil
 }
@@ -123,6 +162,15 @@ func (b *Builder) WriteTo(w io.Writer) (int64, error) {
 	slices.SortFunc(x.Versions, func(a, b Versions) int { return cmp.Compare(a.Kubernetes, b.Kubernetes) })
 	slices.SortFunc(x.Files, func(a, b fileEntry) int { return compareItems(a.item(), b.item()) })
 	slices.SortFunc(x.Images, func(a, b ImageSpec) int { return compareItems(a.item(), b.item()) })
+	b.shareFiles(x.Files)
+	if err := x.validate(); err != nil {
+		return 0, fmt.Errorf("artifact index: %w", err)
+	}
+	sbom, err := x.cycloneDX()
+	if err != nil {
+		return 0, err
+	}
+	x.SBOM = Blob{fmt.Sprintf("%s%x", digestPrefix, sha256.Sum256(sbom)), int64(len(sbom))}
 	data, err := json.MarshalIndent(x, "", " ")
 	if err == nil {
 		_, err = parseIndex(data)
@@ -134,6 +182,10 @@ func (b *Builder) WriteTo(w io.Writer) (int64, error) {
 	var t tarStream
 	t.addBytes(indexName, data)
 	t.addBytes(checksumName, checksumLine(data))
+	if b.sign != nil {
+		t.addBytes(signatureName, b.sign(data))
+	}
+	t.addBytes(sbomName, sbom)
 	t.addLayout(x.Images)
 	for _, file := range x.Files {
 		if err := b.appendBlobs(&t, file.item(), file.Blob); err != nil {
@@ -141,7 +193,7 @@ func (b *Builder) WriteTo(w io.Writer) (int64, error) {
 		}
 	}
 	for _, image := range x.Images {
-		if err := b.appendBlobs(&t, image.item(), image.allBlobs()...); err != nil {
+		if err := b.appendBlobs(&t, image.item(), append(image.allBlobs(), image.Others...)...); err != nil {
 			return 0, err
 		}
 	}
@@ -149,13 +201,32 @@ func (b *Builder) WriteTo(w io.Writer) (int64, error) {
 	return io.Copy(w, r)
 }
 
+// shareFiles points files at the base's copy of their content, which another
+// release of kk may have compressed to other bytes.
+func (b *Builder) shareFiles(files []fileEntry) {
+	if b.base == nil {
+		return
+	}
+	held := map[string]Blob{}
+	for _, item := range slices.SortedFunc(maps.Keys(b.base.files), compareItems) {
+		if f := b.base.files[item]; b.omits(f.Blob) {
+			held[f.SHA256] = f.Blob
+		}
+	}
+	for i, f := range files {
+		files[i].Blob = cmp.Or(held[f.SHA256], f.Blob)
+	}
+}
+
 func (b *Builder) appendBlobs(t *tarStream, item Item, blobs ...Blob) error {
 	for _, blob := range blobs {
-		s, ok := b.blobs[blob]
-		if !ok {
+		switch s, added := b.blobs[blob]; {
+		case b.omits(blob):
+		case added:
+			t.addBlob(s)
+		default:
 			return fmt.Errorf("%s refers to blob %s, which was never added", item, blob.Digest)
 		}
-		t.addBlob(s)
 	}
 	return nil
 }

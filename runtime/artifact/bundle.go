@@ -22,6 +22,7 @@ import (
 type Bundle struct {
 	paths    []string
 	open     []*os.File
+	volumes  []volume
 	broken   []string
 	versions map[config.Version]Versions
 	files    map[Item]fileEntry
@@ -70,6 +71,7 @@ func (b *Bundle) add(path string) *Error {
 		return bad
 	}
 
+	b.volumes = append(b.volumes, v)
 	if v.broken != "" {
 		b.broken = append(b.broken, path+" "+v.broken)
 	}
@@ -106,10 +108,15 @@ func (b *Bundle) Close() error {
 	return errors.Join(errs...)
 }
 
+// Releases lists the Kubernetes releases in the bundle, oldest first.
+func (b *Bundle) Releases() []config.Version {
+	return slices.SortedFunc(maps.Keys(b.versions), config.Version.Compare)
+}
+
 // Versions returns the versions that go with a Kubernetes release, or with the
 // newest one in the bundle if kubernetes is empty.
 func (b *Bundle) Versions(kubernetes string) (Versions, error) {
-	held := slices.SortedFunc(maps.Keys(b.versions), config.Version.Compare)
+	held := b.Releases()
 	if len(held) == 0 {
 		return Versions{}, &Error{Paths: b.paths, Cause: "it holds no Kubernetes release", Remedy: remedyMissing}
 	}
@@ -149,14 +156,16 @@ func compareItems(a, b Item) int {
 
 // locate finds an item's bytes, or says why it cannot.
 func (b *Bundle) locate(item Item) (found []stored, problem string) {
-	var blobs []Blob
 	if file, ok := b.files[item.key()]; ok {
-		blobs = []Blob{file.Blob}
-	} else if image, ok := b.images[item.key()]; ok {
-		blobs = image.allBlobs()
-	} else {
-		return nil, "missing" + b.alternatives(item)
+		return b.find([]Blob{file.Blob})
 	}
+	if image, ok := b.images[item.key()]; ok {
+		return b.find(image.allBlobs())
+	}
+	return nil, "missing" + b.alternatives(item)
+}
+
+func (b *Bundle) find(blobs []Blob) (found []stored, problem string) {
 	for _, blob := range blobs {
 		s, ok := b.blobs[blob]
 		if !ok {

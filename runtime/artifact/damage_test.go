@@ -89,7 +89,7 @@ func refusedOrIntact(t *testing.T, path string, data []byte) (refused bool) {
 	b, err := Open(path)
 	if err == nil {
 		defer b.Close()
-		err = b.Verify(t.Context(), sampleItems)
+		err = b.VerifyAll(t.Context())
 	}
 	if err != nil {
 		refusal(t, err)
@@ -183,6 +183,9 @@ func FuzzIndex(f *testing.F) {
 			return
 		}
 		defer b.Close()
+		if err := b.VerifyAll(t.Context()); err != nil {
+			refusal(t, err)
+		}
 		for item := range b.files {
 			if !filepath.IsLocal(item.Name) {
 				t.Errorf("accepted the name %q", item.Name)

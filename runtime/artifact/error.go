@@ -4,7 +4,7 @@ import "strings"
 
 const (
 	remedyCopy    = "Copy the artifact again from where it was made, and compare the two with sha256sum."
-	remedyMissing = "Use an artifact that was made for this Cluster file and these architectures; give a delta together with its base."
+	remedyMissing = "Make an artifact for this Cluster file and these architectures with kk artifact export; give a delta together with its base."
 )
 
 // Error says that an artifact is absent, damaged, incomplete or too new.

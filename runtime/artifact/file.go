@@ -9,7 +9,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 )
 
-// File is a program or chart in a bundle.
+// File is an item that is not an image.
 type File struct {
 	// Size and SHA256, in hexadecimal, describe what Open yields.
 	Size   int64
@@ -19,7 +19,7 @@ type File struct {
 	blob stored
 }
 
-// File finds a program or chart. It checks no digest; [Bundle.Verify] does.
+// File finds an item that is not an image. It checks no digest; [Bundle.Verify] does.
 func (b *Bundle) File(item Item) (File, error) {
 	if item.Kind == KindImage {
 		return File{}, fmt.Errorf("artifact: %s is not a file", item)
@@ -54,6 +54,10 @@ type stored struct {
 }
 
 func (s stored) section() io.Reader { return io.NewSectionReader(s.file, s.offset, s.Size) }
+
+func (s stored) exact() io.Reader {
+	return &exactReader{r: s.section(), left: s.Size, path: s.file.Name(), what: "blob " + s.Digest}
+}
 
 // exactReader fails unless r has the length that the index states, so that
 // neither a short nor an endless stream passes for the real thing.

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 )
 
 // Image is a container image in a bundle.
@@ -27,7 +28,24 @@ func (b *Bundle) Image(item Item) (Image, error) {
 		return Image{}, b.refuse(false, Problem{item, problem})
 	}
 	spec := b.images[item.key()]
-	return Image{Name: spec.Name, Digest: spec.Target.Digest, spec: spec, blobs: blobs}, nil
+	name := spec.Name
+	if _, digest, pinned := strings.Cut(name, "@"); pinned {
+		// containerd looks for a pod's repo:tag@digest under repo@digest.
+		name = repository(name) + "@" + digest
+	}
+	return Image{Name: name, Digest: spec.Target.Digest, spec: spec, blobs: blobs}, nil
+}
+
+// Spec returns what the index says of the image.
+func (i Image) Spec() ImageSpec { return i.spec }
+
+// Blob streams a manifest, config or layer. It checks no digest; [Bundle.Verify] does.
+func (b *Bundle) Blob(blob Blob) (r io.Reader, held bool) {
+	s, held := b.blobs[blob]
+	if !held {
+		return nil, false
+	}
+	return s.exact(), true
 }
 
 // Archive streams images as a tar of an OCI layout, which is what

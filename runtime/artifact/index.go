@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
@@ -15,10 +16,12 @@ import (
 const format = 1
 
 const (
-	indexName    = "kubekeel.json"
-	checksumName = indexName + ".sha256"
-	blobPrefix   = "blobs/sha256/"
-	digestPrefix = "sha256:"
+	indexName     = "kubekeel.json"
+	checksumName  = indexName + ".sha256"
+	signatureName = indexName + ".minisig"
+	sbomName      = "kubekeel.cdx.json"
+	blobPrefix    = "blobs/sha256/"
+	digestPrefix  = "sha256:"
 )
 
 // These bound the memory that any artifact can make kk use.
@@ -27,6 +30,7 @@ const (
 	maxIndexValues = 1 << 18
 	maxEntries     = 1 << 18
 	maxWindow      = 8 << 20
+	maxSignature   = 16 << 10
 )
 
 type index struct {
@@ -34,6 +38,8 @@ type index struct {
 	Versions []Versions  `json:"versions"`
 	Files    []fileEntry `json:"files"`
 	Images   []ImageSpec `json:"images"`
+	// SBOM lets the index's signature cover the entry sbomName.
+	SBOM Blob `json:"sbom,omitzero"`
 }
 
 type fileEntry struct {
@@ -45,7 +51,26 @@ type fileEntry struct {
 	Size   int64  `json:"size"`
 	SHA256 string `json:"sha256"`
 	Blob   Blob   `json:"blob"`
+	Origin Origin `json:"origin,omitzero"`
 }
+
+// Origin is the download that a file is, or was taken out of.
+type Origin struct {
+	// URL is the maker's, whichever mirror served it.
+	URL    string `json:"url"`
+	SHA256 string `json:"sha256"`
+	Check  Check  `json:"check"`
+}
+
+// Check says what a download's SHA-256 was compared with.
+type Check string
+
+// The checks of a download.
+const (
+	CheckPublisher Check = "publisher" // the publisher's checksum file or index
+	CheckPinned    Check = "pinned"    // a checksum in the Manifest
+	CheckNone      Check = "none"      // nothing; the hash is only recorded
+)
 
 func (f fileEntry) item() Item {
 	return Item{Kind: f.Kind, Name: f.Name, Version: f.Version, Arch: f.Arch}
@@ -72,6 +97,9 @@ type ImageSpec struct {
 	Target    Blob   `json:"target"`
 	// Blobs are all that Target leads to on Arch: manifest, config and layers.
 	Blobs []Blob `json:"blobs"`
+	// Others are what an index leads to on other platforms. No node needs them,
+	// but a registry takes an index only with all of them.
+	Others []Blob `json:"others,omitempty"`
 }
 
 func (s ImageSpec) item() Item { return Item{Kind: KindImage, Name: s.Name, Arch: s.Arch} }
@@ -144,6 +172,9 @@ func (x index) validate() error {
 			return err
 		}
 	}
+	if x.SBOM != (Blob{}) {
+		return checkBlobs(x.SBOM)
+	}
 	return nil
 }
 
@@ -151,7 +182,8 @@ func (v Versions) validate() error {
 	if parsed, err := config.ParseVersion(v.Kubernetes); err != nil || parsed.String() != v.Kubernetes {
 		return errors.New("the version is not like v1.34.3")
 	}
-	return checkWords(v.Etcd, v.CoreDNS, v.Pause, v.Containerd, v.Runc, v.CNI, v.Helm, v.NodeCache, v.MetalLB)
+	optional := slices.DeleteFunc([]string{v.Registry}, func(w string) bool { return w == "" })
+	return checkWords(append(optional, v.Etcd, v.CoreDNS, v.Pause, v.Containerd, v.Runc, v.CNI, v.Helm, v.NodeCache, v.MetalLB)...)
 }
 
 func (f fileEntry) validate() error {
@@ -172,7 +204,7 @@ func (s ImageSpec) validate() error {
 	if !namePattern.MatchString(s.MediaType) {
 		return fmt.Errorf("%.80q is not a media type", s.MediaType)
 	}
-	return errors.Join(checkWords(s.Arch), checkBlobs(s.allBlobs()...))
+	return errors.Join(checkWords(s.Arch), checkBlobs(s.allBlobs()...), checkBlobs(s.Others...))
 }
 
 func checkWords(words ...string) error {

@@ -23,6 +23,8 @@ type Versions struct {
 	NodeCache string `json:"nodeCache"`
 	// MetalLB is the chart's version, which has no leading v.
 	MetalLB string `json:"metallb"`
+	// Registry is the program that `kk init registry` installs.
+	Registry string `json:"registry,omitempty"`
 }
 
 // KubernetesImage returns the image of a component such as kube-apiserver.
@@ -57,6 +59,8 @@ const (
 	KindProgram Kind = "program" // one executable file
 	KindChart   Kind = "chart"   // a packaged Helm chart
 	KindImage   Kind = "image"   // a container image
+	KindFile    Kind = "file"    // an add-on's manifest or values, from a URL
+	KindPackage Kind = "package" // a .deb or .rpm file
 )
 
 // Part says which part of an installation uses an item.

@@ -37,8 +37,14 @@ func must[T any](v T, err error) T {
 
 func build(t testing.TB, v Versions, items ...Item) []byte {
 	t.Helper()
+	return buildWith(t, func(*Builder) {}, v, items...)
+}
+
+func buildWith(t testing.TB, setUp func(*Builder), v Versions, items ...Item) []byte {
+	t.Helper()
 	b := NewBuilder(t.TempDir())
 	defer b.Close()
+	setUp(b)
 	b.AddVersions(v)
 	for _, item := range items {
 		content := strings.NewReader(contentOf(item))

@@ -15,8 +15,10 @@ import (
 
 // volume is one artifact file: its index, and where its blobs lie.
 type volume struct {
-	index   index
-	offsets map[Blob]int64
+	index index
+	// text is the index as stored, which is what signature signs.
+	text, signature []byte
+	offsets         map[Blob]int64
 	// broken says why the scan ended early. What came before is still usable,
 	// and Verify names exactly the items that were lost.
 	broken string
@@ -29,12 +31,11 @@ func scan(r *io.SectionReader) (volume, *Error) {
 	if err != nil || header.Name != indexName {
 		return volume{}, foreign(r)
 	}
-	x, bad := readIndex(tr, header.Size)
+	v, bad := readIndex(tr, header.Size)
 	if bad != nil {
 		return volume{}, bad
 	}
 
-	v := volume{index: x, offsets: map[Blob]int64{}}
 	for range maxEntries {
 		header, err := tr.Next()
 		at, _ := r.Seek(0, io.SeekCurrent) // a SectionReader always knows
@@ -49,8 +50,14 @@ func scan(r *io.SectionReader) (volume, *Error) {
 			return v, nil
 		}
 		sum, isBlob := strings.CutPrefix(header.Name, blobPrefix)
-		if digest := digestPrefix + sum; isBlob && header.Typeflag == tar.TypeReg && digestPattern.MatchString(digest) {
+		switch digest := digestPrefix + sum; {
+		case header.Typeflag != tar.TypeReg:
+		case isBlob && digestPattern.MatchString(digest):
 			v.offsets[Blob{digest, header.Size}] = at
+		case header.Name == sbomName && v.index.SBOM != Blob{}:
+			v.offsets[Blob{v.index.SBOM.Digest, header.Size}] = at
+		case header.Name == signatureName:
+			v.signature, _ = io.ReadAll(io.LimitReader(tr, maxSignature)) // a short one fails its check
 		}
 	}
 	return volume{}, damaged("it is too large", fmt.Errorf("it has %d entries or more", maxEntries))
@@ -64,16 +71,16 @@ func endsInZeros(r *io.SectionReader) bool {
 }
 
 // readIndex reads the current entry, and the checksum that follows it.
-func readIndex(tr *tar.Reader, size int64) (index, *Error) {
+func readIndex(tr *tar.Reader, size int64) (volume, *Error) {
 	if size > maxIndexBytes {
-		return index{}, damaged("its index is invalid", fmt.Errorf("it is over the limit of %d MiB", maxIndexBytes>>20))
+		return volume{}, damaged("its index is invalid", fmt.Errorf("it is over the limit of %d MiB", maxIndexBytes>>20))
 	}
 	data := make([]byte, size)
 	if _, err := io.ReadFull(tr, data); err != nil {
-		return index{}, damaged("its index is cut off", err)
+		return volume{}, damaged("its index is cut off", err)
 	}
 	if bad := checkFormat(data); bad != nil {
-		return index{}, bad
+		return volume{}, bad
 	}
 
 	want := checksumLine(data)
@@ -86,14 +93,14 @@ func readIndex(tr *tar.Reader, size int64) (index, *Error) {
 		err = errors.New("the SHA-256 differs")
 	}
 	if err != nil {
-		return index{}, damaged("its index cannot be matched with "+checksumName, err)
+		return volume{}, damaged("its index cannot be matched with "+checksumName, err)
 	}
 
 	x, err := parseIndex(data)
 	if err != nil {
-		return index{}, damaged("its index is invalid", err)
+		return volume{}, damaged("its index is invalid", err)
 	}
-	return x, nil
+	return volume{index: x, text: data, offsets: map[Blob]int64{}}, nil
 }
 
 // checksumLine is what `sha256sum -c` reads.
@@ -124,7 +131,7 @@ func foreign(r *io.SectionReader) *Error {
 	case slices.Contains(kubeKeyFolders, first):
 		return &Error{
 			Cause:  "it is a KubeKey artifact, which has no index or checksums",
-			Remedy: "Make a KubeKeel artifact from the same Manifest; the two formats are not interchangeable.",
+			Remedy: "Export again from the same Manifest: kk artifact export -m MANIFEST -o FILE.",
 		}
 	}
 	return &Error{

@@ -40,7 +40,7 @@ func (t *tarStream) addBlob(s stored) {
 		t.blobs = map[Blob]bool{}
 	}
 	t.blobs[s.Blob] = true
-	t.add(blobPrefix+s.hex(), s.Size, &exactReader{r: s.section(), left: s.Size, path: s.file.Name(), what: "blob " + s.Digest})
+	t.add(blobPrefix+s.hex(), s.Size, s.exact())
 }
 
 func (t *tarStream) finish() (io.Reader, int64) {

@@ -1,6 +1,7 @@
 package artifact
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -15,25 +16,53 @@ import (
 // SHA-256 in the index. Shared bytes are read once, and nothing is
 // decompressed. The error is ctx's, or an [*Error] that names every bad item.
 func (b *Bundle) Verify(ctx context.Context, items []Item) error {
-	type located struct {
-		Problem
-		blobs []stored
+	return b.verify(ctx, b.locateEach(items))
+}
+
+// VerifyAll is Verify for all that the bundle lists, and for the items too.
+func (b *Bundle) VerifyAll(ctx context.Context, items ...Item) error {
+	var listed []Item
+	for _, e := range b.Contents() {
+		listed = append(listed, e.Item)
 	}
-	var (
-		all     []located
-		seen    = map[Item]bool{}
-		results = map[Blob]*error{}
-		group   errgroup.Group
-	)
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, item := range items {
-		if seen[item.key()] {
-			continue
+	all := b.locateEach(append(listed, items...))
+	for i, l := range all {
+		others, problem := b.find(b.images[l.Item.key()].Others)
+		all[i].blobs, all[i].Cause = append(l.blobs, others...), cmp.Or(l.Cause, problem)
+	}
+	for _, v := range b.volumes {
+		if v.index.SBOM != (Blob{}) {
+			blobs, problem := b.find([]Blob{v.index.SBOM})
+			all = append(all, located{Problem{Item{Kind: KindFile, Name: sbomName}, problem}, blobs})
 		}
-		seen[item.key()] = true
-		blobs, problem := b.locate(item)
-		all = append(all, located{Problem{item, problem}, blobs})
-		for _, s := range blobs {
+	}
+	return b.verify(ctx, all)
+}
+
+type located struct {
+	Problem
+	blobs []stored
+}
+
+func (b *Bundle) locateEach(items []Item) []located {
+	var all []located
+	seen := map[Item]bool{}
+	for _, item := range items {
+		if !seen[item.key()] {
+			seen[item.key()] = true
+			blobs, problem := b.locate(item)
+			all = append(all, located{Problem{item, problem}, blobs})
+		}
+	}
+	return all
+}
+
+func (b *Bundle) verify(ctx context.Context, all []located) error {
+	results := map[Blob]*error{}
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for _, l := range all {
+		for _, s := range l.blobs {
 			if results[s.Blob] != nil {
 				continue
 			}
