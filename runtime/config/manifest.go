@@ -16,7 +16,7 @@ type Manifest struct {
 	Dir string `yaml:"-"`
 }
 
-// OperatingSystem names an OS and the ISO that holds its packages.
+// OperatingSystem names an OS and says where its packages are.
 type OperatingSystem struct {
 	Arch       string     `yaml:"arch" default:"amd64"`
 	Type       string     `yaml:"type" default:"linux"`
@@ -28,7 +28,9 @@ type OperatingSystem struct {
 
 // Repository is a source of OS packages.
 type Repository struct {
-	ISO ISO `yaml:"iso"`
+	// Packages are .deb and .rpm files: folders and files on the workstation, or URLs.
+	Packages []string `yaml:"packages" check:"source"`
+	ISO      ISO      `yaml:"iso"`
 }
 
 // ISO locates a package ISO.
@@ -49,7 +51,6 @@ type Components struct {
 	Helm              Component          `yaml:"helm"`
 	CNI               Component          `yaml:"cni"`
 	Etcd              Component          `yaml:"etcd"`
-	Crictl            Component          `yaml:"crictl"`
 	Runc              Component          `yaml:"runc"`
 	MetalLB           Component          `yaml:"metallb"`
 	Calico            Component          `yaml:"calico"`

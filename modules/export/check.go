@@ -1,0 +1,66 @@
+package export
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+
+	"github.com/kubekeel/kubekeel/runtime/artifact"
+)
+
+// Check verifies all of a bundle, and that it holds all that the plan needs.
+// Charts are rendered again with the helm on PATH, in case their values changed;
+// the bundle's own is never run on the workstation.
+func Check(ctx context.Context, b *artifact.Bundle, p Plan, warn func(string)) error {
+	scratch, err := os.MkdirTemp("", "kubekeel-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(scratch)
+
+	r := renderer{
+		Plan: p,
+		helm: func() (string, error) { return exec.LookPath("helm") },
+		path: func(item artifact.Item) (string, error) { return extract(ctx, b, item, scratch) },
+	}
+	images := slices.Clone(p.Extras)
+	var failures []error
+	r.each(ctx, func(name string, found []mention, err error) {
+		switch {
+		case errors.Is(err, exec.ErrNotFound):
+			warn(name + ": helm is not on PATH, so only the images that its chart ran at the export are checked")
+		case err != nil:
+			failures = append(failures, fmt.Errorf("%s: %w", name, err))
+		}
+		for _, m := range found {
+			if !m.guessed {
+				images = append(images, m.image)
+			}
+		}
+	})
+	items := slices.Clone(p.Items)
+	for _, image := range images {
+		for _, arch := range p.Arches {
+			items = append(items, artifact.Item{Kind: artifact.KindImage, Name: image, Arch: arch})
+		}
+	}
+	return errors.Join(append(failures, b.VerifyAll(ctx, items...))...)
+}
+
+func extract(ctx context.Context, b *artifact.Bundle, item artifact.Item, dir string) (string, error) {
+	file, err := b.File(item)
+	if err != nil || b.Verify(ctx, []artifact.Item{item}) != nil {
+		return "", errUnavailable
+	}
+	content, err := file.Open()
+	if err != nil {
+		return "", err
+	}
+	defer content.Close()
+	path := filepath.Join(dir, file.SHA256)
+	return path, writeFile(path, content, 0o600)
+}
