@@ -47,7 +47,7 @@ func childOn(t *testing.T, role string, s *sshd.Server) *exec.Cmd {
 	must(t, os.WriteFile(s.Path("/usr/local/bin/child"), []byte(read(t, os.Args[0])), 0o755))
 	// Through sh, because another test's fork may still hold the file open for writing.
 	s.Sh("cp /usr/local/bin/child /usr/local/bin/kk-test")
-	return s.Command("setpriv", "--reuid", s.User, "--regid", s.User, "--init-groups", "env", roleVariable+"="+role, "/usr/local/bin/kk-test")
+	return s.Command("setpriv", "--reuid", s.User, "--regid", s.User, "--init-groups", "env", "-C", "/tmp", roleVariable+"="+role, "/usr/local/bin/kk-test")
 }
 
 // localTarget keeps the local connection away from the machine that runs the tests.
@@ -122,6 +122,18 @@ func TestKilledLocalRunLeavesNoLockAndNoOrphan(t *testing.T) {
 
 	lockSoon(t, next)
 	equal(t, sh(t, next, survivors), "0\n")
+}
+
+func TestUnderSudoTheCallersHomeCounts(t *testing.T) {
+	t.Parallel()
+	s := sshd.Start(t, sshd.Options{Setup: "useradd -l -m ops"})
+	write(t, s.Path("/home/ops/.ssh/id_ed25519"), read(t, s.KeyPath))
+	write(t, s.Path("/home/ops/.ssh/config"), fmt.Sprintf("Host web1\n HostName %s\n Port %d\n", s.Address, s.Port))
+	run := childOn(t, "example", s)
+	run.Env = append(run.Env, "SUDO_USER=ops")
+	out, err := run.CombinedOutput()
+	equal(t, string(out), "wrote /etc/motd\n0: Managed by kk.\n")
+	must(t, err)
 }
 
 func TestExample(t *testing.T) {

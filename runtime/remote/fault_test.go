@@ -116,16 +116,10 @@ func TestHostDiesMidwayAndComesBack(t *testing.T) {
 	target := s.Target()
 	target.HostKey, target.HostKeyPolicy = "", remote.Off
 	c := dial(t, target)
-	printed := make(chan struct{})
-	go func() {
-		<-printed
-		s.Stop()
-	}()
-	out, err := c.Run(t.Context(), remote.Command{Script: "echo going; sleep 9001", Stdout: writerFunc(func() { close(printed) })})
+	out, err := c.Run(t.Context(), remote.Command{Script: "echo going; sleep 9001", Stdout: writerFunc(s.Stop)})
 	is(t, err, remote.ErrLost)
 	equal(t, out.ExitCode, -1)
 
-	s.Stop()
 	unreachable(t, background(t, c, "true")(), "connection refused")
 	s.Reimage()
 	equal(t, sh(t, c, "echo back"), "back\n")

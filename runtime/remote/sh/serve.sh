@@ -3,7 +3,9 @@
 # never waits for a command, so it always sees a stop or the end of the
 # connection; execute runs the commands; watch ends all when kk falls silent.
 #
-# Descriptors: 6 and 7 are short-lived, 9 is the lock.
+# Descriptors: 6 and 7 are short-lived, 9 is the lock. The file pid holds the
+# running command's, + while it starts, or -. It is overwritten in place, so
+# that a command can be stopped on a full disk, and read at one go.
 
 mark() { printf '%s %s\n' "$token" "$*"; }
 
@@ -25,11 +27,11 @@ signal() {
 stop() {
 	rm -f "$dir/go-on"
 	tries=0
-	until read -r pid <"$dir/pid"; do # empty while the command starts
-		[ -e "$dir/pid" ] && [ $((tries += 1)) -lt 500 ] || return 0
+	while pid=$(head -n 1 "$dir/pid") && [ "$pid" = + ]; do
+		[ $((tries += 1)) -lt 500 ] || return 0
 		sleep 0.01
 	done
-	[ "$pid" != - ] && signal TERM || return 0
+	[ "${pid:--}" != - ] && signal TERM || return 0
 	tries=0
 	while [ $((tries += 1)) -le 20 ] && signal 0; do sleep 0.05; done
 	while [ $((tries += 1)) -le 40 ] && signal KILL; do sleep 0.05; done
@@ -84,7 +86,7 @@ listen() {
 		eof | done) echo "$verb" ;;
 		run | call | lock)
 			printf '%b\n' "$rest" >"$dir/script" || give_up
-			[ "$verb" != run ] || true >"$dir/pid"
+			[ "$verb" != run ] || echo + 1<>"$dir/pid"
 			echo "$verb $first"
 			;;
 		*) break ;;
@@ -124,10 +126,10 @@ launch() {
 	else
 		set --
 	fi
-	setsid "$@" sh -c 'echo $$ >&7; exec 7>&-; . /dev/fd/6' sh 6<"$dir/script" 7>"$dir/pid" 9>&-
+	setsid "$@" sh -c 'echo $$ >&7; exec 7>&-; . /dev/fd/6' sh 6<"$dir/script" 7<>"$dir/pid" 9>&-
 	code=$?
 	until [ -e "$dir/go-on" ]; do sleep 0.02; done
-	echo - >"$dir/pid"
+	echo - 1<>"$dir/pid"
 	mark end "$code"
 	mark end >&2
 }
