@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -29,6 +30,9 @@ func (c *Conn) Installed(ctx context.Context, scope string) ([]string, error) {
 // that Put made for them, once empty. A file that Put replaced comes back. A
 // record that is then empty goes too.
 func (c *Conn) Uninstall(ctx context.Context, scope string) error {
+	if scope == "" {
+		return errors.New("cannot uninstall without a scope, as what those files replaced was not kept: name the scope")
+	}
 	if err := checkLine("scope", scope); err != nil {
 		return err
 	}

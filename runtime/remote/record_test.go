@@ -69,6 +69,7 @@ func TestScopeKeepsAFileThatHadNone(t *testing.T) {
 	s := sshd.Start(t, sshd.Options{})
 	c := dial(t, s.Target())
 	put(t, c, remote.File{Path: "/srv/conf"}, "the user's")
+	fails(t, c.Uninstall(t.Context(), ""), "name the scope")
 	put(t, c, remote.File{Path: "/srv/conf", Scope: "s"}, "ours")
 	must(t, c.Uninstall(t.Context(), "s"))
 	equal(t, read(t, s.Path("/srv/conf")), "the user's")
