@@ -37,7 +37,7 @@ func (a *app) newView() view {
 func (a *app) viewOn(w io.Writer) view {
 	fd, ok := terminal(w)
 	if !ok || a.debug || os.Getenv("TERM") == "dumb" {
-		return plainView(report.Lines(w, report.LineOptions{Debug: a.debug, Diffs: a.dryRun}))
+		return plainView(report.Lines(w, report.LineOptions{Debug: a.debug, Diffs: a.dryRun, DryRun: a.dryRun}))
 	}
 	return live.Start(w, live.Options{
 		Color: os.Getenv("NO_COLOR") == "", DryRun: a.dryRun,

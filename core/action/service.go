@@ -71,7 +71,9 @@ func (s Service) Plan(ctx context.Context, h *runtime.Host) (Plan, error) {
 	}), nil
 }
 
+// Without reset-failed, a unit that has hit its start limit refuses to start.
 const changeUnit = `unit=$1; if $2; then systemctl daemon-reload || exit; fi; shift 2
+systemctl -q reset-failed -- "$unit" 2>/dev/null
 for verb; do systemctl -q "$verb" -- "$unit" || { journalctl -qn 10 -o cat -u "$unit"; exit 1; }; done`
 
 func (s Service) verbs(u unit, outdated bool) []string {

@@ -16,6 +16,8 @@ type LineOptions struct {
 	Debug bool
 	// Diffs shows what each changed task changes.
 	Diffs bool
+	// DryRun says "would change" for "changed".
+	DryRun bool
 }
 
 // Lines returns a Sink that writes plain logrus lines.
@@ -26,13 +28,14 @@ func Lines(w io.Writer, o LineOptions) Sink {
 	if o.Debug {
 		log.SetLevel(logrus.DebugLevel)
 	}
-	l := lines{log: log, diffs: o.Diffs || o.Debug, waiting: map[Step]string{}}
+	l := lines{log: log, diffs: o.Diffs || o.Debug, dryRun: o.DryRun, waiting: map[Step]string{}}
 	return l.show
 }
 
 type lines struct {
 	log     *logrus.Logger
 	diffs   bool
+	dryRun  bool
 	waiting map[Step]string
 }
 
@@ -67,6 +70,9 @@ func (l lines) show(e Event) {
 }
 
 func (l lines) finished(e Finished) {
+	if l.dryRun && e.Status == Changed {
+		e.Status = "would change"
+	}
 	switch {
 	case e.Status == Failed:
 		l.log.Errorf("%s: %s", e.Step, e.Error)

@@ -47,6 +47,7 @@ func (v *View) outcome(p *progress) {
 	if p.sent >= worthShowing {
 		took += ", " + size(float64(p.sent))
 	}
+	took = strings.TrimSpace(took + "  " + hostList(p.finished))
 	fmt.Fprintf(&v.ended, "%s %-*s %s  %s\n", mark, pathWidth, p.path(), strings.Join(counts, ", "), v.palette.paint(faint, took))
 	if v.options.DryRun {
 		v.diffs(p.diffs)

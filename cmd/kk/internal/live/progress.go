@@ -16,6 +16,7 @@ type progress struct {
 	start              time.Time
 	hosts, done        int
 	statuses           map[report.Status]int
+	finished           []string
 	// waiting says what each host waits for.
 	waiting map[string]string
 	// diffs holds the hosts that have each diff.
@@ -50,6 +51,7 @@ func (p *progress) finish(e report.Finished) {
 		p.statuses, p.diffs = map[report.Status]int{}, map[string][]string{}
 	}
 	p.statuses[e.Status]++
+	p.finished = append(p.finished, e.Host)
 	if e.Status == report.Changed && e.Diff != "" {
 		p.diffs[e.Diff] = append(p.diffs[e.Diff], e.Host)
 	}
