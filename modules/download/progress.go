@@ -81,7 +81,7 @@ func Size(n int64) string {
 
 // Bars returns a Progress for a terminal.
 func Bars(terminal io.Writer) Progress {
-	return bars{mpb.New(mpb.WithOutput(terminal), mpb.WithWidth(24))}
+	return bars{mpb.New(mpb.WithOutput(terminal), mpb.WithWidth(24), mpb.WithAutoRefresh())}
 }
 
 type bars struct{ progress *mpb.Progress }

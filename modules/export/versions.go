@@ -68,11 +68,8 @@ func withComponents(v artifact.Versions, c config.Components, warn func(string))
 	if !strings.Contains(v.Etcd, "-") {
 		v.Etcd += "-0"
 	}
-	for _, runtime := range c.ContainerRuntimes {
-		set(&v.Containerd, "v", runtime.Version)
-	}
 
-	// KubeKey's Manifests name an older helm, and a registry "2" that is KubeKey's own build.
+	// KubeKey's Manifests name releases that kk cannot drive, and a registry "2" of its own.
 	setFrom := func(field *string, name, stated, oldest string) {
 		version, err := config.ParseVersion(stated)
 		floor, _ := config.ParseVersion(oldest)
@@ -81,6 +78,9 @@ func withComponents(v artifact.Versions, c config.Components, warn func(string))
 			return
 		}
 		set(field, "v", stated)
+	}
+	for _, runtime := range c.ContainerRuntimes {
+		setFrom(&v.Containerd, "containerRuntimes[]", runtime.Version, "v2.0.0")
 	}
 	setFrom(&v.Helm, "helm", c.Helm.Version, "v3.16.0")
 	setFrom(&v.Registry, "docker-registry", c.DockerRegistry.Version, "v2.8.2")
