@@ -1,5 +1,49 @@
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+PREFIX ?= /usr/local
+LDFLAGS := -s -w -X main.version=$(VERSION)
 
-.PHONY: build
+GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+NFPM ?= go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.45.2
+
+# Test hosts live in namespaces, which only root can make.
+ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=KK_LAB,KK_LAB_CACHE,KK_LAB_EXTRA env "PATH=$(PATH)")
+GOTEST := go test -exec '$(or $(ROOT),env)' -count=1
+NEED := $(ROOT) test/need
+
+.PHONY: build install release demo test e2e e2e-full bench lint
+
 build:
-	CGO_ENABLED=0 go build -o bin/kk ./cmd/kk
+	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/kk ./cmd/kk
+
+install: build
+	mkdir -p '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 bin/kk '$(DESTDIR)$(PREFIX)/bin/kk'
+
+release: build
+	VERSION='$(VERSION)' LDFLAGS='$(LDFLAGS)' NFPM='$(NFPM)' packaging/release
+
+demo: build
+	$(ROOT) test/lab/demo
+
+test:
+	$(NEED) gcc:gcc sshd:openssh-server ssh:openssh-client sudo:sudo fish:fish tcsh:tcsh docker-registry:docker-registry
+	$(GOTEST) -race ./...
+
+e2e: build
+	$(GOTEST) -tags e2e -timeout 60m -v ./test/e2e
+
+e2e-full: build
+	$(GOTEST) -tags e2e,e2efull -timeout 4h -v ./test/e2e
+
+bench: build
+	$(NEED) sshd:openssh-server ssh:openssh-client ansible-playbook:ansible /usr/bin/time:time /usr/share/doc/ansible-mitogen:ansible-mitogen
+	$(GOTEST) -tags bench -timeout 2h -v ./test/bench
+
+SCRIPTS = .ci/run test/need test/lab/lab test/lab/demo packaging/release \
+	$(shell find runtime templates modules test -name '*.sh' ! -path 'test/lab/lib/*')
+
+lint:
+	$(NEED) shellcheck:shellcheck
+	go vet -tags e2e,e2efull,bench ./...
+	$(GOLANGCI_LINT) run
+	shellcheck --external-sources --check-sourced $(SCRIPTS)
