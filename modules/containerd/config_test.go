@@ -1,0 +1,40 @@
+package containerd
+
+import (
+	"testing"
+
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/test/expect"
+	"github.com/kubekeel/kubekeel/test/golden"
+)
+
+func TestFiles(t *testing.T) {
+	for name, tc := range map[string]struct {
+		sections     string
+		unprivileged bool
+	}{
+		"default":      {},
+		"unprivileged": {unprivileged: true},
+		"registries": {sections: `registry:
+  privateRegistry: images.example:5000/k8s
+  containerdDataDir: /data/containerd
+  registryMirrors: [https://hub.example, "http://203.0.113.5:5000"]
+  insecureRegistries: [old.example]
+  remoteMirrors: {quay.io: {endpoint: https://images.example:5000}}
+  auths:
+    docker.io: {username: me, password: 'a"b\c'}
+    images.example:5000/k8s: {username: ops, password: "007", caFile: ca.pem, certFile: me.pem, keyFile: me-key.pem}
+    folder.example: {certsPath: certs}
+    plain.example: {plainHTTP: true}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := cluster.New(golden.Cluster(t, tc.sections, "ca.pem", "me.pem", "me-key.pem", "certs/root.crt", "certs/me.cert", "certs/me.key"), cluster.Options{})
+			s.Versions = golden.Versions
+			trust, err := registryFiles(s.Registry)
+			expect.NoError(t, err)
+			files := configFiles(s, tc.unprivileged)
+			golden.Files(t, name+".txt", append(files, trust...)...)
+			expect.Equal(t, files[1].Secret, name == "registries")
+		})
+	}
+}

@@ -1,0 +1,48 @@
+package hostos
+
+import (
+	"testing"
+
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/test/expect"
+	"github.com/kubekeel/kubekeel/test/golden"
+)
+
+func TestHostsBlock(t *testing.T) {
+	s := cluster.New(golden.Cluster(t, "dns: {nodeEtcHosts: 203.0.113.9 files.example}"), cluster.Options{})
+	golden.Check(t, "hosts.txt", []byte(hostsBlock(s, s.Hosts[1])))
+}
+
+func TestReplaceBlock(t *testing.T) {
+	const begin, end = blockBegin + "\n", blockEnd + "\n"
+	for name, tc := range map[string]struct{ text, block, want string }{
+		"added first":           {"a\nb", "x\n", begin + "x\n" + end + "a\nb"},
+		"replaced in place":     {"a\n" + begin + "old\n" + end + "b\n", "x\n", "a\n" + begin + "x\n" + end + "b\n"},
+		"two become one":        {begin + end + "a\n" + begin + "old\n" + end, "x\n", begin + "x\n" + end + "a\n"},
+		"removed":               {begin + "x\n" + end + "a\nb", "", "a\nb"},
+		"absent, and unwanted":  {"a\r\n", "", "a\r\n"},
+		"saved with CRLF since": {blockBegin + "\r\nold\r\n" + blockEnd + "\r\na\r\n", "", "a\r\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			got, err := replaceBlock(tc.text, tc.block)
+			expect.NoError(t, err)
+			expect.Equal(t, got, tc.want)
+			again, err := replaceBlock(got, tc.block)
+			expect.NoError(t, err)
+			expect.Equal(t, again, got)
+		})
+	}
+	_, err := replaceBlock(begin+"x\nsomeone's line\n", "x\n")
+	expect.Error(t, err, "and no", blockEnd)
+}
+
+func TestSwapLines(t *testing.T) {
+	const before = "UUID=1 / ext4 defaults 0 1\n/swap.img\tnone\tswap\tsw 0 0\n# /old none swap sw 0 0\n/dev/x /swap ext4 defaults 0 2"
+	off, err := fstab(disableSwapLine).Change(before)
+	expect.NoError(t, err)
+	expect.Equal(t, off, "UUID=1 / ext4 defaults 0 1\n#kubekeel /swap.img\tnone\tswap\tsw 0 0\n# /old none swap sw 0 0\n/dev/x /swap ext4 defaults 0 2")
+	again, _ := fstab(disableSwapLine).Change(off)
+	expect.Equal(t, again, off)
+	on, _ := fstab(enableSwapLine).Change(off)
+	expect.Equal(t, on, before)
+}
