@@ -22,28 +22,6 @@ import (
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
-func isURL(source string) bool {
-	return strings.HasPrefix(source, "https://") || strings.HasPrefix(source, "http://")
-}
-
-func addonURLs(a config.Addon) []string {
-	sources := append([]string{a.Sources.Chart.ValuesFile}, a.Sources.YAML.Path...)
-	return slices.DeleteFunc(sources, func(s string) bool { return !isURL(s) })
-}
-
-// addonItems lists what an add-on downloads. Files on the workstation travel
-// with the Cluster file.
-func addonItems(a config.Addon) []artifact.Item {
-	var items []artifact.Item
-	if a.Sources.Chart.Repo != "" {
-		items = append(items, artifact.RepoChart(a.Sources.Chart))
-	}
-	for _, address := range addonURLs(a) {
-		items = append(items, artifact.URLFile(address))
-	}
-	return items
-}
-
 // errUnavailable stands for an input whose absence is reported elsewhere.
 var errUnavailable = errors.New("not at hand")
 
@@ -87,7 +65,7 @@ func (r renderer) each(ctx context.Context, found func(name string, images []men
 }
 
 func (r renderer) local(source string) (string, error) {
-	if isURL(source) {
+	if artifact.IsURL(source) {
 		return r.path(artifact.URLFile(source))
 	}
 	return source, nil

@@ -64,7 +64,7 @@ func (x *export) locate(item artifact.Item) (Location, config.Chart, error) {
 		if chart := a.Sources.Chart; chart.Repo != "" && artifact.RepoChart(chart) == item {
 			return Location{}, chart, nil
 		}
-		for _, address := range addonURLs(a) {
+		for _, address := range artifact.AddonURLs(a) {
 			if artifact.URLFile(address) == item {
 				return Location{URL: address}, config.Chart{}, nil
 			}

@@ -54,7 +54,7 @@ func (s packageSet) addAll(ctx context.Context) error {
 }
 
 func (s packageSet) addSource(ctx context.Context, from string) error {
-	if isURL(from) {
+	if artifact.IsURL(from) {
 		file, err := s.fetch(ctx, source{url: from})
 		if err != nil {
 			return err

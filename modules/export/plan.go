@@ -69,11 +69,6 @@ func (w Wish) Plan(warn func(string)) (Plan, error) {
 			p.addHosts(c, v, arches)
 		}
 	}
-	for _, a := range p.Addons {
-		for _, item := range addonItems(a) {
-			p.add(item)
-		}
-	}
 	p.addExtras(slices.Concat(m.Images, w.Images), warn)
 	return p, nil
 }
@@ -208,6 +203,7 @@ func everyCluster(named config.Components) []*config.Cluster {
 					Kubernetes:   config.Kubernetes{NodeLocalDNS: true},
 					Etcd:         config.Etcd{Type: etcd},
 					Network:      config.Network{Plugin: plugin, Calico: config.Calico{Typha: config.CalicoTypha{Enabled: true}}},
+					Storage:      config.Storage{Local: true},
 					LoadBalancer: config.LoadBalancer{Type: config.LoadBalancerMetalLB},
 				})
 			}

@@ -75,6 +75,23 @@ var upstreams = []upstream{
 		kind: artifact.KindChart, names: []string{"metallb"},
 		repo: "https://metallb.github.io/metallb",
 	},
+	{
+		// This is calico.yaml and Typha, which kk takes out where it is off.
+		kind: artifact.KindFile, names: []string{"calico"},
+		url: "https://raw.githubusercontent.com/projectcalico/calico/v{version}/manifests/calico-typha.yaml",
+	},
+	{
+		kind: artifact.KindFile, names: []string{"flannel"},
+		url: "https://github.com/flannel-io/flannel/releases/download/v{version}/kube-flannel.yml",
+	},
+	{
+		kind: artifact.KindChart, names: []string{"cilium"},
+		repo: "https://helm.cilium.io",
+	},
+	{
+		kind: artifact.KindFile, names: []string{"local-path-provisioner"},
+		url: "https://raw.githubusercontent.com/rancher/local-path-provisioner/v{version}/deploy/local-path-storage.yaml",
+	},
 }
 
 // Location is where an item is: at URL, or else in the chart repository Repo.

@@ -18,6 +18,10 @@ var defaults = artifact.Versions{
 	NodeCache:  "1.26.8",
 	MetalLB:    "0.16.1",
 	Registry:   "v3.1.1",
+	Calico:     artifact.DefaultCalico,
+	Flannel:    artifact.DefaultFlannel,
+	Cilium:     artifact.DefaultCilium,
+	LocalPath:  artifact.DefaultLocalPath,
 }
 
 // minors holds kubeadm's pause and CoreDNS for each minor. etcd is kubeadm's
@@ -64,6 +68,9 @@ func withComponents(v artifact.Versions, c config.Components, warn func(string))
 	set(&v.CNI, "v", c.CNI.Version)
 	set(&v.Runc, "v", c.Runc.Version)
 	set(&v.MetalLB, "", c.MetalLB.Version)
+	set(&v.Calico, "v", c.Calico.Version)
+	set(&v.Flannel, "v", c.Flannel.Version)
+	set(&v.Cilium, "", c.Cilium.Version)
 	set(&v.Etcd, "", c.Etcd.Version)
 	if !strings.Contains(v.Etcd, "-") {
 		v.Etcd += "-0"

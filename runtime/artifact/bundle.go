@@ -142,7 +142,7 @@ func (b *Bundle) Extras(arch string) []Item {
 	var items []Item
 	for item, image := range b.images {
 		if image.Extra && image.Arch == arch {
-			item.Part = Node
+			item.Part = Addons
 			items = append(items, item)
 		}
 	}

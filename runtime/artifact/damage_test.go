@@ -150,7 +150,8 @@ func TestHostileIndexTakesBoundedMemory(t *testing.T) {
 	for name, text := range map[string]string{
 		"too long":          `{"format":1,"x":"` + strings.Repeat("a", maxIndexBytes) + `"}`,
 		"too many values":   list("versions", "0", 2<<20),
-		"the most it takes": list("versions", "{}", maxIndexValues-1),
+		"too many releases": list("versions", "{}", maxIndexValues-1),
+		"the most it takes": list("files", "{}", maxIndexValues-1),
 		"deeply nested":     strings.Repeat("[", 1<<20),
 	} {
 		t.Run(name, func(t *testing.T) {

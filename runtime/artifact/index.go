@@ -28,6 +28,7 @@ const (
 const (
 	maxIndexBytes  = 8 << 20
 	maxIndexValues = 1 << 18
+	maxReleases    = 1 << 10
 	maxEntries     = 1 << 18
 	maxWindow      = 8 << 20
 	maxSignature   = 16 << 10
@@ -130,6 +131,11 @@ func parseIndex(data []byte) (index, error) {
 	if len(data) > maxIndexBytes || bytes.Count(data, []byte(",")) > maxIndexValues {
 		return index{}, fmt.Errorf("it is over the limit of %d MiB and %d values", maxIndexBytes>>20, maxIndexValues)
 	}
+	// A set of versions is the largest struct, so these are counted before they are decoded.
+	var count struct{ Versions []struct{} }
+	if _ = json.Unmarshal(data, &count); len(count.Versions) > maxReleases {
+		return index{}, fmt.Errorf("it is over the limit of %d Kubernetes releases", maxReleases)
+	}
 	var x index
 	if err := json.Unmarshal(data, &x); err != nil {
 		return index{}, err
@@ -182,7 +188,7 @@ func (v Versions) validate() error {
 	if parsed, err := config.ParseVersion(v.Kubernetes); err != nil || parsed.String() != v.Kubernetes {
 		return errors.New("the version is not like v1.34.3")
 	}
-	optional := slices.DeleteFunc([]string{v.Registry}, func(w string) bool { return w == "" })
+	optional := slices.DeleteFunc([]string{v.Calico, v.Flannel, v.Cilium, v.LocalPath, v.Registry}, func(w string) bool { return w == "" })
 	return checkWords(append(optional, v.Etcd, v.CoreDNS, v.Pause, v.Containerd, v.Runc, v.CNI, v.Helm, v.NodeCache, v.MetalLB)...)
 }
 

@@ -25,6 +25,11 @@ type Versions struct {
 	MetalLB string `json:"metallb"`
 	// Registry is the program that `kk init registry` installs.
 	Registry string `json:"registry,omitempty"`
+	// Calico, Flannel and LocalPath are release tags, and Cilium is the chart's version.
+	Calico    string `json:"calico,omitempty"`
+	Flannel   string `json:"flannel,omitempty"`
+	Cilium    string `json:"cilium,omitempty"`
+	LocalPath string `json:"localPath,omitempty"`
 }
 
 // KubernetesImage returns the image of a component such as kube-apiserver.
@@ -59,7 +64,7 @@ const (
 	KindProgram Kind = "program" // one executable file
 	KindChart   Kind = "chart"   // a packaged Helm chart
 	KindImage   Kind = "image"   // a container image
-	KindFile    Kind = "file"    // an add-on's manifest or values, from a URL
+	KindFile    Kind = "file"    // a manifest, or an add-on's values
 	KindPackage Kind = "package" // a .deb or .rpm file
 )
 
@@ -156,5 +161,5 @@ func Needs(c *config.Cluster, v Versions, h config.Host, arch string) []Item {
 			items = append(items, Item{Kind: KindChart, Name: "metallb", Version: v.MetalLB, Part: MetalLB})
 		}
 	}
-	return items
+	return append(items, addonNeeds(c, v, controlPlane, arch)...)
 }

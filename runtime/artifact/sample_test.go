@@ -19,7 +19,7 @@ var (
 	kubeadm     = Item{Kind: KindProgram, Name: "kubeadm", Version: "v1.34.3", Arch: "amd64", Part: Node}
 	chart       = Item{Kind: KindChart, Name: "metallb", Version: "0.15.2", Part: MetalLB}
 	pause       = Item{Kind: KindImage, Name: "registry.k8s.io/pause:3.10.1", Arch: "amd64", Part: Node}
-	busybox     = Item{Kind: KindImage, Name: "docker.io/library/busybox:1", Arch: "amd64", Part: Node}
+	busybox     = Item{Kind: KindImage, Name: "docker.io/library/busybox:1", Arch: "amd64", Part: Addons}
 	sampleItems = []Item{kubeadm, chart, pause, busybox}
 )
 

@@ -131,6 +131,8 @@ type Script struct {
 
 // Storage is the storage section.
 type Storage struct {
+	// Local is what --with-local-storage sets.
+	Local   bool    `yaml:"local"`
 	OpenEBS OpenEBS `yaml:"openebs"`
 }
 

@@ -140,11 +140,11 @@ var clusterTable = newTable(
 	values("network.calico.vxlanMode", "Always", "CrossSubnet", "Never"),
 	[]row{
 		{"network.calico.vethMTU", works, "Detected when left out"},
-		{"network.calico.ipAutoDetectionMethod", works, "How Calico finds a node's address"},
+		{"network.calico.ipAutoDetectionMethod", works, "How Calico finds a node's address. The default is its `internalAddress`"},
 		{"network.calico.ipv4NatOutgoing", works, "Masquerade IPv4 traffic that leaves the cluster"},
 		{"network.calico.ipv6NatOutgoing", works, "The same for IPv6"},
 		{"network.calico.defaultIPPOOL", works, "Create the default IP pool"},
-		{"network.calico.typha.enabled", works, "Run Typha"},
+		{"network.calico.typha.enabled", works, "Run Typha. Above 50 nodes the default is `true`"},
 		{"network.calico.typha.replicas", works, "Typha's pods"},
 		{"network.calico.typha.nodeSelector", works, "Where Typha runs"},
 		{"network.calico.controller.replicas", works, "The controller's pods"},
@@ -185,6 +185,7 @@ var clusterTable = newTable(
 		{"loadBalancer.wait", works, "Let Helm wait for the release"},
 		{"loadBalancer.timeout", works, "How long to wait"},
 
+		{"storage.local", works, "A default StorageClass of local volumes, as with `--with-local-storage`"},
 		{"storage.openebs.basePath", works, "Folder of local volumes"},
 
 		{"registry.type", works, "The registry for the `registry` hosts"},

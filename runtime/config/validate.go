@@ -66,6 +66,10 @@ func (d *decoder) network(c *Cluster) {
 		}
 		n.Calico.IPIPMode = EncapsulateNever
 	}
+	const mostWithoutTypha = 50 // Calico's advice
+	if !d.stated["spec.network.calico.typha.enabled"] {
+		n.Calico.Typha.Enabled = len(c.HostsWith(RoleKubernetes)) > mostWithoutTypha
+	}
 }
 
 func (d *decoder) zones(path string, zones []ExternalZone) {

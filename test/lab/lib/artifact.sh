@@ -78,18 +78,20 @@ build_artifact() {
 	tar -C "$HERE/chart" --sort=name --mtime=@0 --owner=0 --group=0 --numeric-owner --mode=u=rwX,go=rX -c metallb |
 		gzip -n >"$stage/charts/metallb-${metallb#v}.tgz"
 	for file in ${extra:+"$extra"/*}; do
-		if [[ -f $stage/charts/${file##*/} ]]; then
+		if [[ -d $file && ${file##*/} =~ ^(files|charts|images)$ ]]; then
+			: # mkartifact adds these
+		elif [[ -f $stage/charts/${file##*/} ]]; then
 			cp "$file" "$stage/charts"
 		elif [[ -f $bin/${file##*/} ]]; then
 			install "$file" "$bin"
 		else
-			die "$file replaces nothing; KK_LAB_EXTRA may hold: $(cd "$stage/charts" && echo *) $(cd "$bin" && echo *)"
+			die "$file replaces nothing; KK_LAB_EXTRA may hold: files/ charts/ images/ $(cd "$stage/charts" && echo *) $(cd "$bin" && echo *)"
 		fi
 		say "using $file"
 	done
 	stage_images "$stage/images" "$bin" "$root"
 
-	go -C "$HERE" run ./mkartifact -from "$stage" -o "$out/kubekeel-v$version.tar" \
+	go -C "$HERE" run ./mkartifact -from "$stage" -extra "$extra" -o "$out/kubekeel-v$version.tar" \
 		-kubernetes "v$version" -cni "v$CNI_VERSION" -helm "v$HELM_VERSION" -metallb "${metallb#v}" \
 		-pause "$("$bin/kubeadm" config images list --kubernetes-version "v$version" | sed -n 's|.*/pause:||p')" \
 		-runc "v$("$libs/ld-linux-x86-64.so.2" --library-path "$libs" "$bin/runc" --version | sed -n 's/^runc version \([0-9.]*\).*/\1/p')" \

@@ -26,6 +26,7 @@ func main() {
 	// The tag says that this is not upstream's image.
 	v := artifact.Versions{NodeCache: "lab"}
 	from := flag.String("from", "", "folder to read")
+	extra := flag.String("extra", "", "folder of more files, charts and images")
 	out := flag.String("o", "", "artifact to write")
 	flag.StringVar(&v.Kubernetes, "kubernetes", "", "version")
 	flag.StringVar(&v.Etcd, "etcd", "", "image tag")
@@ -38,7 +39,7 @@ func main() {
 	flag.StringVar(&v.MetalLB, "metallb", "", "chart version")
 	flag.Parse()
 	log.SetFlags(0)
-	if err := build(*from, *out, v); err != nil {
+	if err := build(*from, *extra, *out, v); err != nil {
 		log.Fatal("mkartifact: ", err)
 	}
 }
@@ -54,7 +55,7 @@ func everything(v artifact.Versions) []artifact.Item {
 	return artifact.Needs(c, v, config.Host{Roles: []string{config.RoleControlPlane}}, arch)
 }
 
-func build(from, out string, v artifact.Versions) error {
+func build(from, extra, out string, v artifact.Versions) error {
 	b := artifact.NewBuilder(filepath.Dir(out))
 	defer b.Close()
 	b.AddVersions(v)
@@ -67,6 +68,9 @@ func build(from, out string, v artifact.Versions) error {
 	group.Go(func() error {
 		return add(b, from, artifact.Item{Kind: artifact.KindImage, Name: "docker.io/library/busybox:lab"}, true)
 	})
+	for _, job := range extraJobs(b, extra) {
+		group.Go(job)
+	}
 	if err := group.Wait(); err != nil {
 		return err
 	}
