@@ -27,7 +27,7 @@ const (
 // These bound the memory that any artifact can make kk use.
 const (
 	maxIndexBytes  = 8 << 20
-	maxIndexValues = 1 << 18
+	maxIndexValues = 1 << 17
 	maxReleases    = 1 << 10
 	maxEntries     = 1 << 18
 	maxWindow      = 8 << 20

@@ -23,6 +23,9 @@ type Versions struct {
 	NodeCache string `json:"nodeCache"`
 	// MetalLB is the chart's version, which has no leading v.
 	MetalLB string `json:"metallb"`
+	// HAProxy and KubeVIP are image tags. Empty means kk's own choice.
+	HAProxy string `json:"haproxy,omitempty"`
+	KubeVIP string `json:"kubeVIP,omitempty"`
 	// Registry is the program that `kk init registry` installs.
 	Registry string `json:"registry,omitempty"`
 	// Calico, Flannel and LocalPath are release tags, and Cilium is the chart's version.
@@ -112,10 +115,10 @@ func (i Item) key() Item {
 // Needs lists what host h of cluster c must receive, given its architecture.
 // Images have their upstream names, whatever the cluster's registry settings.
 func Needs(c *config.Cluster, v Versions, h config.Host, arch string) []Item {
+	items := etcdNeeds(c, v, h, arch)
 	if !h.Has(config.RoleKubernetes) {
-		return nil
+		return items
 	}
-	var items []Item
 	programs := func(part Part, version string, names ...string) {
 		for _, name := range names {
 			items = append(items, Item{Kind: KindProgram, Name: name, Version: version, Arch: arch, Part: part})
@@ -136,6 +139,7 @@ func Needs(c *config.Cluster, v Versions, h config.Host, arch string) []Item {
 		programs(Node, v.CNI, "cni/bridge")
 	}
 	images(Node, v.PauseImage())
+	images(Node, endpointImages(c, v, h)...)
 	if !c.Kubernetes.DisableKubeProxy {
 		images(Node, v.KubernetesImage("kube-proxy"))
 	}

@@ -12,7 +12,7 @@ import (
 func TestNeeds(t *testing.T) {
 	const (
 		node   = "kubeadm kubelet containerd containerd-shim-runc-v2 ctr runc host-local loopback portmap pause:3.10.1 "
-		master = "kubectl kube-apiserver:v1.34.3 kube-controller-manager:v1.34.3 kube-scheduler:v1.34.3 "
+		master = "etcdctl kubectl kube-apiserver:v1.34.3 kube-controller-manager:v1.34.3 kube-scheduler:v1.34.3 "
 	)
 	full := config.Cluster{
 		Kubernetes:   config.Kubernetes{NodeLocalDNS: true},
@@ -25,6 +25,9 @@ func TestNeeds(t *testing.T) {
 		Etcd:       config.Etcd{Type: config.EtcdExternal},
 		Network:    config.Network{Plugin: config.PluginNone},
 	}
+	balanced, floating := lean, lean
+	balanced.Etcd.Type, balanced.Endpoint.Mode = config.EtcdKubeKey, config.EndpointHAProxy
+	floating.Endpoint.Mode = config.EndpointKubeVIP
 	pinned := lean
 	pinned.LoadBalancer = config.LoadBalancer{Type: config.LoadBalancerMetalLB, Version: "0.16.1"}
 
@@ -35,10 +38,13 @@ func TestNeeds(t *testing.T) {
 	}{
 		"worker": {full, config.RoleWorker, node + "bridge kube-proxy:v1.34.3",
 			"coredns:v1.12.1 k8s-dns-node-cache:1.26.8", "controller:v0.15.2 speaker:v0.15.2"},
-		"control plane": {full, config.RoleControlPlane, node + master + "bridge kube-proxy:v1.34.3 etcd:3.6.5-0",
+		"control plane": {full, config.RoleControlPlane, node + master + "bridge kube-proxy:v1.34.3 etcd:3.6.5-0 etcdutl",
 			"coredns:v1.12.1 k8s-dns-node-cache:1.26.8", "controller:v0.15.2 speaker:v0.15.2 helm metallb"},
 		"everything off":   {lean, config.RoleControlPlane, node + master, "coredns:v1.12.1", ""},
 		"the file's chart": {pinned, config.RoleWorker, node, "coredns:v1.12.1", "controller:v0.16.1 speaker:v0.16.1"},
+		"etcd alone":       {balanced, config.RoleEtcd, "etcd etcdctl etcdutl", "", ""},
+		"haproxy":          {balanced, config.RoleWorker, node + "haproxy:" + defaultHAProxy, "coredns:v1.12.1", ""},
+		"kube-vip":         {floating, config.RoleControlPlane, node + master + "kube-vip:" + defaultKubeVIP, "coredns:v1.12.1", ""},
 		"not a node":       {full, config.RoleRegistry, "", "", ""},
 	} {
 		t.Run(name, func(t *testing.T) {

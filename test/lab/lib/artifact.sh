@@ -27,6 +27,8 @@ lab_artifact() {
 	programs+=("$dir")
 	dir=$(cached debs build_debs)
 	programs+=("$dir")
+	dir=$(cached haproxy build_haproxy)
+	programs+=("$dir")
 	for module in containerd "$etcd" coredns metallb; do
 		code=$(digest "$HERE/tools/$module")
 		dir=$(cached "$module" build_go "$module" "$code")
@@ -59,6 +61,18 @@ build_debs() {
 	remove "$1/root"
 }
 
+# build_haproxy makes the root folder of an image: Debian's haproxy and what it loads.
+build_haproxy() {
+	local root=$1/root libs=/lib/x86_64-linux-gnu file
+	debian --variant=extract --include=haproxy bookworm "$root"
+	install -D "$root/usr/sbin/haproxy" -t "$1/haproxy.root/usr/sbin"
+	install -D "$root$libs/ld-linux-x86-64.so.2" -t "$1/haproxy.root/lib64"
+	for file in $(chroot "$root" $libs/ld-linux-x86-64.so.2 --list /usr/sbin/haproxy | sed -n 's/.*=> \([^ ]*\).*/\1/p'); do
+		install -D "$root$file" -t "$1/haproxy.root$libs"
+	done
+	remove "$root"
+}
+
 build_go() {
 	local packages=tool
 	grep -q '^tool' "$HERE/tools/$2/go.mod" || packages=./...
@@ -82,10 +96,14 @@ build_artifact() {
 			: # mkartifact adds these
 		elif [[ -f $stage/charts/${file##*/} ]]; then
 			cp "$file" "$stage/charts"
-		elif [[ -f $bin/${file##*/} ]]; then
+		elif [[ -f $bin/${file##*/} || $file == */kube-vip ]]; then
 			install "$file" "$bin"
 		else
+<<<<<<< Updated upstream
 			die "$file replaces nothing; KK_LAB_EXTRA may hold: files/ charts/ images/ $(cd "$stage/charts" && echo *) $(cd "$bin" && echo *)"
+=======
+			die "$file replaces nothing; KK_LAB_EXTRA may hold: kube-vip $(cd "$stage/charts" && echo *) $(cd "$bin" && echo *)"
+>>>>>>> Stashed changes
 		fi
 		say "using $file"
 	done
@@ -113,7 +131,9 @@ stage_images() {
 		[[ $name == etcd ]] || install -D "$root/usr/lib/x86_64-linux-gnu/ld-linux-x86-64.so.2" -t "$to/$name/lib64"
 	done
 	for name in "$bin"/etcd?tl; do ln "$name" "$to/etcd/usr/local/bin"; done
-	for name in coredns node-cache controller speaker; do
+	mv "$bin/haproxy.root" "$to/haproxy"
+	for name in coredns node-cache controller speaker kube-vip; do
+		[[ $name != kube-vip || -e $bin/$name ]] || continue
 		mkdir -p "$to/$name"
 		ln "$bin/$name" "$to/$name"
 	done

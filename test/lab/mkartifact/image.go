@@ -33,9 +33,11 @@ func processOf(name string) process {
 	switch name {
 	case "pause":
 		p.User, p.Entrypoint = "65535:65535", []string{"/bin/sleep", "infinity"}
+	case "haproxy":
+		p.User, p.Cmd = "99:99", []string{name}
 	case "busybox":
 		p.Cmd = []string{"sh"}
-	case "coredns", "node-cache", "controller", "speaker":
+	case "coredns", "node-cache", "controller", "speaker", "kube-vip":
 		p.Entrypoint = []string{"/" + name}
 	default:
 		p.Cmd = []string{name}

@@ -23,8 +23,8 @@ import (
 const arch = "amd64"
 
 func main() {
-	// The tag says that this is not upstream's image.
-	v := artifact.Versions{NodeCache: "lab"}
+	// The tags say that these are not upstream's images.
+	v := artifact.Versions{NodeCache: "lab", HAProxy: "lab", KubeVIP: "lab"}
 	from := flag.String("from", "", "folder to read")
 	extra := flag.String("extra", "", "folder of more files, charts and images")
 	out := flag.String("o", "", "artifact to write")
@@ -45,14 +45,20 @@ func main() {
 }
 
 // everything is what the most demanding host of a lab cluster needs.
-func everything(v artifact.Versions) []artifact.Item {
+func everything(from string, v artifact.Versions) []artifact.Item {
 	c := &config.Cluster{
 		Kubernetes:   config.Kubernetes{NodeLocalDNS: true},
 		Etcd:         config.Etcd{Type: config.EtcdKubeadm},
 		Network:      config.Network{Plugin: config.PluginBridge},
 		LoadBalancer: config.LoadBalancer{Type: config.LoadBalancerMetalLB},
 	}
-	return artifact.Needs(c, v, config.Host{Roles: []string{config.RoleControlPlane}}, arch)
+	// The lab has kube-vip only when KK_LAB_EXTRA brings it.
+	if _, err := os.Stat(filepath.Join(from, "images", "kube-vip")); err == nil {
+		c.Endpoint.Mode = config.EndpointKubeVIP
+	}
+	return append(artifact.Needs(c, v, config.Host{Roles: []string{config.RoleControlPlane}}, arch),
+		artifact.Item{Kind: artifact.KindProgram, Name: "etcd", Version: v.EtcdRelease(), Arch: arch},
+		artifact.Item{Kind: artifact.KindImage, Name: v.HAProxyImage(), Arch: arch})
 }
 
 func build(from, extra, out string, v artifact.Versions) error {
@@ -62,7 +68,7 @@ func build(from, extra, out string, v artifact.Versions) error {
 
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, item := range everything(v) {
+	for _, item := range everything(from, v) {
 		group.Go(func() error { return add(b, from, item, false) })
 	}
 	group.Go(func() error {
