@@ -27,7 +27,7 @@ const (
 // These bound the memory that any artifact can make kk use.
 const (
 	maxIndexBytes  = 8 << 20
-	maxIndexValues = 1 << 17
+	maxIndexValues = 1 << 18
 	maxReleases    = 1 << 10
 	maxEntries     = 1 << 18
 	maxWindow      = 8 << 20
@@ -188,7 +188,7 @@ func (v Versions) validate() error {
 	if parsed, err := config.ParseVersion(v.Kubernetes); err != nil || parsed.String() != v.Kubernetes {
 		return errors.New("the version is not like v1.34.3")
 	}
-	optional := slices.DeleteFunc([]string{v.Calico, v.Flannel, v.Cilium, v.LocalPath, v.Registry}, func(w string) bool { return w == "" })
+	optional := slices.DeleteFunc([]string{v.Calico, v.Flannel, v.Cilium, v.LocalPath, v.HAProxy, v.KubeVIP, v.Registry}, func(w string) bool { return w == "" })
 	return checkWords(append(optional, v.Etcd, v.CoreDNS, v.Pause, v.Containerd, v.Runc, v.CNI, v.Helm, v.NodeCache, v.MetalLB)...)
 }
 

@@ -99,11 +99,7 @@ build_artifact() {
 		elif [[ -f $bin/${file##*/} || $file == */kube-vip ]]; then
 			install "$file" "$bin"
 		else
-<<<<<<< Updated upstream
-			die "$file replaces nothing; KK_LAB_EXTRA may hold: files/ charts/ images/ $(cd "$stage/charts" && echo *) $(cd "$bin" && echo *)"
-=======
-			die "$file replaces nothing; KK_LAB_EXTRA may hold: kube-vip $(cd "$stage/charts" && echo *) $(cd "$bin" && echo *)"
->>>>>>> Stashed changes
+			die "$file replaces nothing; KK_LAB_EXTRA may hold: kube-vip files/ charts/ images/ $(cd "$stage/charts" && echo *) $(cd "$bin" && echo *)"
 		fi
 		say "using $file"
 	done
