@@ -50,3 +50,10 @@ func TestDryRunThenRunThenNothingToDo(t *testing.T) {
 	expect.NoError(t, second.err)
 	expect.Equal(t, [2]int{second.OK, second.Changed}, [2]int{6, 0})
 }
+
+func TestExample(t *testing.T) {
+	f := fleet.Start(t, 2, sshd.Options{})
+	f.Enter(t)
+	Example()
+	expect.Equal(t, f.Read("/srv/greeting"), "-|This is node2.")
+}

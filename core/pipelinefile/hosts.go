@@ -12,6 +12,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
+	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
 const allHosts = "all"
@@ -29,7 +30,7 @@ func (s Selector) choose(ctx context.Context, rt *runtime.Runtime) ([]*runtime.H
 		usable = step.From(ctx).Ready(h) || usable
 	}
 	if !usable {
-		return nil, fmt.Errorf("no %s host could be reached", s.Role)
+		return nil, &remote.ConnectError{Err: fmt.Errorf("no %s host could be reached", s.Role)}
 	}
 	return s.Choose(ctx, rt)
 }

@@ -98,3 +98,16 @@ func (f *Fleet) Read(path string) string {
 	}
 	return strings.Join(texts, "|")
 }
+
+// Runs reports whether a process with that command line runs on the ith host.
+func (f *Fleet) Runs(i int, commandLine string) bool {
+	return f.Servers[i].Command("pgrep", "-fx", commandLine).Run() == nil
+}
+
+// Enter makes a folder that holds the Cluster file, as hosts.yaml, the current
+// folder and the home, so that a test can run an example as it is written.
+func (f *Fleet) Enter(t *testing.T) {
+	dir := filepath.Dir(f.File())
+	t.Chdir(dir)
+	t.Setenv("HOME", dir)
+}
