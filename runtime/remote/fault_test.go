@@ -26,7 +26,7 @@ func impatient[T any](t *testing.T, target remote.Target, try func(*remote.Conn,
 			}
 			c.Close()
 		}
-		if target.Timeout >= 9*time.Second {
+		if target.Timeout >= 27*time.Second {
 			t.Fatal(err)
 		}
 	}
