@@ -38,7 +38,7 @@ func child(t *testing.T, role string, s *sshd.Server) *exec.Cmd {
 	write(t, filepath.Join(home, ".ssh/config"), hostBlock("web1", s))
 	cmd := exec.CommandContext(t.Context(), os.Args[0])
 	cmd.Env = []string{roleVariable + "=" + role, "HOME=" + home, "TMPDIR=" + home}
-	cmd.Dir = home
+	cmd.Dir, cmd.Stderr = home, t.Output()
 	return cmd
 }
 
@@ -47,7 +47,9 @@ func childOn(t *testing.T, role string, s *sshd.Server) *exec.Cmd {
 	must(t, os.WriteFile(s.Path("/usr/local/bin/child"), []byte(read(t, os.Args[0])), 0o755))
 	// Through sh, because another test's fork may still hold the file open for writing.
 	s.Sh("cp /usr/local/bin/child /usr/local/bin/kk-test")
-	return s.Command("setpriv", "--reuid", s.User, "--regid", s.User, "--init-groups", "env", "-C", "/tmp", roleVariable+"="+role, "/usr/local/bin/kk-test")
+	cmd := s.Command("setpriv", "--reuid", s.User, "--regid", s.User, "--init-groups", "env", "-C", "/tmp", roleVariable+"="+role, "/usr/local/bin/kk-test")
+	cmd.Stderr = t.Output()
+	return cmd
 }
 
 // localTarget keeps the local connection away from the machine that runs the tests.
@@ -99,7 +101,7 @@ func TestLocalConnection(t *testing.T) {
 		t.Run(user, func(t *testing.T) {
 			t.Parallel()
 			s := sshd.Start(t, sshd.Options{User: user})
-			out, err := childOn(t, "local", s).CombinedOutput()
+			out, err := childOn(t, "local", s).Output()
 			equal(t, string(out), "root\nin\n"+user+"\nin\n")
 			must(t, err)
 			for _, size := range []int{10, large} {
@@ -131,7 +133,7 @@ func TestUnderSudoTheCallersHomeCounts(t *testing.T) {
 	write(t, s.Path("/home/ops/.ssh/config"), fmt.Sprintf("Host web1\n HostName %s\n Port %d\n", s.Address, s.Port))
 	run := childOn(t, "example", s)
 	run.Env = append(run.Env, "SUDO_USER=ops")
-	out, err := run.CombinedOutput()
+	out, err := run.Output()
 	equal(t, string(out), "wrote /etc/motd\n0: Managed by kk.\n")
 	must(t, err)
 }
@@ -140,7 +142,7 @@ func TestExample(t *testing.T) {
 	t.Parallel()
 	s := sshd.Start(t, sshd.Options{User: "ops"})
 	for _, want := range []string{"wrote /etc/motd\n0: Managed by kk.\n", "0: Managed by kk.\n"} {
-		out, err := child(t, "example", s).CombinedOutput()
+		out, err := child(t, "example", s).Output()
 		equal(t, string(out), want)
 		must(t, err)
 	}

@@ -72,8 +72,8 @@ func (d *Dialer) opener(ctx context.Context, r route) (opener, error) {
 	h := r.last()
 	switch {
 	case len(r) > 1:
-		via, err := d.jumpClient(ctx, r[:len(r)-1])
-		return func(ctx context.Context) (net.Conn, error) { return forward(ctx, via, h.addr()) }, err
+		_, err := d.jumpClient(ctx, r[:len(r)-1])
+		return func(ctx context.Context) (net.Conn, error) { return d.forward(ctx, r) }, err
 	case h.proxyCommand != "":
 		return func(context.Context) (net.Conn, error) { return startProxy(h.proxyCommand) }, nil
 	}
@@ -82,15 +82,26 @@ func (d *Dialer) opener(ctx context.Context, r route) (opener, error) {
 	}, nil
 }
 
-func forward(ctx context.Context, via *client, addr string) (net.Conn, error) {
-	far, err := via.DialContext(ctx, "tcp", addr)
-	if denied, ok := errors.AsType[*ssh.OpenChannelError](err); ok && denied.Reason == ssh.Prohibited {
-		return nil, refusal(fmt.Errorf("the jump host refuses to forward to %s", addr), "Check AllowTcpForwarding and PermitOpen in its sshd_config.")
+// forward connects from the last jump host of r to its last hop.
+func (d *Dialer) forward(ctx context.Context, r route) (net.Conn, error) {
+	addr := r.last().addr()
+	for again := true; ; again = false {
+		via, err := d.jumpClient(ctx, r[:len(r)-1])
+		if err != nil {
+			return nil, err
+		}
+		far, err := via.DialContext(ctx, "tcp", addr)
+		denied, answered := errors.AsType[*ssh.OpenChannelError](err)
+		switch {
+		case err == nil:
+			return interruptible(far), nil
+		case answered && denied.Reason == ssh.Prohibited:
+			return nil, refusal(fmt.Errorf("the jump host refuses to forward to %s", addr), "Check AllowTcpForwarding and PermitOpen in its sshd_config.")
+		case answered || ctx.Err() != nil || !again:
+			return nil, err
+		}
+		via.Close() // it was dead already
 	}
-	if err != nil {
-		return nil, err
-	}
-	return interruptible(far), nil
 }
 
 // A proxyConn is the stdin and stdout of a ProxyCommand.

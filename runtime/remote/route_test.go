@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kubekeel/kubekeel/runtime/remote"
 	"github.com/kubekeel/kubekeel/test/sshd"
@@ -119,6 +120,19 @@ func TestLostJumpHostIsDialledAgainOnce(t *testing.T) {
 		is(t, waits[i](), remote.ErrLost)
 		equal(t, sh(t, c, "echo back"), "back\n")
 	}
+	equal(t, relay.Connections(), 2)
+}
+
+func TestJumpHostThatDiesDuringADialIsDialledAgain(t *testing.T) {
+	t.Parallel()
+	s := sshd.Start(t, sshd.Options{})
+	relay, target := s.Relay(0), s.Target()
+	target.Jump = fmt.Sprint("127.0.0.1:", relay.Port)
+	d := dialer(t, remote.Options{})
+	dialAll(t, d, target)
+	relay.Freeze()
+	time.AfterFunc(200*time.Millisecond, relay.Cut)
+	dialAll(t, d, target)
 	equal(t, relay.Connections(), 2)
 }
 
