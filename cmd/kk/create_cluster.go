@@ -23,6 +23,7 @@ func createClusterCommand(a *app) *cobra.Command {
 		},
 	}
 	op.add(cmd)
+	addSupplyFlags(cmd, &op.options)
 	cmd.Flags().BoolVar(&op.options.Hardened, "with-security-enhancement", false, "turn on auditing and strong TLS, and turn off profiling; the cluster keeps this")
 	return cmd
 }

@@ -22,6 +22,6 @@ func deleteClusterCommand(a *app) *cobra.Command {
 		},
 	}
 	op.add(cmd)
-	cmd.Flags().BoolVarP(&all, "all", "A", false, "also remove containerd and its images, where kk installed it")
+	cmd.Flags().BoolVarP(&all, "all", "A", false, "also remove containerd and its images, and the registry, where kk installed them")
 	return cmd
 }

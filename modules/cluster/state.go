@@ -31,6 +31,8 @@ type State struct {
 
 	hosts   task.PerHost[Host]
 	lacking task.PerHost[[]artifact.Item]
+
+	registryCertificate registryCertificate
 }
 
 // Options are what the command line adds to the file.
@@ -39,7 +41,9 @@ type Options struct {
 	Supplier Supplier
 	// Parts limits what the hosts receive. Nil means every part.
 	Parts []artifact.Part
-	API   kube.API
+	// WithPackages is --with-packages, and SkipPush is --skip-push-images.
+	WithPackages, SkipPush bool
+	API                    kube.API
 	// Hardened is --with-security-enhancement. A cluster built with it keeps it.
 	Hardened bool
 }

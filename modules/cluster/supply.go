@@ -26,6 +26,7 @@ func Supply(s *State) pipeline.Module {
 		Name:     "artifact",
 		Required: true,
 		Tasks: []task.Task{
+			task.LocalTask{Name: "addons", Desc: "Find the add-ons' images", Timeout: supplyTimeout, Plan: s.discover},
 			task.RemoteTask{Name: "inventory", Desc: "List what the hosts lack", Action: action.Look(s.takeInventory)},
 			task.LocalTask{Name: "verify", Desc: "Verify what will be sent", Timeout: supplyTimeout, Plan: s.verify},
 		},
@@ -41,7 +42,8 @@ func (s *State) verify(ctx context.Context, rt *runtime.Runtime) (_ action.Plan,
 	var all []artifact.Item
 	for _, h := range rt.Hosts() {
 		for _, item := range s.lacking.Get(h) {
-			if !slices.Contains(all, item) {
+			filled := item.Kind == artifact.KindImage && s.Pulls() && !s.Pushes()
+			if !filled && !slices.Contains(all, item) {
 				all = append(all, item)
 			}
 		}
@@ -54,8 +56,8 @@ func (s *State) verify(ctx context.Context, rt *runtime.Runtime) (_ action.Plan,
 
 func (s *State) needs(h *runtime.Host, v artifact.Versions) []artifact.Item {
 	items := artifact.Needs(s.Cluster, v, h.Host, h.Facts.Arch)
-	if b := s.Supplier.AtHand(); b != nil && h.Has(config.RoleKubernetes) {
-		items = append(items, b.Extras(h.Facts.Arch)...)
+	if h.Has(config.RoleKubernetes) {
+		items = append(items, s.extras(h.Facts.Arch)...)
 	}
 	return slices.DeleteFunc(items, func(i artifact.Item) bool {
 		return s.Parts != nil && !slices.Contains(s.Parts, i.Part) ||
@@ -78,7 +80,8 @@ func (s *State) takeInventory(ctx context.Context, h *runtime.Host) error {
 		case !present:
 			return false
 		case item.Kind == artifact.KindImage:
-			return !known || digest == wanted || digest == unknownDigest
+			// A pulled image has the digest of the registry's index, not the artifact's.
+			return !known || s.Pulls() || digest == wanted || digest == unknownDigest
 		case member && !slices.Contains(installed, item):
 			return true // only an upgrade gives a node another version
 		case known:
@@ -158,7 +161,7 @@ func (s *State) heldImages(ctx context.Context, h *runtime.Host, images []artifa
 		report.Warnf(ctx, "ctr cannot reach containerd at %s, so this host has to pull the images itself", s.Socket())
 	}
 	for _, item := range images {
-		if digest, ok := digests[s.Registry.Rename(item.Name)]; ok {
+		if digest, ok := digests[s.ImageName(item)]; ok {
 			have[item] = digest
 		} else if pulls {
 			have[item] = unknownDigest

@@ -30,7 +30,7 @@ func TestFiles(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			s := cluster.New(golden.Cluster(t, tc.sections, "ca.pem", "me.pem", "me-key.pem", "certs/root.crt", "certs/me.cert", "certs/me.key"), cluster.Options{})
 			s.Versions = golden.Versions
-			trust, err := registryFiles(s.Registry)
+			trust, err := registryFiles(s.Registry, nil)
 			expect.NoError(t, err)
 			files := configFiles(s, tc.unprivileged)
 			golden.Files(t, name+".txt", append(files, trust...)...)

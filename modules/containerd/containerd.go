@@ -30,7 +30,7 @@ func Module(s *cluster.State, g cluster.Group) pipeline.Module {
 				Name: "configure", Desc: "Configure containerd", Hosts: g.Hosts, Prepare: ours,
 				Action: action.For(func(h *runtime.Host) action.Copies { return configFiles(s, s.Host(h).Unprivileged) }),
 			},
-			task.RemoteTask{Name: "registries", Desc: "Set up registry mirrors and trust", Hosts: g.Hosts, Prepare: ours, Action: registries(s.Registry)},
+			task.RemoteTask{Name: "registries", Desc: "Set up registry mirrors and trust", Hosts: g.Hosts, Prepare: ours, Action: Registries(s)},
 			task.RemoteTask{
 				Name: "start", Desc: "Start containerd", Hosts: g.Hosts, Prepare: ours,
 				Action: action.Service{

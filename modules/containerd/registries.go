@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/templates"
@@ -24,10 +25,14 @@ const (
 	dockerHub     = "docker.io"
 )
 
-// registries writes each registry's mirrors and trust, and removes what the file no longer has.
-func registries(r config.Registry) action.Action {
+// Registries writes each registry's mirrors and trust, and removes what the file no longer has.
+func Registries(s *cluster.State) action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		files, err := registryFiles(r)
+		own, err := s.RegistryCertificate(ctx, h.Runtime())
+		if err != nil {
+			return action.Plan{}, err
+		}
+		files, err := registryFiles(s.Registry, own)
 		if err != nil {
 			return action.Plan{}, action.Permanent(err)
 		}
@@ -60,7 +65,8 @@ type endpoint struct {
 	Clients [][2]string
 }
 
-func registryFiles(r config.Registry) (action.Copies, error) {
+// registryFiles takes the certificate of the registry that kk installed, if any.
+func registryFiles(r config.Registry, own []byte) (action.Copies, error) {
 	var files action.Copies
 	trust := map[string]endpoint{}
 	for _, name := range r.InsecureRegistries {
@@ -73,6 +79,11 @@ func registryFiles(r config.Registry) (action.Copies, error) {
 		}
 		e.SkipVerify = e.SkipVerify || trust[hostOf(name)].SkipVerify
 		trust[hostOf(name)], files = e, append(files, certs...)
+	}
+	if name := hostOf(r.PrivateRegistry); own != nil {
+		e, dest := trust[name], path.Join(certsDir, name, "kk-registry.crt")
+		e.CAs = append(e.CAs, dest)
+		trust[name], files = e, append(files, action.Copy{Source: action.Bytes(own), Dest: dest, Mode: 0o644, Scope: registryScope})
 	}
 	mirrors := mirrorsOf(r)
 	names := slices.AppendSeq(slices.Collect(maps.Keys(trust)), maps.Keys(mirrors))

@@ -15,10 +15,10 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 )
 
-const attempts = 5
-
 // Retry says how patient a download is.
 type Retry struct {
+	// Attempts is the most in a row that get no further. The default is five.
+	Attempts int
 	// Pause comes before the second attempt, and doubles. The default is half a second.
 	Pause time.Duration
 	// Silence ends an attempt that receives nothing. The default is a minute.
@@ -30,15 +30,14 @@ type advancedError struct{ error }
 
 func (e advancedError) Unwrap() error { return e.error }
 
-// Do calls f until it succeeds, fails for good, or has failed five times in a
-// row without getting further.
+// Do calls f until it succeeds, fails for good, or is out of attempts.
 func (r Retry) Do(ctx context.Context, f func() error) error {
 	for failed := 0; ; {
 		err := f()
 		if is[advancedError](err) {
 			failed = 0
 		}
-		if failed++; err == nil || failed == attempts || ctx.Err() != nil || lasting(err) {
+		if failed++; err == nil || failed == cmp.Or(r.Attempts, 5) || ctx.Err() != nil || lasting(err) {
 			return err
 		}
 		pause := cmp.Or(r.Pause, 500*time.Millisecond) << (failed - 1)

@@ -171,7 +171,10 @@ func fillIn(w io.Writer, name string, text []byte, values config.Object) error {
 
 // extraImages lists the images for workloads that the hosts do not need anyway.
 func (x *export) extraImages(ctx context.Context) map[string]wanted {
-	guessed := map[string]bool{}
+	if len(x.Arches) == 0 {
+		return nil
+	}
+	guessed, run := map[string]bool{}, map[string]bool{}
 	for _, image := range x.Extras {
 		guessed[image] = false
 	}
@@ -187,7 +190,7 @@ func (x *export) extraImages(ctx context.Context) map[string]wanted {
 		}
 		for _, m := range images {
 			was, seen := guessed[m.image]
-			guessed[m.image] = m.guessed && (was || !seen)
+			guessed[m.image], run[m.image] = m.guessed && (was || !seen), true
 			if m.alwaysPulled {
 				x.Warn(fmt.Sprintf("%s always pulls %s, so its pod needs a registry; give it a tag and imagePullPolicy: IfNotPresent", name, m.image))
 			}
@@ -198,7 +201,7 @@ func (x *export) extraImages(ctx context.Context) map[string]wanted {
 	for image, guess := range guessed {
 		arches := slices.DeleteFunc(slices.Clone(x.Arches), func(arch string) bool { return slices.Contains(needed[image].arches, arch) })
 		if len(arches) > 0 {
-			extras[image] = wanted{arches: arches, extra: true, guessed: guess}
+			extras[image] = wanted{arches: arches, extra: true, addon: run[image], guessed: guess}
 		}
 	}
 	return extras

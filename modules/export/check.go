@@ -7,7 +7,9 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 )
@@ -48,7 +50,32 @@ func Check(ctx context.Context, b *artifact.Bundle, p Plan, warn func(string)) e
 			items = append(items, artifact.Item{Kind: artifact.KindImage, Name: image, Arch: arch})
 		}
 	}
+	if lacking := lackingPackages(b.Contents(), p); lacking != nil {
+		failures = append(failures, fmt.Errorf("the artifact lacks the packages %s\n  %s", strings.Join(lacking, ", "), remedyPackages))
+	}
 	return errors.Join(append(failures, b.VerifyAll(ctx, items...))...)
+}
+
+const remedyPackages = "List their files under operatingSystems in a Manifest, and give it to the export with -m."
+
+// lackingPackages goes by file names. What a package depends on shows only on a host.
+func lackingPackages(contents []artifact.Entry, p Plan) (lacking []string) {
+	look := func(wanted, file string) {
+		name := wanted[:strings.IndexAny(wanted+"=", "=:*")]
+		pattern := regexp.MustCompile("/" + regexp.QuoteMeta(name) + file)
+		for _, arch := range p.Arches {
+			if !slices.ContainsFunc(contents, func(e artifact.Entry) bool { return e.Arch == arch && pattern.MatchString(e.Name) }) {
+				lacking = append(lacking, wanted+" ("+arch+")")
+			}
+		}
+	}
+	for _, name := range p.Debs {
+		look(name, `_.*\.deb$`)
+	}
+	for _, name := range p.RPMs {
+		look(name, `([-.]\d.*|\.\w+)\.rpm$`)
+	}
+	return lacking
 }
 
 func extract(ctx context.Context, b *artifact.Bundle, item artifact.Item, dir string) (string, error) {

@@ -122,6 +122,9 @@ func (x *export) gather(ctx context.Context) error {
 		slices.SortFunc(x.failures, func(a, b error) int { return strings.Compare(a.Error(), b.Error()) })
 		return errors.Join(x.failures...)
 	}
+	if len(x.Debs)+len(x.RPMs) > 0 && len(x.Systems) == 0 {
+		x.Warn("the file asks for OS packages, and the artifact has none. " + remedyPackages)
+	}
 	for pin := range x.Pins {
 		if !x.usedPins[pin] {
 			x.Warn(fmt.Sprintf("checksums: %s matches no download, so it checked nothing", pin))

@@ -23,8 +23,8 @@ import (
 
 // wanted is how an image is to be bundled.
 type wanted struct {
-	arches []string
-	extra  bool
+	arches       []string
+	extra, addon bool
 	// guessed says that the name only looked like an image's.
 	guessed bool
 }
@@ -85,7 +85,7 @@ func (x *export) addImage(ctx context.Context, image string, w wanted) (err erro
 		if err != nil {
 			return err
 		}
-		spec.Name, spec.Arch, spec.Extra = image, arch, w.extra
+		spec.Name, spec.Arch, spec.Extra, spec.Addon = image, arch, w.extra, w.addon
 		x.builder.AddImage(spec)
 	}
 	return nil

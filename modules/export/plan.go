@@ -21,10 +21,12 @@ type Plan struct {
 	Extras []string
 	Arches []string
 	// Addons lead to more images, which show only once they are downloaded.
-	Addons   []config.Addon
-	Systems  []config.OperatingSystem
-	Pins     map[string]string
-	Balancer config.LoadBalancer
+	Addons  []config.Addon
+	Systems []config.OperatingSystem
+	// Debs and RPMs are the names of the packages that the Cluster file asks for.
+	Debs, RPMs []string
+	Pins       map[string]string
+	Balancer   config.LoadBalancer
 	// Pushable keeps every platform of an image that is pinned by digest.
 	Pushable bool
 }
@@ -50,6 +52,7 @@ func (w Wish) Plan(warn func(string)) (Plan, error) {
 	clusters := []*config.Cluster{w.Cluster}
 	if c := w.Cluster; c != nil {
 		p.Addons, p.Balancer, p.Pushable = c.Addons, c.LoadBalancer, c.Registry.PrivateRegistry != "" || w.Manifest != nil
+		p.Debs, p.RPMs = c.System.Debs, c.System.RPMs
 	} else {
 		clusters = everyCluster(m.Components)
 	}

@@ -18,9 +18,10 @@ import (
 // without -a made for themselves. Their names sort by age.
 type Store string
 
-// Open opens all of them as one. It returns nil when there are none.
-func (s Store) Open() (*artifact.Bundle, error) {
+// open opens the imported ones, or all, as one. It returns nil when there are none.
+func (s Store) open(all bool) (*artifact.Bundle, error) {
 	paths, err := s.paths()
+	paths = slices.DeleteFunc(paths, func(path string) bool { return !all && strings.Contains(filepath.Base(path), fetchedLabel) })
 	if err != nil || len(paths) == 0 {
 		return nil, err
 	}
@@ -40,6 +41,11 @@ func (s Store) paths() ([]string, error) {
 		}
 	}
 	return paths, err
+}
+
+func (s Store) has(label string) bool {
+	paths, _ := s.paths() // what cannot be listed is not there
+	return slices.ContainsFunc(paths, func(path string) bool { return strings.HasSuffix(path, label+".tar") })
 }
 
 func (s Store) explain(err error) error {
@@ -70,7 +76,7 @@ func (s Store) Import(ctx context.Context, paths []string, dryRun bool) (changed
 			return changed, err
 		}
 		label := sum[:16]
-		if slices.ContainsFunc(held, func(name string) bool { return strings.HasSuffix(name, label+".tar") }) {
+		if s.has(label) {
 			continue
 		}
 		if changed = true; !dryRun {

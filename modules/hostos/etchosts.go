@@ -35,7 +35,7 @@ func hostsBlock(s *cluster.State, on config.Host) string {
 	if address := s.EndpointAddress(on); address.IsValid() {
 		fmt.Fprintf(&b, "%s %s\n", address, s.Endpoint.Domain)
 	}
-	return b.String() + s.DNS.NodeEtcHosts
+	return b.String() + s.RegistryHostsLines() + s.DNS.NodeEtcHosts
 }
 
 // replaceBlock puts block between the markers, or removes them if it is empty.

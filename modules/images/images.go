@@ -1,4 +1,5 @@
-// Package images imports images straight into containerd, so that no registry is needed.
+// Package images imports images straight into containerd, so that no registry
+// is needed, or has the nodes pull them from the private registry.
 package images
 
 import (
@@ -33,7 +34,11 @@ func module(s *cluster.State, name string, hosts task.Selector, keep func(artifa
 			task.RemoteTask{
 				Name: "import", Desc: "Import images", Hosts: hosts, Attempts: 2, Timeout: cluster.TransferTimeout,
 				Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
-					return planImport(s, h, slices.DeleteFunc(s.Lacks(h, artifact.KindImage), func(i artifact.Item) bool { return !keep(i) }))
+					items := slices.DeleteFunc(s.Lacks(h, artifact.KindImage), func(i artifact.Item) bool { return !keep(i) })
+					if s.Pulls() {
+						return planPull(s, h, items)
+					}
+					return planImport(s, h, items)
 				}),
 			},
 		},
@@ -57,7 +62,6 @@ func planImport(s *cluster.State, h *runtime.Host, items []artifact.Item) (actio
 		if err != nil {
 			return action.Plan{}, action.Permanent(err)
 		}
-		image.Name = s.Registry.Rename(image.Name)
 		images[i], names[i] = image, image.Name
 	}
 	return action.Change("import "+strings.Join(names, "\nimport ")+"\n", func(ctx context.Context) error {

@@ -11,6 +11,8 @@ import (
 	"github.com/kubekeel/kubekeel/modules/kubelet"
 	"github.com/kubekeel/kubekeel/modules/network"
 	"github.com/kubekeel/kubekeel/modules/nodes"
+	"github.com/kubekeel/kubekeel/modules/packages"
+	"github.com/kubekeel/kubekeel/modules/registry"
 )
 
 // CreateCluster makes the hosts match the file.
@@ -20,12 +22,15 @@ func CreateCluster(s *cluster.State) pipeline.Pipeline {
 		cluster.Survey(s, cluster.NewOrOurs),
 		after(join.Check(s), "survey"),
 		after(cluster.Supply(s), "survey"),
+		after(packages.Check(s), "artifact"),
 
-		after(hostos.Claim(s), "names", "artifact"),
-		after(hostos.Module(s), "claim"),
+		after(hostos.Claim(s), "names", "packages-check"),
+		after(packages.Install(s), "claim"),
+		after(hostos.Module(s), "packages"),
+		after(registry.Push(s), "os"),
 		after(containerd.Module(s, cluster.MasterGroup), "claim"),
 		after(kubelet.Module(s, cluster.MasterGroup), "claim"),
-		after(images.Core(s, cluster.MasterGroup), "containerd"),
+		after(images.Core(s, cluster.MasterGroup), "containerd", "push"),
 		after(controlplane.Init(s), "os", "kubelet", "images"),
 
 		// The workers are supplied while the control plane starts.

@@ -4,6 +4,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/registry"
 	"github.com/kubekeel/kubekeel/modules/reset"
 )
 
@@ -13,6 +14,7 @@ func DeleteCluster(s *cluster.State, all bool) pipeline.Pipeline {
 		reset.Survey(s),
 		after(reset.Module(s, task.AllHosts), "survey"),
 		after(reset.Runtime(all), "reset"),
+		after(registry.Remove(s, all), "reset"),
 		after(reset.Kubeconfig(s), "reset"),
 	}}
 }

@@ -28,12 +28,16 @@ func (b *Bundle) Image(item Item) (Image, error) {
 		return Image{}, b.refuse(false, Problem{item, problem})
 	}
 	spec := b.images[item.key()]
-	name := spec.Name
-	if _, digest, pinned := strings.Cut(name, "@"); pinned {
-		// containerd looks for a pod's repo:tag@digest under repo@digest.
-		name = repository(name) + "@" + digest
+	return Image{Name: NameOnNode(spec.Name), Digest: spec.Target.Digest, spec: spec, blobs: blobs}, nil
+}
+
+// NameOnNode returns the name under which containerd looks for a pod's image:
+// repo:tag@digest becomes repo@digest.
+func NameOnNode(image string) string {
+	if _, digest, pinned := strings.Cut(image, "@"); pinned {
+		return repository(image) + "@" + digest
 	}
-	return Image{Name: name, Digest: spec.Target.Digest, spec: spec, blobs: blobs}, nil
+	return image
 }
 
 // Spec returns what the index says of the image.

@@ -93,6 +93,8 @@ type ImageSpec struct {
 	Arch string `json:"arch"`
 	// Extra marks an image for workloads, which goes to every node.
 	Extra bool `json:"extra,omitempty"`
+	// Addon marks an extra that an add-on runs. Where there is a registry, only these go to the nodes.
+	Addon bool `json:"addon,omitempty"`
 	// Target is the manifest, or index of manifests, that Name points at.
 	MediaType string `json:"mediaType"`
 	Target    Blob   `json:"target"`

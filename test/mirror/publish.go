@@ -59,8 +59,7 @@ func (m *Mirror) PublishBundle(t testing.TB, b *artifact.Bundle) {
 	uploads, err := client.Uploads(b, func(image string) string { return m.Registry.Host + "/" + image })
 	expect.NoError(t, err)
 	for _, u := range uploads {
-		_, err := client.Client{CAFiles: []string{m.CAFile}}.Push(t.Context(), u, false)
-		expect.NoError(t, err)
+		expect.NoError(t, client.Client{CAFiles: []string{m.CAFile}}.Push(t.Context(), u))
 	}
 }
 

@@ -20,7 +20,8 @@ type Access struct {
 	CAFiles           []string
 	CertFile, KeyFile string
 	SkipTLSVerify     bool
-	AllowHTTP         bool
+	// PlainHTTP says that there is no TLS, and AllowHTTP that there may be none.
+	PlainHTTP, AllowHTTP bool
 }
 
 // AccessTo returns the settings for host[:port][/path]. The longest key wins.
@@ -35,7 +36,7 @@ func AccessTo(settings config.Registry, repository string) (Access, error) {
 	insecure := slices.ContainsFunc(settings.InsecureRegistries, func(entry string) bool { return within(repository, entry) })
 	a := Access{
 		Username: auth.Username, Password: auth.Password, CertFile: auth.CertFile, KeyFile: auth.KeyFile,
-		AllowHTTP: auth.PlainHTTP || insecure, SkipTLSVerify: auth.SkipTLSVerify || auth.PlainHTTP || insecure,
+		PlainHTTP: auth.PlainHTTP, AllowHTTP: auth.PlainHTTP || insecure, SkipTLSVerify: auth.SkipTLSVerify || auth.PlainHTTP || insecure,
 	}
 	if auth.CAFile != "" {
 		a.CAFiles = []string{auth.CAFile}

@@ -27,9 +27,11 @@ type Client struct {
 	Settings config.Registry
 	// CAFiles are trusted for every registry.
 	CAFiles []string
-	// Addresses gives the IP address of a registry's host name that DNS may not know.
-	Addresses map[string]string
-	Retry     download.Retry
+	// Certificate, in PEM, is trusted too.
+	Certificate []byte
+	// Dial, if set, reaches the registry's port in place of DNS and any proxy.
+	Dial  func(ctx context.Context, port string) (net.Conn, error)
+	Retry download.Retry
 }
 
 // Repository is a repository that has been logged in to.
@@ -42,6 +44,19 @@ type Repository struct {
 // Open logs in to a repository, such as quay.io/metallb/speaker, for pulling.
 func (c Client) Open(ctx context.Context, repository string) (*Repository, error) {
 	return c.open(ctx, repository, transport.PullScope)
+}
+
+// Ping logs in to host[:port][/path], once.
+func (c Client) Ping(ctx context.Context, registry string) error {
+	c.Retry.Attempts = 1
+	repo, err := c.Open(ctx, registry+"/kubekeel/ping")
+	if err != nil {
+		return err
+	}
+	if _, err := repo.Tags(ctx); err != nil && download.FaultOf(err) != download.FaultAbsent {
+		return err
+	}
+	return nil
 }
 
 func (c Client) open(ctx context.Context, repository, scope string) (*Repository, error) {
@@ -57,7 +72,7 @@ func (c Client) open(ctx context.Context, repository, scope string) (*Repository
 	if r.name, err = name.NewRepository(repository, options...); err != nil {
 		return nil, err
 	}
-	base, err := c.transport(access)
+	base, err := c.transport(access, Hostname(repository))
 	if err != nil {
 		return nil, err
 	}
@@ -73,7 +88,7 @@ func (c Client) open(ctx context.Context, repository, scope string) (*Repository
 	})
 }
 
-func (c Client) transport(a Access) (http.RoundTripper, error) {
+func (c Client) transport(a Access, hostname string) (http.RoundTripper, error) {
 	t, err := download.NewTransport(append(a.CAFiles, c.CAFiles...)...)
 	if err != nil {
 		return nil, err
@@ -86,24 +101,28 @@ func (c Client) transport(a Access) (http.RoundTripper, error) {
 		}
 		t.TLSClientConfig.Certificates = []tls.Certificate{pair}
 	}
-	c.useAddresses(t)
+	t.TLSClientConfig.RootCAs.AppendCertsFromPEM(c.Certificate)
+	if c.Dial != nil {
+		c.dialOwn(t, hostname)
+	}
 	if a.AllowHTTP {
 		return t, nil
 	}
 	return httpsOnly{t}, nil
 }
 
-func (c Client) useAddresses(t *http.Transport) {
+// dialOwn leaves other hosts alone, since a registry may redirect to its storage.
+func (c Client) dialOwn(t *http.Transport, registry string) {
 	dial, proxy := t.DialContext, t.Proxy
 	t.Proxy = func(r *http.Request) (*url.URL, error) {
-		if c.Addresses[r.URL.Hostname()] != "" {
+		if r.URL.Hostname() == registry {
 			return nil, nil
 		}
 		return proxy(r)
 	}
 	t.DialContext = func(ctx context.Context, network, address string) (net.Conn, error) {
-		if host, port, err := net.SplitHostPort(address); err == nil && c.Addresses[host] != "" {
-			address = net.JoinHostPort(c.Addresses[host], port)
+		if host, port, _ := net.SplitHostPort(address); host == registry {
+			return c.Dial(ctx, port)
 		}
 		return dial(ctx, network, address)
 	}

@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -55,73 +54,119 @@ func Uploads(b *artifact.Bundle, rename func(image string) string) ([]Upload, er
 	return uploads, nil
 }
 
-// Push sends an image, unless the registry has it or dryRun is set, and reports
-// whether the registry lacked it.
-func (c Client) Push(ctx context.Context, u Upload, dryRun bool) (changed bool, err error) {
-	top, err := u.top()
-	if err != nil {
-		return false, err
+// Items are the bundle's items that go into the upload.
+func (u Upload) Items() []artifact.Item {
+	items := make([]artifact.Item, len(u.images))
+	for i, image := range u.images {
+		items[i] = artifact.Item{Kind: artifact.KindImage, Name: image.Name, Arch: image.Arch}
 	}
-	repo, err := c.open(ctx, u.Name.Repository, transport.PushScope)
-	if err != nil {
-		return false, err
-	}
-	found, err := repo.Manifest(ctx, u.Name.Reference())
-	switch {
-	case err == nil && bytes.Equal(found.Manifest, top.data):
-		return false, nil
-	case err != nil && download.FaultOf(err) != download.FaultAbsent:
-		return false, err
-	case dryRun:
-		return true, nil
-	}
-	// A tag keeps a pinned image from being collected, but must not displace another.
-	reference := u.Name.Reference()
-	if u.Name.Tag != "" && u.Name.Digest != "" {
-		if _, err := repo.Manifest(ctx, u.Name.Tag); err != nil {
-			reference = u.Name.Tag
-		}
-	}
-	return true, repo.push(ctx, u.bundle, reference, top)
+	return items
 }
 
-// top returns what the name is to point at: a pinned image's own bytes, or else
-// an index of the architectures.
-func (u Upload) top() (manifest, error) {
-	if first := u.images[0]; u.Name.Digest != "" {
-		return readManifest(u.bundle, first.Target, types.MediaType(first.MediaType))
+// Has reports whether the registry gives the same image for each of the upload's architectures.
+func (c Client) Has(ctx context.Context, u Upload) (bool, error) {
+	repo, err := c.Open(ctx, u.Name.Repository)
+	if err != nil {
+		return false, err
 	}
+	if u.Name.Digest != "" {
+		_, found, err := repo.find(ctx, u.Name.Digest)
+		return found, err
+	}
+	held, _, err := repo.find(ctx, u.Name.Tag)
+	return !slices.ContainsFunc(u.images, func(image artifact.ImageSpec) bool {
+		return !slices.ContainsFunc(held, func(d v1.Descriptor) bool { return BlobOf(d) == image.Target })
+	}), err
+}
+
+// find returns the manifests behind a name: those of an index, or the one.
+func (r *Repository) find(ctx context.Context, reference string) (manifests []v1.Descriptor, found bool, err error) {
+	top, err := r.Manifest(ctx, reference)
+	switch {
+	case err != nil && download.FaultOf(err) == download.FaultAbsent:
+		return nil, false, nil
+	case err != nil:
+		return nil, false, err
+	case !top.MediaType.IsIndex():
+		return []v1.Descriptor{top.Descriptor}, true, nil
+	}
+	manifests, _, err = Children(top.Manifest)
+	return manifests, true, err
+}
+
+// Push sends an image. Architectures that the name already has and the upload lacks stay.
+func (c Client) Push(ctx context.Context, u Upload) error {
+	repo, err := c.open(ctx, u.Name.Repository, transport.PushScope)
+	if err != nil {
+		return err
+	}
+	var held []v1.Descriptor
+	var taken bool
+	if u.Name.Tag != "" {
+		if held, taken, err = repo.find(ctx, u.Name.Tag); err != nil {
+			return err
+		}
+	}
+	if first := u.images[0]; u.Name.Digest != "" {
+		// A tag keeps a pinned image from being collected, but must not displace another.
+		reference := u.Name.Digest
+		if u.Name.Tag != "" && !taken {
+			reference = u.Name.Tag
+		}
+		return repo.push(ctx, u.bundle, reference, first.Target, types.MediaType(first.MediaType))
+	}
+	for _, image := range u.images {
+		if err := repo.push(ctx, u.bundle, image.Target.Digest, image.Target, types.MediaType(image.MediaType)); err != nil {
+			return err
+		}
+	}
+	index, err := u.index(held)
+	if err != nil {
+		return err
+	}
+	return repo.put(ctx, u.Name.Tag, index)
+}
+
+// index lists the upload's images, and those of held that are for other architectures.
+func (u Upload) index(held []v1.Descriptor) (manifest, error) {
 	index := v1.IndexManifest{SchemaVersion: 2, MediaType: types.DockerManifestList}
+	index.Manifests = slices.DeleteFunc(held, func(d v1.Descriptor) bool {
+		return d.Platform == nil || d.Platform.OS != "linux" ||
+			slices.ContainsFunc(u.images, func(image artifact.ImageSpec) bool { return image.Arch == d.Platform.Architecture })
+	})
 	for _, image := range u.images {
 		digest, err := v1.NewHash(image.Target.Digest)
 		if err != nil {
 			return manifest{}, err
 		}
-		mediaType := types.MediaType(image.MediaType)
-		if mediaType != types.DockerManifestSchema2 {
-			index.MediaType = types.OCIImageIndex
-		}
 		index.Manifests = append(index.Manifests, v1.Descriptor{
-			MediaType: mediaType, Digest: digest, Size: image.Target.Size,
+			MediaType: types.MediaType(image.MediaType), Digest: digest, Size: image.Target.Size,
 			Platform: &v1.Platform{OS: "linux", Architecture: image.Arch},
 		})
+	}
+	if slices.ContainsFunc(index.Manifests, func(d v1.Descriptor) bool { return d.MediaType != types.DockerManifestSchema2 }) {
+		index.MediaType = types.OCIImageIndex
 	}
 	data, err := json.Marshal(index)
 	return manifest{data, index.MediaType}, err
 }
 
 // push sends what a manifest refers to, and then the manifest.
-func (r *Repository) push(ctx context.Context, b *artifact.Bundle, reference string, m manifest) error {
-	manifests, blobs, err := Children(m.data)
+func (r *Repository) push(ctx context.Context, b *artifact.Bundle, reference string, at artifact.Blob, mediaType types.MediaType) error {
+	content, held := b.Blob(at)
+	if !held {
+		return errPartial
+	}
+	data, err := io.ReadAll(io.LimitReader(content, maxManifest))
+	if err != nil {
+		return err
+	}
+	manifests, blobs, err := Children(data)
 	if err != nil {
 		return err
 	}
 	for _, child := range manifests {
-		m, err := readManifest(b, BlobOf(child), child.MediaType)
-		if err == nil {
-			err = r.push(ctx, b, child.Digest.String(), m)
-		}
-		if err != nil {
+		if err := r.push(ctx, b, child.Digest.String(), BlobOf(child), child.MediaType); err != nil {
 			return err
 		}
 	}
@@ -134,6 +179,10 @@ func (r *Repository) push(ctx context.Context, b *artifact.Bundle, reference str
 			return err
 		}
 	}
+	return r.put(ctx, reference, manifest{data, mediaType})
+}
+
+func (r *Repository) put(ctx context.Context, reference string, m manifest) error {
 	return r.do(ctx, func() error { return remote.Put(r.reference(reference), m, r.options(ctx)...) })
 }
 
@@ -165,15 +214,6 @@ var errPartial = errors.New("it is pinned by digest, and the artifact holds only
 type manifest struct {
 	data      []byte
 	mediaType types.MediaType
-}
-
-func readManifest(b *artifact.Bundle, at artifact.Blob, mediaType types.MediaType) (manifest, error) {
-	r, held := b.Blob(at)
-	if !held {
-		return manifest{}, errPartial
-	}
-	data, err := io.ReadAll(io.LimitReader(r, maxManifest))
-	return manifest{data, mediaType}, err
 }
 
 func (m manifest) RawManifest() ([]byte, error)        { return m.data, nil }

@@ -1,0 +1,47 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/pipelines"
+)
+
+func init() { register("artifact images", artifactPushCommand) }
+
+func artifactPushCommand(a *app) *cobra.Command {
+	op := operation{bundle: &bundleFlags{}}
+	var transport, imagesDir string
+	cmd := &cobra.Command{
+		Use:   "push -f FILE [-a ARTIFACT]",
+		Short: "Push an artifact's images, or the cache's, to the file's privateRegistry",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if imagesDir != "" {
+				return errors.New("--images-dir names an unpacked KubeKey artifact, which kk does not read\n  Export again from its Manifest, and give the result with -a.")
+			}
+			if err := checkTransport(transport); err != nil {
+				return err
+			}
+			return op.run(cmd.Context(), a, func(s *cluster.State) (pipeline.Pipeline, error) {
+				switch {
+				case !s.Pulls():
+					return pipeline.Pipeline{}, errNoPrivateRegistry
+				case s.Supplier.AtHand() == nil:
+					return pipeline.Pipeline{}, errors.New("there is nothing to push\n  Give an artifact with -a FILE, or run kk artifact import first.")
+				}
+				s.Supplier = cluster.Offline{Bundle: s.Supplier.AtHand()}
+				return pipelines.PushImages(s), nil
+			})
+		},
+	}
+	op.file.add(cmd)
+	op.bundle.artifactFlags.add(cmd)
+	addTransportFlag(cmd, &transport)
+	cmd.Flags().StringVar(&imagesDir, "images-dir", "", "")
+	_ = cmd.Flags().MarkHidden("images-dir")
+	return cmd
+}

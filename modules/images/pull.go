@@ -1,0 +1,98 @@
+package images
+
+import (
+	"context"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/download"
+	"github.com/kubekeel/kubekeel/modules/registry/client"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/artifact"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+)
+
+// pullScript takes the socket, the pin, the registry, the image and any second
+// name for it. ctr takes a password only where every user can read it, so the
+// login goes into a private copy of the registry's settings.
+const pullScript = `socket=$1 pin=$2 registry=$3 image=$4 hosts=/etc/containerd/certs.d; shift 4
+images() { ctr --address "$socket" --namespace k8s.io images "$@"; }
+if [ -n "$LOGIN" ]; then
+	own=$(mktemp -d /run/kubekeel-pull.XXXXXX) || exit
+	trap 'rm -rf "$own"' EXIT
+	mkdir "$own/$registry" && cp -R "$hosts/$registry/." "$own/$registry" 2>/dev/null
+	hosts=$own file=$own/$registry/hosts.toml plain="host.\"http://$registry\""
+	printf '\n[header]\nAuthorization = "Basic %s"\n' "$LOGIN" >>"$file"
+	! grep -qF "[$plain]" "$file" || printf '[%s.header]\nAuthorization = "Basic %s"\n' "$plain" "$LOGIN" >>"$file"
+fi
+images pull $(images pull --help | grep -om1 -e '--local') --hosts-dir "$hosts" "$image" >/dev/null || exit
+for alias; do images tag --force "$image" "$alias" >/dev/null || exit; done
+for name in "$@" "$image"; do images label "$name" "$pin=pinned" >/dev/null || exit; done`
+
+// planPull has the node pull now what its pods would pull later, so that a
+// failure is seen at once, and with its cause.
+func planPull(s *cluster.State, h *runtime.Host, items []artifact.Item) (action.Plan, error) {
+	if len(items) == 0 {
+		return action.Plan{}, nil
+	}
+	access, err := client.AccessTo(s.Registry, s.Registry.PrivateRegistry)
+	if err != nil {
+		return action.Plan{}, action.Permanent(err)
+	}
+	var login string
+	if access.Username != "" {
+		login = base64.StdEncoding.EncodeToString([]byte(access.Username + ":" + access.Password.Reveal()))
+	}
+	registry, _, _ := strings.Cut(s.Registry.PrivateRegistry, "/")
+	var diff strings.Builder
+	for _, item := range items {
+		fmt.Fprintln(&diff, "pull", s.ImageName(item))
+	}
+	return action.Change(diff.String(), func(ctx context.Context) error {
+		for _, item := range items {
+			args := []string{s.Socket(), cluster.PinLabel, registry, s.ImageName(item)}
+			// An add-on's manifests name the image as its maker does.
+			if own := artifact.NameOnNode(item.Name); own != s.ImageName(item) {
+				args = append(args, own)
+			}
+			out, err := h.Run(ctx, remote.Command{Script: pullScript, Args: args, Env: []string{"LOGIN=" + login}})
+			if _, exited := errors.AsType[*runtime.ExitError](err); exited {
+				err = pullError(registry, string(out.Stderr))
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}), nil
+}
+
+// symptoms are how containerd words each fault. The first that matches counts.
+var symptoms = []struct {
+	fault download.Fault
+	texts []string
+}{
+	{download.FaultDNS, []string{"dial tcp: lookup "}},
+	{download.FaultTLS, []string{"x509:", "tls:", "HTTP response to HTTPS client"}},
+	{download.FaultConnection, []string{"dial tcp"}},
+	{download.FaultLogin, []string{"401 Unauthorized", "403 Forbidden", "authorization failed", "access denied", "no basic auth credentials"}},
+	{download.FaultAbsent, []string{": not found", "no match for platform"}},
+}
+
+func pullError(registry, stderr string) error {
+	lines := strings.Split(strings.TrimSpace(stderr), "\n")
+	last := lines[len(lines)-1]
+	e := &client.Error{Registry: registry, Err: errors.New(last)}
+	for _, s := range symptoms {
+		for _, text := range s.texts {
+			if e.Fault == download.FaultOther && strings.Contains(last, text) {
+				e.Fault = s.fault
+			}
+		}
+	}
+	return e
+}

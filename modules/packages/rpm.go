@@ -1,0 +1,111 @@
+package packages
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+)
+
+type rpm struct{}
+
+func (rpm) extension() string              { return ".rpm" }
+func (rpm) pick(_, rpms []string) []string { return rpms }
+
+const rpmAbsent = `command -v rpm >/dev/null || { echo 'this host has neither apt nor rpm; install its packages by hand' >&2; exit 1; }
+for name; do rpm --quiet -q "$name" || rpm --quiet -q --whatprovides "$name" || echo "$name"; done`
+
+func (rpm) absent(ctx context.Context, h *runtime.Host, names []string) ([]string, error) {
+	out, err := h.Run(ctx, remote.Command{Script: rpmAbsent, Args: names})
+	return strings.Fields(string(out.Stdout)), err
+}
+
+const rpmRepositories = `for tool in dnf yum; do
+	! command -v $tool >/dev/null || exec $tool -q -y install "$@"
+done
+exec zypper --quiet --non-interactive install --no-recommends "$@"`
+
+func (rpm) fromRepositories(ctx context.Context, h *runtime.Host, names []string) error {
+	return run(ctx, h, "install "+strings.Join(names, " "), rpmRepositories, names...)
+}
+
+// rpmFile is a package file and what it can stand for.
+type rpmFile struct {
+	path string
+	// names are NAME, NAME-VERSION and NAME-VERSION-RELEASE.
+	names, provides []string
+}
+
+const rpmQuery = `\f%{NAME} %{NAME}-%{VERSION} %{NAME}-%{VERSION}-%{RELEASE}\n[%{PROVIDENAME}\n][%{FILENAMES}\n]`
+
+// rpmNeed matches "libx.so >= 2 is needed by app-1-1.x86_64". For an installed
+// package that an upgrade would break, it gives that package's name too.
+var rpmNeed = regexp.MustCompile(`(?m)^\s*\(*(\S+).* is needed by (?:\(installed\) (\S+)-[^-]+-[^-]+$)?`)
+
+// fromFolder lets rpm say what is still needed, since a host has no tool to
+// make a repository of a folder.
+func (rpm) fromFolder(ctx context.Context, h *runtime.Host, _ string, paths, wanted []string) error {
+	files, err := readRPMs(ctx, h, paths)
+	if err != nil {
+		return err
+	}
+	var chosen []string
+	for _, name := range wanted {
+		if provider(files, name) == "" {
+			return fmt.Errorf("no package in the artifact provides %s\n  Add it and all that it depends on, and export again.", name)
+		}
+	}
+	for {
+		before := len(chosen)
+		for _, name := range wanted {
+			if path := provider(files, name); path != "" && !slices.Contains(chosen, path) {
+				chosen = append(chosen, path)
+			}
+		}
+		if len(chosen) == before {
+			return run(ctx, h, "rpm --upgrade", `rpm --upgrade "$@"`, chosen...)
+		}
+		out, err := h.Conn().Run(ctx, remote.Command{Args: append([]string{"rpm", "--upgrade", "--test"}, chosen...)})
+		if err != nil {
+			return err
+		}
+		for _, need := range rpmNeed.FindAllStringSubmatch(string(out.Stderr), -1) {
+			wanted = append(wanted, cmp.Or(need[2], need[1]))
+		}
+	}
+}
+
+func readRPMs(ctx context.Context, h *runtime.Host, paths []string) ([]rpmFile, error) {
+	out, err := h.Run(ctx, remote.Command{Args: append([]string{"rpm", "--query", "--package", "--nosignature", "--queryformat", rpmQuery}, paths...)})
+	if err != nil {
+		return nil, err
+	}
+	answers := strings.Split(string(out.Stdout), "\f")[1:]
+	if len(answers) != len(paths) || out.Truncated {
+		return nil, fmt.Errorf("rpm described %d of the artifact's %d packages", len(answers), len(paths))
+	}
+	files := make([]rpmFile, len(paths))
+	for i, answer := range answers {
+		names, provides, _ := strings.Cut(answer, "\n")
+		files[i] = rpmFile{paths[i], strings.Fields(names), strings.Split(provides, "\n")}
+	}
+	return files, nil
+}
+
+// provider prefers the package of that name to one that only provides it.
+func provider(files []rpmFile, name string) (path string) {
+	for _, f := range files {
+		if slices.Contains(f.names, name) {
+			return f.path
+		}
+		if path == "" && slices.Contains(f.provides, name) {
+			path = f.path
+		}
+	}
+	return path
+}

@@ -1,0 +1,7 @@
+package templates
+
+// The image registry.
+var (
+	RegistryUnit   = parse("registry.service")
+	RegistryConfig = parse("registry.yaml")
+)
