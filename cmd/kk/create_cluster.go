@@ -25,5 +25,6 @@ func createClusterCommand(a *app) *cobra.Command {
 	op.add(cmd)
 	addSupplyFlags(cmd, &op.options)
 	cmd.Flags().BoolVar(&op.options.Hardened, "with-security-enhancement", false, "turn on auditing and strong TLS, and turn off profiling; the cluster keeps this")
+	cmd.Flags().BoolVar(&op.options.Force, "force", false, "replace a Corefile that somebody edited in the cluster")
 	return cmd
 }

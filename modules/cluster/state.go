@@ -46,6 +46,10 @@ type Options struct {
 	API                    kube.API
 	// Hardened is --with-security-enhancement. A cluster built with it keeps it.
 	Hardened bool
+	// Force replaces a Corefile that somebody edited.
+	Force bool
+	// ReconfigureKubelets lets kk change the kubelets of a cluster that it did not build.
+	ReconfigureKubelets bool
 }
 
 // New returns the State for a run on c.

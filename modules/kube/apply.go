@@ -28,6 +28,8 @@ type Apply struct {
 	// Manager owns the fields. Two manifests that each set part of one object
 	// need different managers. The default is "kubekeel".
 	Manager string
+	// Missing says that an object is known not to exist, so the server need not be asked.
+	Missing bool
 }
 
 // Plan implements [action.Action].
@@ -56,7 +58,8 @@ func (a Apply) applyArgs(more ...string) []string {
 	if a.Manager != "" {
 		manager += "-" + a.Manager
 	}
-	return a.inNamespace(append([]string{"apply", "--server-side", "--force-conflicts", "--field-manager", manager}, more...))
+	// The server checks the fields itself, and kubectl then downloads no schema.
+	return a.inNamespace(append([]string{"apply", "--server-side", "--validate=false", "--force-conflicts", "--field-manager", manager}, more...))
 }
 
 func (a Apply) inNamespace(args []string) []string {
@@ -67,14 +70,16 @@ func (a Apply) inNamespace(args []string) []string {
 }
 
 func (a Apply) diff(ctx context.Context, h *runtime.Host, text []byte) (string, error) {
+	if a.Missing {
+		return manifestDiff(a.Manifest.Dest, text), nil
+	}
 	var live, merged []byte
 	var liveErr, mergedErr error
 	var wg sync.WaitGroup
 	wg.Go(func() {
 		live, liveErr = a.API.Kubectl(ctx, h, bytes.NewReader(text), a.inNamespace([]string{"get", "--ignore-not-found", "-o", "json", "-f", "-"})...)
 	})
-	// Without --validate, kubectl does not download the server's schema.
-	merged, mergedErr = a.API.Kubectl(ctx, h, bytes.NewReader(text), a.applyArgs("--dry-run=server", "--validate=false", "-o", "json", "-f", "-")...)
+	merged, mergedErr = a.API.Kubectl(ctx, h, bytes.NewReader(text), a.applyArgs("--dry-run=server", "-o", "json", "-f", "-")...)
 	wg.Wait()
 	if liveErr != nil && !UnknownKind(liveErr) {
 		return "", liveErr

@@ -9,6 +9,17 @@ import (
 // Merge lays a mapping over a YAML document. Mappings are merged key by key;
 // anything else replaces what was there, and null removes it.
 func Merge(text []byte, over *yaml.Node) ([]byte, error) {
+	return merge(text, over, (*yaml.Encoder).DefaultSeqIndent)
+}
+
+// Edit is [Merge] for a document that Kubernetes wrote. It keeps that layout, so
+// that a diff shows only the change.
+func Edit(text string, over *yaml.Node) (string, error) {
+	merged, err := merge([]byte(text), over, (*yaml.Encoder).CompactSeqIndent)
+	return string(merged), err
+}
+
+func merge(text []byte, over *yaml.Node, layout func(*yaml.Encoder)) ([]byte, error) {
 	var doc yaml.Node
 	if err := yaml.Unmarshal(text, &doc); err != nil {
 		return nil, err
@@ -20,6 +31,7 @@ func Merge(text []byte, over *yaml.Node) ([]byte, error) {
 	var b bytes.Buffer
 	enc := yaml.NewEncoder(&b)
 	enc.SetIndent(2)
+	layout(enc)
 	err := enc.Encode(merged)
 	return b.Bytes(), err
 }

@@ -145,14 +145,14 @@ func (w Workload) Containers() []Container {
 // that many dead nodes.
 func (w Workload) RolledOut(deadNodes int) error {
 	s := w.Status
-	wanted, updated, ready := w.Spec.Replicas, s.UpdatedReplicas, s.AvailableReplicas
+	wanted, updated, ready := w.Spec.Replicas-deadNodes, s.UpdatedReplicas, s.AvailableReplicas
 	if w.Kind == "DaemonSet" {
 		wanted, updated, ready = s.DesiredNumberScheduled-deadNodes, s.UpdatedNumberScheduled, s.NumberReady
 	}
 	switch {
 	case s.ObservedGeneration < w.Metadata.Generation:
 		return fmt.Errorf("%s has not been seen by its controller", w.Object)
-	case ready == 0 || ready < wanted || updated < wanted || s.Replicas > updated:
+	case min(ready, updated) < max(wanted, 1) || s.Replicas-deadNodes > updated:
 		return fmt.Errorf("%s has %d of %d pods ready, %d up to date", w.Object, ready, wanted, updated)
 	}
 	return nil

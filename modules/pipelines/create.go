@@ -5,6 +5,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/containerd"
 	"github.com/kubekeel/kubekeel/modules/controlplane"
+	"github.com/kubekeel/kubekeel/modules/dns"
 	"github.com/kubekeel/kubekeel/modules/hostos"
 	"github.com/kubekeel/kubekeel/modules/images"
 	"github.com/kubekeel/kubekeel/modules/join"
@@ -17,14 +18,16 @@ import (
 
 // CreateCluster makes the hosts match the file.
 func CreateCluster(s *cluster.State) pipeline.Pipeline {
+	clusterDNS := dns.New(s)
 	return pipeline.Pipeline{Name: "create cluster", Modules: []pipeline.Module{
 		// These only look. Whatever can refuse comes before "claim".
 		cluster.Survey(s, cluster.NewOrOurs),
 		after(join.Check(s), "survey"),
 		after(cluster.Supply(s), "survey"),
+		after(clusterDNS.Check(), "survey"),
 		after(packages.Check(s), "artifact"),
 
-		after(hostos.Claim(s), "names", "packages-check"),
+		after(hostos.Claim(s), "names", "packages-check", "dns-check"),
 		after(packages.Install(s), "claim"),
 		after(hostos.Module(s), "packages"),
 		after(registry.Push(s), "os"),
@@ -44,5 +47,9 @@ func CreateCluster(s *cluster.State) pipeline.Pipeline {
 		after(network.Bridge(s), "join"),
 		after(nodes.Ready(s), "bridge"),
 		after(controlplane.Kubeconfig(s), "labels", "nodes", "images-addons"),
+
+		after(clusterDNS.Cache(), "join", "images-addons"),
+		after(clusterDNS.CoreDNS(), "nodes", "images-addons"),
+		clusterDNS.Switch(),
 	}}
 }

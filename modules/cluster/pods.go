@@ -1,0 +1,44 @@
+package cluster
+
+import (
+	"slices"
+
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
+)
+
+// PodsCanStart is false while the pod network is left to the user and no node is Ready.
+func (s *State) PodsCanStart() bool {
+	return s.Network.Plugin != config.PluginNone ||
+		s.Live != nil && slices.ContainsFunc(s.Live.Nodes, func(n kube.Node) bool { return n.Ready() == nil })
+}
+
+// DeadNodes names the nodes whose pods are not worth waiting for: those that did
+// not answer, and those outside the file that are not Ready.
+func (s *State) DeadNodes(rt *runtime.Runtime) []string {
+	if s.Live == nil {
+		return nil
+	}
+	var names []string
+	for _, n := range s.Live.Nodes {
+		if h := s.HostOf(rt, n); h != nil && !s.Host(h).Seen || h == nil && n.Ready() != nil {
+			names = append(names, n.Metadata.Name)
+		}
+	}
+	return names
+}
+
+// HostOf returns the host that is this node, or nil. On a cluster that kk did
+// not build, the two may share only their address.
+func (*State) HostOf(rt *runtime.Runtime, n kube.Node) *runtime.Host {
+	if h := rt.Host(n.Metadata.Name); h != nil {
+		return h
+	}
+	for _, h := range rt.Role(config.RoleKubernetes) {
+		if slices.Contains(n.InternalIPs(), h.InternalAddress) {
+			return h
+		}
+	}
+	return nil
+}

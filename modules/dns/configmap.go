@@ -1,0 +1,83 @@
+package dns
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/templates"
+)
+
+const (
+	// digestAnnotation is that of the Corefile as kk last wrote it.
+	digestAnnotation = "kubekeel.io/digest"
+	// forcedAnnotation counts the edits that --force replaced. The digest stays
+	// the same then, and the pods must restart all the same.
+	forcedAnnotation = "kubekeel.io/forced"
+)
+
+// configMap is what becomes of the ConfigMap that holds a Corefile.
+type configMap struct {
+	Name, Corefile string
+	Annotations    map[string]string
+
+	missing, write bool
+	// edits is the diff that kk holds back, since somebody edited the Corefile.
+	edits string
+}
+
+// planConfigMap compares the wanted Corefile with a live ConfigMap, which may be nil.
+func planConfigMap(name, wanted string, live *kube.ConfigMap, domain string, force bool) configMap {
+	c := configMap{Name: name, Corefile: wanted, Annotations: map[string]string{digestAnnotation: digest(wanted)}}
+	if live == nil {
+		c.missing, c.write = true, true
+		return c
+	}
+	text, written := live.Data["Corefile"], live.Metadata.Annotations[digestAnnotation]
+	forced, _ := strconv.Atoi(live.Metadata.Annotations[forcedAnnotation])
+	switch edited := text != wanted && digest(text) != written && (written != "" || !isKubeadms(text, domain)); {
+	case edited && !force:
+		c.Annotations, c.edits = maps.Clone(live.Metadata.Annotations), action.Diff("Corefile", text, wanted)
+		return c
+	case edited:
+		forced++
+	}
+	if forced > 0 {
+		c.Annotations[forcedAnnotation] = strconv.Itoa(forced)
+	}
+	c.write = text != wanted || written != digest(wanted)
+	return c
+}
+
+// stamp goes into the pod template. It changes whenever kk changes the Corefile,
+// and is empty if kk never wrote it.
+func (c configMap) stamp() string {
+	return strings.TrimSuffix(c.Annotations[digestAnnotation]+"-"+c.Annotations[forcedAnnotation], "-")
+}
+
+func (c configMap) manifest() action.Copy {
+	return kube.Manifest(c.Name+"-configmap.yaml", templates.DNSConfigMap, c)
+}
+
+func digest(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
+
+// kubeadmCorefile matches what kubeadm's releases write, with its white space folded.
+var kubeadmCorefile = regexp.MustCompile(`^\.:53 { errors health( { lameduck 5s })? ready ` +
+	`kubernetes DOMAIN in-addr\.arpa ip6\.arpa { pods insecure fallthrough in-addr\.arpa ip6\.arpa ttl 30 } ` +
+	`prometheus :9153 forward \. /etc/resolv\.conf( { max_concurrent 1000 })? ` +
+	`cache 30( { disable success DOMAIN disable denial DOMAIN })? loop reload loadbalance }$`)
+
+func isKubeadms(corefile, domain string) bool {
+	words := strings.Fields(corefile)
+	for i, word := range words {
+		if word == domain {
+			words[i] = "DOMAIN"
+		}
+	}
+	return kubeadmCorefile.MatchString(strings.Join(words, " "))
+}

@@ -1,0 +1,108 @@
+// Package dns runs CoreDNS and the node-local cache, and points the kubelets at them.
+package dns
+
+import (
+	"context"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/runtime"
+)
+
+const namespace = "kube-system"
+
+// DNS holds what its modules hand on. [DNS.Check] must run before the others.
+type DNS struct {
+	s       *cluster.State
+	nodes   task.PerHost[node]
+	objects objects
+	plan
+}
+
+// New returns the DNS modules of a run.
+func New(s *cluster.State) *DNS { return &DNS{s: s} }
+
+// Check looks and decides. It follows the survey, and may refuse.
+func (d *DNS) Check() pipeline.Module {
+	return pipeline.Module{
+		Name:     "dns-check",
+		Required: true,
+		Tasks: []task.Task{
+			task.RemoteTask{Name: "nodes", Desc: "Read the nodes' resolvers", Hosts: cluster.Nodes, Action: action.Look(d.lookAtNode)},
+			task.RemoteTask{Name: "cluster", Desc: "Look at the cluster's DNS", Hosts: d.s.FirstMaster, Action: action.Look(d.lookAtCluster), Attempts: 5},
+			cluster.Decide("plan", "Plan the cluster's DNS", d.decide),
+		},
+	}
+}
+
+// CoreDNS deploys the cluster's name server. It needs its image on the nodes.
+func (d *DNS) CoreDNS() pipeline.Module {
+	master := d.s.FirstMaster
+	return pipeline.Module{
+		Name: "coredns",
+		Tasks: []task.Task{
+			task.RemoteTask{Name: "config", Desc: "Generate the Corefile", Hosts: master, Action: d.configure(&d.coreConfig), Attempts: 5},
+			task.RemoteTask{Name: "apply", Desc: "Deploy CoreDNS", Hosts: master, Prepare: task.When(d.touchesDeployment), Action: action.For(d.deployment), Attempts: 5},
+			task.RemoteTask{
+				Name: "address", Desc: "Take the address from kube-dns", Hosts: master, Prepare: task.When(d.aliasHoldsAddress),
+				Action: d.remove(aliasService), Attempts: 5,
+			},
+			task.RemoteTask{Name: "service", Desc: "Create the Service coredns", Hosts: master, Prepare: task.When(d.lacksService), Action: action.For(d.service), Attempts: 5},
+			task.RemoteTask{Name: "kube-dns", Desc: "Create the Service kube-dns", Hosts: master, Prepare: task.When(d.lacksAlias), Action: action.For(d.alias), Attempts: 5},
+		},
+	}
+}
+
+// Cache runs a DNS cache on every node. It needs its image there.
+func (d *DNS) Cache() pipeline.Module {
+	master, wanted := d.s.FirstMaster, task.If(d.s.Kubernetes.NodeLocalDNS)
+	return pipeline.Module{
+		Name: "nodelocaldns",
+		Tasks: []task.Task{
+			task.RemoteTask{Name: "config", Desc: "Generate the cache's Corefile", Hosts: master, Prepare: wanted, Action: d.configure(&d.cacheConfig), Attempts: 5},
+			task.RemoteTask{Name: "apply", Desc: "Deploy nodelocaldns", Hosts: master, Prepare: wanted, Action: action.For(d.daemonSet), Attempts: 5},
+		},
+	}
+}
+
+// Switch moves the kubelets to a name server once it runs, removes what they
+// have left, and ends with a lookup.
+func (d *DNS) Switch() pipeline.Module {
+	master, running, switching := d.s.FirstMaster, task.When(d.s.PodsCanStart), task.When(d.switchesKubelets)
+	return pipeline.Module{
+		Name:  "dns",
+		After: []string{"coredns", "nodelocaldns"},
+		Tasks: []task.Task{
+			task.RemoteTask{Name: "ready", Desc: "Wait for the DNS pods", Hosts: master, Prepare: running, Action: action.For(d.rollout)},
+			task.RemoteTask{Name: "kubelet-config", Desc: "Set the name server of later nodes", Hosts: master, Prepare: switching, Action: action.Func(d.storeForKubelets), Attempts: 5},
+			task.RemoteTask{Name: "kubelets", Desc: "Set the kubelets' name server", Hosts: cluster.Nodes, Prepare: switching, Action: action.Func(d.switchKubelet), Observe: d.switched},
+			task.RemoteTask{Name: "remove-cache", Desc: "Remove nodelocaldns", Hosts: master, Prepare: d.cacheCanGo, Action: d.remove(cacheDaemonSet, cacheConfigMap), Attempts: 5},
+			task.RemoteTask{Name: "remove-kube-dns", Desc: "Remove the Service kube-dns", Hosts: master, Prepare: d.aliasCanGo, Action: d.remove(aliasService), Attempts: 5},
+			task.RemoteTask{Name: "lookup", Desc: "Look up a Service", Hosts: cluster.Nodes, Prepare: running, Action: action.For(d.lookup)},
+		},
+	}
+}
+
+func (d *DNS) remove(objects ...string) action.Action {
+	return kube.Delete{API: d.s.API, Namespace: namespace, Objects: objects}
+}
+
+func (d *DNS) configure(c *configMap) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		if !c.write {
+			return action.Plan{}, nil
+		}
+		return kube.Apply{API: d.s.API, Manifest: c.manifest(), Missing: c.missing}.Plan(ctx, h)
+	})
+}
+
+func (d *DNS) rollout(h *runtime.Host) kube.Rollout {
+	workloads := []string{coreDeployment}
+	if d.s.Kubernetes.NodeLocalDNS {
+		workloads = append(workloads, cacheDaemonSet)
+	}
+	return kube.Rollout{API: d.s.API, Namespace: namespace, Workloads: workloads, DeadNodes: len(d.s.DeadNodes(h.Runtime()))}
+}

@@ -1,0 +1,117 @@
+package dns
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/net/dns/dnsmessage"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+)
+
+const lookupTimeout = 2 * time.Minute
+
+// lookup asks, from a node, for the API's Service: through the name server that
+// the node's pods get, and through the one that kk has made ready for them.
+func (d *DNS) lookup(h *runtime.Host) action.Wait {
+	servers := []netip.Addr{d.clusterDNS[0]}
+	if used := d.nodes.Get(h).clusterDNS; len(used) > 0 {
+		servers = slices.Compact(append(servers, used[0]))
+	}
+	q := question{name: "kubernetes.default.svc." + d.domain() + ".", want: d.s.ServiceAddress(1)}
+	return action.Wait{
+		For:     q.name + " to resolve through " + list(servers),
+		Timeout: lookupTimeout,
+		Until: func(ctx context.Context, h *runtime.Host) error {
+			var errs []error
+			for _, server := range servers {
+				if err := q.ask(ctx, h, server); err != nil {
+					errs = append(errs, fmt.Errorf("%s: %w", server, err))
+				}
+			}
+			return errors.Join(errs...)
+		},
+		Explain: func(ctx context.Context, h *runtime.Host) string {
+			if err := q.ask(ctx, h, d.address); err != nil {
+				return fmt.Sprintf("  CoreDNS at %s fails too: %v\n  Check kube-proxy on this node, and that it reaches the pods of the other nodes.", d.address, err)
+			}
+			return fmt.Sprintf("  CoreDNS answers at %s, so look at this node's nodelocaldns pod and its kubelet's clusterDNS.", d.address)
+		},
+	}
+}
+
+type question struct {
+	name string
+	want netip.Addr
+}
+
+// exchangeScript sends stdin to port 53 of $1 and prints the reply without its length.
+const exchangeScript = `exec 3<>"/dev/tcp/$1/53" && cat >&3 || exit
+set -- $(dd bs=1 count=2 <&3 2>/dev/null | od -An -tu1)
+[ $# = 2 ] && head -c $(($1 * 256 + $2)) <&3`
+
+func (q question) ask(ctx context.Context, h *runtime.Host, server netip.Addr) error {
+	query, err := q.pack()
+	if err != nil {
+		return action.Permanent(err)
+	}
+	out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"timeout", "2", "bash", "-c", exchangeScript, "bash", server.String()}, Stdin: bytes.NewReader(query)})
+	if err != nil {
+		return err
+	}
+	if out.ExitCode != 0 {
+		reason, _, _ := strings.Cut(string(out.Stderr), "\n")
+		return errors.New(strings.TrimSuffix("no answer: "+strings.TrimPrefix(reason, "bash: "), ": "))
+	}
+	return q.check(out.Stdout)
+}
+
+// pack returns the query as TCP carries it, after its length.
+func (q question) pack() ([]byte, error) {
+	name, err := dnsmessage.NewName(q.name)
+	if err != nil {
+		return nil, err
+	}
+	kind := dnsmessage.TypeA
+	if q.want.Is6() {
+		kind = dnsmessage.TypeAAAA
+	}
+	m := dnsmessage.Message{
+		Header:    dnsmessage.Header{RecursionDesired: true},
+		Questions: []dnsmessage.Question{{Name: name, Type: kind, Class: dnsmessage.ClassINET}},
+	}
+	packed, err := m.Pack()
+	return append(binary.BigEndian.AppendUint16(nil, uint16(len(packed))), packed...), err
+}
+
+func (q question) check(reply []byte) error {
+	var m dnsmessage.Message
+	if err := m.Unpack(reply); err != nil {
+		return fmt.Errorf("the answer is not DNS: %w", err)
+	}
+	var got []netip.Addr
+	for _, answer := range m.Answers {
+		switch body := answer.Body.(type) {
+		case *dnsmessage.AResource:
+			got = append(got, netip.AddrFrom4(body.A))
+		case *dnsmessage.AAAAResource:
+			got = append(got, netip.AddrFrom16(body.AAAA))
+		}
+	}
+	switch {
+	case got == nil:
+		return fmt.Errorf("the answer has no address (%s)", strings.TrimPrefix(m.RCode.String(), "RCode"))
+	case !slices.Contains(got, q.want):
+		return fmt.Errorf("the answer is %s, not %s", list(got), q.want)
+	}
+	return nil
+}
