@@ -9,3 +9,11 @@ var (
 	CoreDNSRestart = parse("coredns-restart.yaml")
 	NodeLocalDNS   = parse("nodelocaldns.yaml")
 )
+
+// What goes with MetalLB's chart.
+var (
+	MetalLBNamespace = parse("metallb-namespace.yaml")
+	MetalLBValues    = parse("metallb-values.yaml")
+	MetalLBPool      = parse("metallb-pool.yaml")
+	MetalLBGuard     = parse("metallb-guard.yaml")
+)

@@ -53,6 +53,20 @@ func (a Apply) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	}}, nil
 }
 
+// Try returns nil if the API server would take the manifest. It changes nothing.
+func (a Apply) Try(ctx context.Context, h *runtime.Host) error {
+	text, err := a.Manifest.Source.ReadAll()
+	if err != nil {
+		return action.Permanent(err)
+	}
+	_, err = a.preview(ctx, h, text)
+	return err
+}
+
+func (a Apply) preview(ctx context.Context, h *runtime.Host, text []byte) ([]byte, error) {
+	return a.API.Kubectl(ctx, h, bytes.NewReader(text), a.applyArgs("--dry-run=server", "-o", "json", "-f", "-")...)
+}
+
 func (a Apply) applyArgs(more ...string) []string {
 	manager := "kubekeel"
 	if a.Manager != "" {
@@ -79,7 +93,7 @@ func (a Apply) diff(ctx context.Context, h *runtime.Host, text []byte) (string, 
 	wg.Go(func() {
 		live, liveErr = a.API.Kubectl(ctx, h, bytes.NewReader(text), a.inNamespace([]string{"get", "--ignore-not-found", "-o", "json", "-f", "-"})...)
 	})
-	merged, mergedErr = a.API.Kubectl(ctx, h, bytes.NewReader(text), a.applyArgs("--dry-run=server", "-o", "json", "-f", "-")...)
+	merged, mergedErr = a.preview(ctx, h, text)
 	wg.Wait()
 	if liveErr != nil && !UnknownKind(liveErr) {
 		return "", liveErr
@@ -122,8 +136,8 @@ type Delete struct {
 func (d Delete) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	args := append([]string{"--namespace=" + d.Namespace}, d.Objects...)
 	found, err := List[Object](ctx, d.API, h, args...)
-	if errors.Is(err, action.ErrNotYet) {
-		return action.Plan{}, nil // no cluster, so no objects
+	if errors.Is(err, action.ErrNotYet) || UnknownKind(err) {
+		return action.Plan{}, nil // no cluster or no such kind, so no objects
 	}
 	if err != nil || len(found) == 0 {
 		return action.Plan{}, err

@@ -95,8 +95,9 @@ func (n Node) Ready() error {
 type Service struct {
 	Object
 	Spec struct {
-		Type, ClusterIP, LoadBalancerClass string
-		Ports                              []struct {
+		Type, ClusterIP                   string
+		LoadBalancerClass, LoadBalancerIP string
+		Ports                             []struct {
 			Port     int
 			Protocol string
 		}
@@ -113,6 +114,7 @@ type Container struct {
 	Image         string
 	Command, Args []string
 	Env           []struct{ Name, Value string }
+	EnvFrom       []struct{}
 }
 
 // Workload is a Deployment, a DaemonSet or a Pod.

@@ -33,6 +33,26 @@ func (r Revision) number() int {
 	return n
 }
 
+// ChartVersion returns the version of the chart that the revision was made from.
+func (r Revision) ChartVersion() (string, error) {
+	var release struct {
+		Chart struct{ Metadata struct{ Version string } }
+	}
+	if err := decodeRelease(r.Data.Release, &release); err != nil {
+		return "", fmt.Errorf("reading %s: %w", r.Object, err)
+	}
+	return release.Chart.Metadata.Version, nil
+}
+
+// decodeRelease reads a release as Helm stores it: JSON, gzipped, in base64.
+func decodeRelease[T any](stored []byte, release *T) error {
+	zipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(stored)))
+	if err != nil {
+		return err
+	}
+	return json.NewDecoder(zipped).Decode(release)
+}
+
 // LastRevision returns the newest revision of a release, or nil. An empty
 // namespace means any, and prefers a release of kk's.
 func (a API) LastRevision(ctx context.Context, h *runtime.Host, namespace, release string) (*Revision, error) {
@@ -40,7 +60,7 @@ func (a API) LastRevision(ctx context.Context, h *runtime.Host, namespace, relea
 	if namespace == "" {
 		where = "--all-namespaces"
 	}
-	all, err := List[Revision](ctx, a, h, "secrets", where, "--selector", "owner=helm,status!=superseded,name="+release)
+	all, err := List[Revision](ctx, a, h, "secrets", where, "--selector", "owner=helm,status notin (superseded,uninstalled),name="+release)
 	if err != nil || len(all) == 0 {
 		return nil, err
 	}
@@ -62,14 +82,10 @@ func (a API) markFailed(ctx context.Context, h *runtime.Host, r *Revision) error
 	return a.Patch(ctx, h, r.Metadata.Namespace, "secret/"+r.Metadata.Name, patch)
 }
 
-// withStatusFailed edits a release as Helm stores it: JSON, gzipped, in base64.
 func withStatusFailed(stored []byte) ([]byte, error) {
-	zipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(stored)))
-	if err != nil {
-		return nil, err
-	}
 	var release, info map[string]json.RawMessage
-	if err := json.NewDecoder(zipped).Decode(&release); err != nil {
+	err := decodeRelease(stored, &release)
+	if err != nil {
 		return nil, err
 	}
 	if err := json.Unmarshal(release["info"], &info); err != nil || info == nil {

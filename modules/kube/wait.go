@@ -15,8 +15,9 @@ import (
 type Rollout struct {
 	API       API
 	Namespace string
-	// Workloads are of the form kind/name.
+	// Workloads are of the form kind/name. With a Selector they are kinds.
 	Workloads []string
+	Selector  string
 	// DeadNodes is the number of nodes whose pods cannot be expected.
 	DeadNodes int
 	Timeout   time.Duration
@@ -24,8 +25,12 @@ type Rollout struct {
 
 // Plan implements [action.Action].
 func (r Rollout) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+	what := strings.Join(r.Workloads, " and ")
+	if r.Selector != "" {
+		what = "the pods of " + r.Selector
+	}
 	return action.Wait{
-		For:     strings.Join(r.Workloads, " and "),
+		For:     what,
 		Timeout: r.Timeout,
 		Until:   r.check,
 		Explain: r.API.ExplainPods(r.Namespace),
@@ -33,12 +38,16 @@ func (r Rollout) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error)
 }
 
 func (r Rollout) check(ctx context.Context, h *runtime.Host) error {
-	found, err := List[Workload](ctx, r.API, h, append([]string{"--namespace", r.Namespace}, r.Workloads...)...)
+	args := r.Workloads
+	if r.Selector != "" {
+		args = []string{strings.Join(r.Workloads, ","), "--selector", r.Selector}
+	}
+	found, err := List[Workload](ctx, r.API, h, append([]string{"--namespace", r.Namespace}, args...)...)
 	if err != nil {
 		return err
 	}
 	if len(found) < len(r.Workloads) {
-		return fmt.Errorf("only %d of them exist", len(found))
+		return fmt.Errorf("only %d of %s exist", len(found), strings.Join(r.Workloads, " and "))
 	}
 	var errs []error
 	for _, w := range found {

@@ -10,6 +10,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/images"
 	"github.com/kubekeel/kubekeel/modules/join"
 	"github.com/kubekeel/kubekeel/modules/kubelet"
+	"github.com/kubekeel/kubekeel/modules/metallb"
 	"github.com/kubekeel/kubekeel/modules/network"
 	"github.com/kubekeel/kubekeel/modules/nodes"
 	"github.com/kubekeel/kubekeel/modules/packages"
@@ -18,12 +19,14 @@ import (
 
 // CreateCluster makes the hosts match the file.
 func CreateCluster(s *cluster.State) pipeline.Pipeline {
-	clusterDNS := dns.New(s)
+	clusterDNS, balancer := dns.New(s), metallb.New(s)
+	balancer.AppliesProxyMode = true
 	return pipeline.Pipeline{Name: "create cluster", Modules: []pipeline.Module{
 		// These only look. Whatever can refuse comes before "claim".
 		cluster.Survey(s, cluster.NewOrOurs),
 		after(join.Check(s), "survey"),
-		after(cluster.Supply(s), "survey"),
+		after(balancer.Check(), "survey"),
+		after(cluster.Supply(s), "metallb-check"),
 		after(clusterDNS.Check(), "survey"),
 		after(packages.Check(s), "artifact"),
 
@@ -51,5 +54,6 @@ func CreateCluster(s *cluster.State) pipeline.Pipeline {
 		after(clusterDNS.Cache(), "join", "images-addons"),
 		after(clusterDNS.CoreDNS(), "nodes", "images-addons"),
 		clusterDNS.Switch(),
+		after(balancer.Module(), "nodes", "images-addons"),
 	}}
 }

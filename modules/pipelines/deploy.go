@@ -9,6 +9,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/dns"
 	"github.com/kubekeel/kubekeel/modules/images"
+	"github.com/kubekeel/kubekeel/modules/metallb"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 )
 
@@ -23,9 +24,10 @@ type deployable struct {
 }
 
 func deployables(s *cluster.State) []deployable {
-	clusterDNS := dns.New(s)
+	clusterDNS, balancer := dns.New(s), metallb.New(s)
 	return []deployable{
 		{"dns", artifact.DNS, clusterDNS.Check(), []pipeline.Module{clusterDNS.CoreDNS(), clusterDNS.Cache(), clusterDNS.Switch()}},
+		{"metallb", artifact.MetalLB, balancer.Check(), []pipeline.Module{balancer.Module()}},
 	}
 }
 

@@ -1,0 +1,103 @@
+// Package metallb gives LoadBalancer Services an address, with MetalLB in L2 mode.
+package metallb
+
+import (
+	"context"
+	"time"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
+)
+
+const (
+	releaseName = "metallb"
+	// poolName is that of kk's IPAddressPool and of its L2Advertisement.
+	poolName = "kubekeel"
+	// ownRelease selects the workloads of the release.
+	ownRelease = "app.kubernetes.io/instance=" + releaseName
+)
+
+// MetalLB holds what its modules hand on. [MetalLB.Check] must run before
+// [cluster.Supply], which then fetches nothing where another controller runs.
+type MetalLB struct {
+	// AppliesProxyMode says that this run also gives kube-proxy the file's mode,
+	// so that the pool must suit that too.
+	AppliesProxyMode bool
+
+	s     *cluster.State
+	hosts task.PerHost[host]
+	found found
+	// install is false when there is nothing for kk to do.
+	install bool
+	layout  layout
+	pool    pool
+	// ports are those of the pool's owner that Services must not take.
+	ports []int
+}
+
+// New returns the MetalLB modules of a run.
+func New(s *cluster.State) *MetalLB { return &MetalLB{s: s} }
+
+// Check looks, chooses the pool, and may refuse. It follows the survey.
+func (m *MetalLB) Check() pipeline.Module {
+	module := pipeline.Module{Name: "metallb-check", Required: true}
+	if kind := m.s.LoadBalancer.Type; kind != config.LoadBalancerMetalLB {
+		module.Tasks = []task.Task{cluster.Decide("plan", "Choose the address pool", func(ctx context.Context, _ *runtime.Runtime) error {
+			report.Infof(ctx, "loadBalancer.type is %s, so kk skips MetalLB", kind)
+			return nil
+		})}
+		return module
+	}
+	module.Tasks = []task.Task{
+		task.RemoteTask{Name: "nodes", Desc: "Read the nodes' subnets", Hosts: cluster.Nodes, Action: action.Look(m.lookAtHost)},
+		task.RemoteTask{Name: "cluster", Desc: "Look for load balancers", Hosts: m.s.FirstMaster, Action: action.Look(m.lookAtCluster), Attempts: 5},
+		cluster.Decide("plan", "Choose the address pool", m.decide),
+	}
+	return module
+}
+
+// Module installs MetalLB and its pool. It needs the images on the nodes.
+func (m *MetalLB) Module() pipeline.Module {
+	master := m.s.FirstMaster
+	// A selector, so that a cluster without MetalLB gets no line for each task.
+	on := func(hosts task.Selector) task.Selector {
+		return func(ctx context.Context, rt *runtime.Runtime) ([]*runtime.Host, error) {
+			if !m.install {
+				return nil, nil
+			}
+			return hosts(ctx, rt)
+		}
+	}
+	owned := task.When(func() bool { return m.pool.owner != nil })
+	ipvs := task.When(func() bool { return m.s.Live != nil && m.s.Live.ProxyMode == config.ProxyIPVS })
+	patience := m.s.LoadBalancer.Timeout + 5*time.Minute
+	return pipeline.Module{
+		Name: "metallb",
+		Tasks: []task.Task{
+			task.RemoteTask{
+				Name: "helm", Desc: "Install helm", Hosts: on(cluster.Masters),
+				Action: m.s.Programs(kube.Scope, "helm"), Attempts: 2, Timeout: cluster.TransferTimeout, Exclusive: "helm",
+			},
+			task.RemoteTask{Name: "strict-arp", Desc: "Turn on kube-proxy's strictARP", Hosts: on(master), Prepare: ipvs, Action: action.Func(m.strictARP), Attempts: 5},
+			task.RemoteTask{Name: "namespace", Desc: "Create the namespace", Hosts: on(master), Action: action.For(m.namespace), Attempts: 5},
+			task.RemoteTask{Name: "guard", Desc: "Keep Services off the node's own ports", Hosts: on(master), Prepare: owned, Action: action.For(m.guard), Attempts: 5},
+			task.RemoteTask{Name: "release", Desc: "Install MetalLB", Hosts: on(master), Action: action.Func(m.release), Timeout: patience},
+			task.RemoteTask{Name: "ready", Desc: "Wait for MetalLB's pods", Hosts: on(master), Action: action.For(m.rollout), Timeout: patience},
+			task.RemoteTask{Name: "webhook", Desc: "Wait for MetalLB's webhook", Hosts: on(master), Action: action.For(m.webhook), Timeout: patience},
+			task.RemoteTask{Name: "pool", Desc: "Apply the address pool", Hosts: on(master), Action: action.For(m.applyPool), Attempts: 5},
+			task.RemoteTask{Name: "unguard", Desc: "Remove the guard of a node's ports", Hosts: on(master), Prepare: task.Not(owned), Action: kube.Delete{API: m.s.API, Objects: guardObjects}, Attempts: 5},
+			task.RemoteTask{Name: "done", Desc: "Show the pool", Hosts: on(master), Action: action.Wait{For: "the summary", Until: m.announce}},
+		},
+	}
+}
+
+func (m *MetalLB) announce(ctx context.Context, _ *runtime.Host) error {
+	report.Infof(ctx, "MetalLB %s gives LoadBalancer Services addresses from %s", m.version(), m.pool)
+	return nil
+}
