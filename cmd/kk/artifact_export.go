@@ -23,6 +23,7 @@ func init() { register("artifact", artifactExportCommand) }
 type wishFlags struct {
 	export.Wish
 	cluster, manifest string
+	localStorage      bool
 }
 
 func (f *wishFlags) add(cmd *cobra.Command) {
@@ -32,6 +33,7 @@ func (f *wishFlags) add(cmd *cobra.Command) {
 	flags.StringSliceVar(&f.Kubernetes, "with-kubernetes", nil, "Kubernetes `versions`, in place of the files'")
 	flags.StringSliceVar(&f.Arches, "arch", nil, "`architectures` of the hosts that the file gives none (default amd64)")
 	flags.StringSliceVar(&f.Images, "image", nil, "more `images`, for workloads")
+	flags.BoolVar(&f.localStorage, "with-local-storage", false, "also what this flag of create cluster needs")
 }
 
 // load reads the files. The hosts' secrets are not needed, and may be absent.
@@ -42,6 +44,7 @@ func (f *wishFlags) load(warn func(string)) (registry config.Registry, err error
 		if f.Cluster, err = loadWithoutHosts(f.cluster, warn); err != nil {
 			return registry, err
 		}
+		f.Cluster.Storage.Local = f.Cluster.Storage.Local || f.localStorage
 		warnings, registry.InsecureRegistries = f.Cluster.Warnings, f.Cluster.Registry.InsecureRegistries
 		maps.Copy(registry.Auths, f.Cluster.Registry.Auths)
 	}

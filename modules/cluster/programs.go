@@ -57,7 +57,9 @@ func (s *State) Programs(scope string, names ...string) action.Action {
 		var copies action.Copies
 		for _, item := range s.Lacks(h, artifact.KindProgram) {
 			folder, _ := path.Split(item.Name)
-			if slices.Contains(names, item.Name) || slices.Contains(names, folder) {
+			// Several parts may need one program.
+			listed := slices.ContainsFunc(copies, func(c action.Copy) bool { return c.Dest == s.ProgramPath(item.Name) })
+			if !listed && (slices.Contains(names, item.Name) || slices.Contains(names, folder)) {
 				copies = append(copies, action.Copy{Source: s.Source(item), Dest: s.ProgramPath(item.Name), Mode: 0o755, Scope: scope})
 			}
 		}

@@ -30,6 +30,10 @@ type Record struct {
 	Phase    Phase             `json:"phase"`
 	Versions artifact.Versions `json:"versions"`
 	Hardened bool              `json:"hardened,omitempty"`
+	// Network is the plugin and, after a slash, Flannel's back end.
+	Network string `json:"network,omitempty"`
+	// Volumes is the folder of local volumes, in a cluster that has them.
+	Volumes string `json:"volumes,omitempty"`
 	// RanKubeadm says that what is in kubeadm's folders is kk's.
 	RanKubeadm bool `json:"ranKubeadm,omitempty"`
 }
@@ -50,7 +54,10 @@ func readRecord(ctx context.Context, h *runtime.Host) (Record, error) {
 
 // Enter records that h is in a phase, with this run's versions.
 func (s *State) Enter(ctx context.Context, h *runtime.Host, phase Phase) error {
-	return s.store(ctx, h, Record{Cluster: s.Name, Phase: phase, Versions: s.Versions, Hardened: s.Hardened, RanKubeadm: phase != Preparing})
+	return s.store(ctx, h, Record{
+		Cluster: s.Name, Phase: phase, Versions: s.Versions, Hardened: s.Hardened, RanKubeadm: phase != Preparing,
+		Network: s.networkName(), Volumes: s.volumes(),
+	})
 }
 
 func (s *State) store(ctx context.Context, h *runtime.Host, r Record) error {

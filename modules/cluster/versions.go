@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -17,12 +18,13 @@ import (
 func (s *State) settle(ctx context.Context, rt *runtime.Runtime, expect Expect) (err error) {
 	record := s.clusterRecord(rt)
 	s.Hardened = s.Hardened || record.Hardened
+	s.Storage.Local = s.Storage.Local || record.Volumes != ""
 	running := record.Versions.Kubernetes
 	if s.Live != nil {
 		running = s.Live.Version
 	}
 	if expect != AnyKubeadm {
-		if err := s.refuseChanges(running); err != nil {
+		if err := errors.Join(s.refuseChanges(running), s.refuseNewNetwork(record)); err != nil {
 			return err
 		}
 	}

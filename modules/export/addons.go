@@ -13,11 +13,10 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"text/template"
 
-	"github.com/Masterminds/sprig/v3"
 	"go.yaml.in/yaml/v3"
 
+	"github.com/kubekeel/kubekeel/modules/manifest"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
@@ -60,6 +59,9 @@ func (r renderer) each(ctx context.Context, found func(name string, images []men
 		if item.Kind == artifact.KindChart && item.Name == "metallb" && !r.Balancer.Values.IsZero() {
 			text, err := r.metalLB(ctx, item)
 			report("loadBalancer.values", text, err)
+		}
+		if images, err := r.unforeseen(item); len(images) > 0 || err != nil {
+			found(item.String(), images, err)
 		}
 	}
 }
@@ -135,38 +137,11 @@ func (r renderer) manifests(source string, values config.Object) ([]byte, error)
 	if err != nil {
 		return nil, err
 	}
-	if root, err = filepath.EvalSymlinks(root); err != nil {
+	objects, err := manifest.ReadFiles(root, values)
+	if err != nil {
 		return nil, err
 	}
-	var all bytes.Buffer
-	err = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || path != root && !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(path)) {
-			return err
-		}
-		text, err := os.ReadFile(path)
-		if err != nil {
-			return err
-		}
-		all.WriteString("\n---\n")
-		return fillIn(&all, source, text, values)
-	})
-	return all.Bytes(), err
-}
-
-func fillIn(w io.Writer, name string, text []byte, values config.Object) error {
-	if values.IsZero() {
-		_, err := w.Write(text)
-		return err
-	}
-	var data map[string]any
-	if err := values.Decode(&data); err != nil {
-		return err
-	}
-	t, err := template.New(fileName(name)).Funcs(sprig.HermeticTxtFuncMap()).Parse(string(text))
-	if err != nil {
-		return err
-	}
-	return t.Execute(w, data)
+	return objects.Text()
 }
 
 // extraImages lists the images for workloads that the hosts do not need anyway.

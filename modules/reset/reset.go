@@ -17,6 +17,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/hostos"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/network"
+	"github.com/kubekeel/kubekeel/modules/storage"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
@@ -45,8 +46,9 @@ func Module(s *cluster.State, hosts task.Selector) pipeline.Module {
 				task.RemoteTask{Name: "record", Desc: "Record that the hosts are being reset", Hosts: claimed, Action: s.Release()},
 				task.RemoteTask{Name: "kubelet", Desc: "Stop the kubelet", Hosts: claimed, Action: action.Service{Name: "kubelet", State: action.Stopped, Enabled: new(false)}},
 				task.RemoteTask{Name: "kubeadm", Desc: "Remove the pods and the node's state", Hosts: used, Action: kubeadmReset(s), Attempts: 2},
+				storage.Kept(s, used),
 			},
-			network.Remove(used),
+			network.Remove(s.Network, used),
 			hostos.Undo(claimed),
 			[]task.Task{
 				task.RemoteTask{Name: "folders", Desc: "Remove kubeadm's folders", Hosts: used, Action: action.Command{Script: removeFolders, Args: []string{kube.CacheDir}}},
