@@ -49,5 +49,6 @@ func (b *bundleFlags) open(a *app, c *config.Cluster) (cluster.Supplier, func(),
 // addSupplyFlags adds KubeKey's flags for a command that installs nodes.
 func addSupplyFlags(cmd *cobra.Command, o *cluster.Options) {
 	cmd.Flags().BoolVar(&o.WithPackages, "with-packages", false, "install the OS packages that a node requires and lacks")
+	cmd.Flags().BoolVar(&o.SkipPull, "skip-pull-images", false, "leave it to the kubelet to pull Kubernetes' own images from privateRegistry")
 	cmd.Flags().BoolVar(&o.SkipPush, "skip-push-images", false, "do not push images to privateRegistry")
 }

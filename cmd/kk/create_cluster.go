@@ -6,6 +6,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
+	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 func init() { register("create", createClusterCommand) }
@@ -23,8 +24,21 @@ func createClusterCommand(a *app) *cobra.Command {
 		},
 	}
 	op.add(cmd)
+	op.file.addVersion(cmd)
+	op.file.addRuntime(cmd)
 	addSupplyFlags(cmd, &op.options)
-	cmd.Flags().BoolVar(&op.options.Hardened, "with-security-enhancement", false, "turn on auditing and strong TLS, and turn off profiling; the cluster keeps this")
+	flags := cmd.Flags()
+	localStorage := flags.Bool("with-local-storage", false, "install a default StorageClass of local volumes, as storage.local does")
+	skipAddons := flags.Bool("skip-install-addons", false, "leave out the file's addons")
+	op.adjust = func(c *config.Cluster) {
+		if flags.Changed("with-local-storage") {
+			c.Storage.Local = *localStorage
+		}
+		if *skipAddons {
+			c.Addons = nil
+		}
+	}
+	flags.BoolVar(&op.options.Hardened, "with-security-enhancement", false, "turn on auditing and strong TLS, and turn off profiling; the cluster keeps this")
 	cmd.Flags().BoolVar(&op.options.Force, "force", false, "replace a Corefile that somebody edited in the cluster")
 	return cmd
 }

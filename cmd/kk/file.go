@@ -26,6 +26,16 @@ func (f *fileFlags) add(cmd *cobra.Command) {
 	_ = cmd.MarkFlagFilename("filename", "yaml", "yml")
 }
 
+// addVersion adds KubeKey's --with-kubernetes.
+func (f *fileFlags) addVersion(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.KubernetesVersion, "with-kubernetes", "", "the Kubernetes `version`, in place of the file's")
+}
+
+// addRuntime adds KubeKey's --container-manager.
+func (f *fileFlags) addRuntime(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.ContainerManager, "container-manager", "", "the `runtime`, in place of the file's; only containerd")
+}
+
 func (f *fileFlags) load() (*config.Cluster, error) {
 	switch {
 	case f.path != "" && f.local:

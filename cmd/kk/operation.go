@@ -20,6 +20,8 @@ type operation struct {
 	options cluster.Options
 	// question has a %s for the cluster and its hosts. A command that only looks has none.
 	question string
+	// adjust, if set, applies the flags that stand for settings of the file.
+	adjust func(*config.Cluster)
 }
 
 func (o *operation) add(cmd *cobra.Command) {
@@ -35,7 +37,13 @@ func (o *operation) run(ctx context.Context, a *app, build func(*cluster.State) 
 	if err != nil {
 		return err
 	}
+	if o.adjust != nil {
+		o.adjust(c)
+	}
 	o.options.WorkDir = a.workDir
+	if a.json {
+		o.options.Findings = a.stdout
+	}
 	if o.bundle != nil {
 		supplier, done, err := o.bundle.open(a, c)
 		if err != nil {

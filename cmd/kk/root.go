@@ -82,6 +82,7 @@ func (a *app) root() *cobra.Command {
 		}
 		parent.AddCommand(r.build(a))
 	}
+	a.acceptKubeKey(root)
 	return root
 }
 
@@ -92,6 +93,9 @@ func subgroup(parent *cobra.Command, name string) *cobra.Command {
 		}
 	}
 	child := group(name, groups[name])
+	if name == "images" {
+		child.Aliases = []string{"image", "i"}
+	}
 	parent.AddCommand(child)
 	return child
 }

@@ -4,6 +4,7 @@ package cluster
 
 import (
 	"context"
+	"io"
 
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/kube"
@@ -43,7 +44,13 @@ type Options struct {
 	Parts []artifact.Part
 	// WithPackages is --with-packages, and SkipPush is --skip-push-images.
 	WithPackages, SkipPush bool
-	API                    kube.API
+	// SkipPull is --skip-pull-images.
+	SkipPull bool
+	// IgnoreChecks names the preflight checks whose errors are only warnings.
+	IgnoreChecks []string
+	// Findings, if set, receives preflight's table as JSON lines.
+	Findings io.Writer
+	API      kube.API
 	// Hardened is --with-security-enhancement. A cluster built with it keeps it.
 	Hardened bool
 	// Force replaces a Corefile that somebody edited.

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
@@ -36,6 +37,8 @@ for name in "$@" "$image"; do images label "$name" "$pin=pinned" >/dev/null || e
 // planPull has the node pull now what its pods would pull later, so that a
 // failure is seen at once, and with its cause.
 func planPull(s *cluster.State, h *runtime.Host, items []artifact.Item) (action.Plan, error) {
+	// Other makers' manifests need the second name that only this pull gives their images.
+	items = slices.DeleteFunc(items, func(i artifact.Item) bool { return s.SkipPull && i.Part == artifact.Node })
 	if len(items) == 0 {
 		return action.Plan{}, nil
 	}
