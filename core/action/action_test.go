@@ -89,6 +89,13 @@ func TestCopy(t *testing.T) {
 	expect.Equal(t, status(), "640 ops:ops\nold")
 }
 
+func TestUninstallOfMarksAlone(t *testing.T) {
+	h, s := connect(t)
+	expect.NoError(t, h.Conn().SetMark(t.Context(), "test", "begun", "yes"))
+	expect.Contains(t, converge(t, h, action.Uninstall{Scope: "test"}), "marks of test")
+	expect.Lacks(t, s.Sh("ls /var/lib"), "kubekeel")
+}
+
 func TestLocalFileThatChangesIsNotSent(t *testing.T) {
 	h, s := connect(t)
 	path := filepath.Join(t.TempDir(), "f")

@@ -26,6 +26,15 @@ func (c *Conn) Installed(ctx context.Context, scope string) ([]string, error) {
 	return paths, nil
 }
 
+// HasMarks reports whether the record holds a mark under scope.
+func (c *Conn) HasMarks(ctx context.Context, scope string) (bool, error) {
+	out, err := c.call(ctx, Quote("has_marks", scope))
+	if err != nil {
+		return false, fmt.Errorf("list the marks of %q: %w", scope, err)
+	}
+	return out != "", nil
+}
+
 // Uninstall removes the files and marks recorded under scope and the folders
 // that Put made for them, once empty. A file that Put replaced comes back. A
 // record that is then empty goes too.

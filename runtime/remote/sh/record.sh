@@ -224,6 +224,12 @@ installed() {
 	done
 }
 
+has_marks() {
+	for item in "$record"/marks/*; do
+		if load "$item" && [ "$scope" = "$1" ]; then echo yes && return; fi
+	done
+}
+
 # remove takes back the files with the given keys.
 remove() {
 	for key; do
