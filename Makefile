@@ -26,13 +26,15 @@ demo: build
 	$(ROOT) test/lab/demo
 
 test:
-	$(NEED) gcc:gcc sshd:openssh-server ssh:openssh-client sudo:sudo fish:fish tcsh:tcsh docker-registry:docker-registry
+	$(NEED) gcc:gcc sshd:openssh-server ssh:openssh-client sudo:sudo fish:fish tcsh:tcsh zsh:zsh strace:strace docker-registry:docker-registry
 	$(GOTEST) -race ./...
 
 e2e: build
+	$(NEED) /bin/busybox:busybox curl:curl
 	$(GOTEST) -tags e2e -timeout 60m -v ./test/e2e
 
 e2e-full: build
+	$(NEED) /bin/busybox:busybox curl:curl
 	$(GOTEST) -tags e2e,e2efull -timeout 4h -v ./test/e2e
 
 bench: build

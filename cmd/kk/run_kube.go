@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/url"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipelinefile"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
@@ -85,8 +87,27 @@ func (k kubeDecoder) helm(c pipelinefile.Call) pipelinefile.Build {
 		if s.HasSecret(strings.Join(r.Reference, " ")) {
 			s.Fail(errors.New("a secret in chart or repo would show in the host's process list\n  Download the chart, and name its file."))
 		}
-		return r
+		return needingHelm(r)
 	}
+}
+
+// needingHelm says what to do on a master without helm, which a cluster gets
+// only if its own add-ons need it.
+func needingHelm(r kube.Release) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		plan, err := r.Plan(ctx, h)
+		if upgrade := plan.Apply; upgrade != nil {
+			plan.Apply = func(ctx context.Context) (action.Result, error) {
+				const notFound = 127
+				out, err := upgrade(ctx)
+				if out.ExitCode == notFound {
+					err = action.Permanent(errors.New("the master has no helm\n  Copy it to /usr/local/bin/helm in an earlier task."))
+				}
+				return out, err
+			}
+		}
+		return plan, err
+	})
 }
 
 // decodeValues reads a mapping, or the path of a template that yields one.

@@ -4,10 +4,14 @@ package e2e
 
 import (
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 
+	"github.com/kubekeel/kubekeel/runtime/artifact"
+	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/harness"
 )
@@ -92,6 +96,23 @@ func TestPipelineRebuildsAWebHost(t *testing.T) {
 	l.TryKK(t, "run", "-f", hosts, pipelineFile(t, l, "\n    - {name: start, service: {name: nope, state: running}}")).Expect(t, 1, "nope.service not found")
 }
 
+// labHelm returns the helm program of the lab's artifact.
+func labHelm(t *testing.T) string {
+	bundle, err := artifact.Open(harness.Artifact(t))
+	expect.NoError(t, err)
+	defer bundle.Close()
+	versions, err := bundle.Versions(config.DefaultKubernetesVersion)
+	expect.NoError(t, err)
+	file, err := bundle.File(artifact.Item{Kind: artifact.KindProgram, Name: "helm", Version: versions.Helm, Arch: runtime.GOARCH})
+	expect.NoError(t, err)
+	r, err := file.Open()
+	expect.NoError(t, err)
+	defer r.Close()
+	program, err := io.ReadAll(r)
+	expect.NoError(t, err)
+	return string(program)
+}
+
 func TestPipelineOnACluster(t *testing.T) {
 	l := harness.Up(t, 1)
 	hosts := l.Config(t, "")
@@ -119,11 +140,14 @@ func TestPipelineOnACluster(t *testing.T) {
 	t.Run("a chart's folder is installed and upgraded", func(t *testing.T) {
 		l.File(t, "chart/Chart.yaml", "{apiVersion: v2, name: note, version: 1.0.0}")
 		l.File(t, "chart/templates/note.yaml", "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: note}\ndata: {values: {{ toJson .Values | quote }}}\n")
+		l.File(t, "helm", labHelm(t))
 		run := []string{"run", "-f", hosts, pipelineFile(t, l, `
+    - {name: helm, hosts: first-master, copy: {src: helm, dest: /usr/local/bin/, mode: "0755"}}
     - {name: note, helm: {release: note, chart: chart, namespace: notes, values: {text: "{{ .Vars.text }}", count: "{{ add 1 2 }}"}}}`)}
 		values := func() string {
 			return l.Kubectl(t, "get", "-n", "notes", "configmap/note", "-o", "jsonpath={.data.values}")
 		}
+		l.TryKK(t, append(run, "--skip", "m/helm")...).Expect(t, 1, "the master has no helm")
 		l.KK(t, run...)
 		expect.Equal(t, values(), `{"count":3,"text":"first"}`)
 		l.KK(t, run...).Unchanged(t)
