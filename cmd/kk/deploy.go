@@ -14,9 +14,9 @@ func init() { register("", deployCommand) }
 func deployCommand(a *app) *cobra.Command {
 	op := operation{bundle: &bundleFlags{}, question: "Deploy to %s?"}
 	cmd := &cobra.Command{
-		Use:   "deploy [dns|metallb]... -f FILE [-a ARTIFACT]",
-		Short: "Deploy cluster DNS or MetalLB, on any kubeadm cluster",
-		Long: "Deploy cluster DNS or MetalLB as the file says; with no name, all of them.\n" +
+		Use:   "deploy [dns|metallb|ADDON]... -f FILE [-a ARTIFACT]",
+		Short: "Deploy cluster DNS, MetalLB or add-ons, on any kubeadm cluster",
+		Long: "Deploy cluster DNS, MetalLB or add-ons as the file says; with no name, all of them.\n" +
 			"It also works on a kubeadm cluster that kk did not build, and goes on without hosts that do not answer.",
 		ValidArgs: []string{"dns", "metallb"},
 		Args:      cobra.ArbitraryArgs,

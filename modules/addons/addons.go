@@ -13,8 +13,11 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/hooks"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/network"
 	"github.com/kubekeel/kubekeel/modules/refusal"
+	"github.com/kubekeel/kubekeel/modules/storage"
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
@@ -23,7 +26,8 @@ func Module(s *cluster.State) pipeline.Module {
 	m := pipeline.Module{Name: "addons"}
 	if slices.ContainsFunc(s.Addons, func(a config.Addon) bool { return !a.Sources.Chart.IsZero() }) {
 		m.Tasks = append(m.Tasks, task.RemoteTask{
-			Name: "helm", Desc: "Install helm", Hosts: cluster.Masters, Action: s.Programs(kube.Scope, "helm"), Timeout: cluster.TransferTimeout,
+			Name: "helm", Desc: "Install helm", Hosts: cluster.Masters, Action: s.Programs(kube.Scope, "helm"),
+			Attempts: 2, Timeout: cluster.TransferTimeout, Exclusive: "helm",
 		})
 	}
 	for _, a := range s.Addons {
@@ -36,17 +40,30 @@ func Module(s *cluster.State) pipeline.Module {
 	return m
 }
 
-// Check reads every add-on's files, so that a bad one is refused before any host is changed.
-func Check(s *cluster.State) pipeline.Module {
-	m := pipeline.Module{Name: "addons-check"}
-	if len(s.Addons) > 0 {
-		m.Tasks = append(m.Tasks, cluster.Decide("files", "Read the add-ons' files", func(context.Context, *runtime.Runtime) error { return check(s) }))
+// Update brings the pod network, local volumes and the add-ons of a running
+// cluster to the State's versions, one after another. The first module follows
+// those named. [Check] must have passed, and the nodes must have the images.
+func Update(s *cluster.State, after ...string) []pipeline.Module {
+	modules := []pipeline.Module{network.Plugin(s), storage.Module(s), Module(s)}
+	for i, m := range modules {
+		modules[i].After, after = after, []string{m.Name}
 	}
-	return m
+	return modules
+}
+
+// Check reads the files of the pod network and of every add-on, so that a bad one
+// is refused before any host is changed. It follows [cluster.Supply].
+func Check(s *cluster.State) pipeline.Module {
+	return pipeline.Module{Name: "addons-check", Tasks: []task.Task{
+		cluster.Decide("files", "Read the charts and manifests", func(context.Context, *runtime.Runtime) error { return check(s) }),
+	}}
 }
 
 func check(s *cluster.State) error {
 	var errs []error
+	if s.Parts == nil || slices.Contains(s.Parts, artifact.Network) {
+		errs = append(errs, network.Check(s))
+	}
 	for _, a := range s.Addons {
 		for _, step := range (addon{s, a}).steps() {
 			if _, err := step.read(); err != nil {

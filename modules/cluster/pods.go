@@ -8,9 +8,16 @@ import (
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
+// NetworkLeftToUser reports whether pods get no addresses until the user's own
+// objects are in: a network plugin, or Calico's pools.
+func (s *State) NetworkLeftToUser() bool {
+	n := s.Network
+	return n.Plugin == config.PluginNone || n.Plugin == config.PluginCalico && !n.Calico.DefaultIPPool
+}
+
 // PodsCanStart is false while the pod network is left to the user and no node is Ready.
 func (s *State) PodsCanStart() bool {
-	return s.Network.Plugin != config.PluginNone ||
+	return !s.NetworkLeftToUser() ||
 		s.Live != nil && slices.ContainsFunc(s.Live.Nodes, func(n kube.Node) bool { return n.Ready() == nil })
 }
 

@@ -94,6 +94,8 @@ func objectDiff(liveText, wantedText []byte) (string, error) {
 		case before == after:
 		case w.Kind == "Secret":
 			diff.WriteString(w.name() + ": new content\n")
+		case w.Kind == "CustomResourceDefinition": // Calico's run to thousands of lines
+			diff.WriteString(w.name() + ": new definition\n")
 		default:
 			diff.WriteString(action.Diff(w.name(), before, after))
 		}

@@ -23,7 +23,7 @@ const typha = "calico-typha"
 
 func calicoTasks(s *cluster.State) []task.Task {
 	workloads := []string{"daemonset/calico-node"}
-	if !LeftToAddons(s.Network) {
+	if !s.NetworkLeftToUser() {
 		workloads = append(workloads, "deployment/calico-kube-controllers")
 	}
 	return []task.Task{

@@ -2,7 +2,6 @@ package network
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"github.com/kubekeel/kubekeel/core/action"
@@ -33,17 +32,8 @@ func Plugin(s *cluster.State) pipeline.Module {
 	return m
 }
 
-// Check refuses, before any host is changed, a plugin that could not start.
-func Check(s *cluster.State) pipeline.Module {
-	return pipeline.Module{
-		Name: "network-check",
-		Tasks: []task.Task{
-			cluster.Decide("settings", "Check the pod network's settings", func(context.Context, *runtime.Runtime) error { return check(s) }),
-		},
-	}
-}
-
-func check(s *cluster.State) error {
+// Check refuses a plugin that could not start. It reads the artifact, and no host.
+func Check(s *cluster.State) error {
 	var render renderer
 	switch s.Network.Plugin {
 	case config.PluginCalico:
@@ -82,24 +72,7 @@ func ready(s *cluster.State, desc, namespace string, workloads ...string) task.T
 	return task.RemoteTask{
 		Name: "ready", Desc: desc, Hosts: s.FirstMaster, Timeout: timeout + time.Minute,
 		Action: action.For(func(h *runtime.Host) kube.Rollout {
-			return kube.Rollout{API: s.API, Namespace: namespace, Workloads: workloads, DeadNodes: deadNodes(s, h.Runtime()), Timeout: timeout}
+			return kube.Rollout{API: s.API, Namespace: namespace, Workloads: workloads, DeadNodes: len(s.DeadNodes(h.Runtime())), Timeout: timeout}
 		}),
 	}
-}
-
-// deadNodes counts the nodes that were not Ready and that this run cannot help.
-func deadNodes(s *cluster.State, rt *runtime.Runtime) int {
-	if s.Live == nil {
-		return 0
-	}
-	return len(slices.DeleteFunc(slices.Clone(s.Live.Nodes), func(n kube.Node) bool {
-		h := rt.Host(n.Metadata.Name)
-		return n.Ready() == nil || h != nil && s.Host(h).Seen
-	}))
-}
-
-// LeftToAddons reports whether pods get no addresses until the user's own
-// objects are in: a network plugin, or Calico's pools.
-func LeftToAddons(n config.Network) bool {
-	return n.Plugin == config.PluginNone || n.Plugin == config.PluginCalico && !n.Calico.DefaultIPPool
 }

@@ -2,6 +2,7 @@ package pipelines
 
 import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/modules/addons"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/containerd"
 	"github.com/kubekeel/kubekeel/modules/controlplane"
@@ -15,12 +16,14 @@ import (
 	"github.com/kubekeel/kubekeel/modules/nodes"
 	"github.com/kubekeel/kubekeel/modules/packages"
 	"github.com/kubekeel/kubekeel/modules/registry"
+	"github.com/kubekeel/kubekeel/modules/storage"
 )
 
 // CreateCluster makes the hosts match the file.
 func CreateCluster(s *cluster.State) pipeline.Pipeline {
 	clusterDNS, balancer := dns.New(s), metallb.New(s)
 	balancer.AppliesProxyMode = true
+	podsRun, addonsFollow := addonOrder(s)
 	return pipeline.Pipeline{Name: "create cluster", Modules: []pipeline.Module{
 		// These only look. Whatever can refuse comes before "claim".
 		cluster.Survey(s, cluster.NewOrOurs),
@@ -29,8 +32,9 @@ func CreateCluster(s *cluster.State) pipeline.Pipeline {
 		after(cluster.Supply(s), "metallb-check"),
 		after(clusterDNS.Check(), "survey"),
 		after(packages.Check(s), "artifact"),
+		after(addons.Check(s), "artifact"),
 
-		after(hostos.Claim(s), "names", "packages-check", "dns-check"),
+		after(hostos.Claim(s), "names", "packages-check", "dns-check", "addons-check"),
 		after(packages.Install(s), "claim"),
 		after(hostos.Module(s), "packages"),
 		after(registry.Push(s), "os"),
@@ -48,12 +52,15 @@ func CreateCluster(s *cluster.State) pipeline.Pipeline {
 
 		after(nodes.Labels(s), "join"),
 		after(network.Bridge(s), "join"),
-		after(nodes.Ready(s), "bridge"),
+		after(network.Plugin(s), "join", "images-addons"),
+		after(nodes.Ready(s), "bridge", "network"),
 		after(controlplane.Kubeconfig(s), "labels", "nodes", "images-addons"),
 
 		after(clusterDNS.Cache(), "join", "images-addons"),
 		after(clusterDNS.CoreDNS(), "nodes", "images-addons"),
-		clusterDNS.Switch(),
-		after(balancer.Module(), "nodes", "images-addons"),
+		after(clusterDNS.Switch(), podsRun),
+		after(balancer.Module(), podsRun),
+		after(storage.Module(s), "nodes"),
+		after(addons.Module(s), addonsFollow...),
 	}}
 }

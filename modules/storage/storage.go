@@ -14,7 +14,6 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
-	"github.com/kubekeel/kubekeel/modules/network"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 	"github.com/kubekeel/kubekeel/templates"
@@ -31,7 +30,7 @@ func Module(s *cluster.State) pipeline.Module {
 			task.RemoteTask{Name: "record", Desc: "Record where local volumes are", Hosts: cluster.Nodes.Where(wanted), Action: s.RecordVolumes()},
 			task.RemoteTask{Name: "apply", Desc: "Deploy the provisioner of local volumes", Hosts: master, Action: apply(s), Attempts: 5},
 			task.RemoteTask{
-				Name: "ready", Desc: "Wait for the provisioner", Hosts: master, Prepare: task.If(!network.LeftToAddons(s.Network)),
+				Name: "ready", Desc: "Wait for the provisioner", Hosts: master, Prepare: task.If(!s.NetworkLeftToUser()),
 				Action: kube.Rollout{API: s.API, Namespace: "local-path-storage", Workloads: []string{"deployment/local-path-provisioner"}},
 			},
 		},
