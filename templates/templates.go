@@ -19,6 +19,7 @@ var functions = template.FuncMap{
 	"json":   toJSON,
 	"shell":  remote.Quote,
 	"unit":   unitWord,
+	"env":    envValue,
 	"indent": indent,
 }
 
@@ -39,6 +40,11 @@ var unitEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`, "\r", `\
 
 // unitWord quotes one word of a systemd Exec line.
 func unitWord(word string) string { return `"` + unitEscapes.Replace(word) + `"` }
+
+var envEscapes = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "$", `\$`, "`", "\\`")
+
+// envValue quotes a value so that systemd's EnvironmentFile and a shell read it alike.
+func envValue(value string) string { return `"` + envEscapes.Replace(value) + `"` }
 
 // indent puts spaces before each line that is not empty, and drops the last line break.
 func indent(spaces int, text string) string {

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
@@ -50,8 +51,57 @@ func (s *State) EndpointName() string {
 	return net.JoinHostPort(s.Endpoint.Domain, strconv.Itoa(s.Endpoint.Port))
 }
 
-// EndpointAddress is what the API's domain means on h. It is zero when real DNS answers that.
-func (s *State) EndpointAddress(config.Host) netip.Addr { return s.Endpoint.Address }
+// Loopback is where a worker's haproxy listens.
+var Loopback = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+
+// FinalEndpoint is what the API's domain should mean on h once its balancer
+// works. It is zero when real DNS answers that, or h has no way to the API.
+func (s *State) FinalEndpoint(h config.Host) netip.Addr {
+	switch mode := s.Endpoint.Mode; {
+	case mode == config.EndpointExternal:
+	case h.Has(config.RoleControlPlane):
+		// So that kubectl works on each, whichever of the others is lost.
+		return h.InternalAddress
+	case mode == config.EndpointHAProxy && h.Has(config.RoleKubernetes):
+		return Loopback
+	case mode == config.EndpointHAProxy:
+		return netip.Addr{}
+	}
+	return s.Endpoint.Address
+}
+
+// interimEndpoint is what works on h until then: for a member, what it has, and
+// for a node that has yet to join, a running control plane.
+func (s *State) interimEndpoint(h, master *runtime.Host) netip.Addr {
+	switch host := s.Host(h); {
+	case !h.Has(config.RoleKubernetes):
+	case !host.New && host.Endpoint.IsValid():
+		return host.Endpoint
+	case !host.New, s.Endpoint.Mode == config.EndpointExternal:
+	case h == s.Seed && s.Endpoint.Mode == config.EndpointKubeVIP:
+		return s.Endpoint.Address
+	default:
+		return master.InternalAddress
+	}
+	return s.FinalEndpoint(h.Host)
+}
+
+// EndpointAddress is what the API's domain means on h at this point of the run.
+func (s *State) EndpointAddress(h config.Host) netip.Addr {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if address, ok := s.endpoints[h.Name]; ok {
+		return address
+	}
+	return s.Endpoint.Address
+}
+
+// SetEndpointAddress is for the task that points h at its balancer.
+func (s *State) SetEndpointAddress(h config.Host, address netip.Addr) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.endpoints[h.Name] = address
+}
 
 // APIPort is the port on which each API server listens.
 func (s *State) APIPort() int {

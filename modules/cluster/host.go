@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"context"
+	"net/netip"
 	"strconv"
 	"strings"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
@@ -31,9 +33,31 @@ type Host struct {
 	// Unprivileged hosts, such as containers, cannot raise limits or lower OOM scores.
 	Unprivileged bool
 	CloudInit    bool
+	// Endpoint is what the API's domain means in kk's block of /etc/hosts.
+	Endpoint netip.Addr
+	// APIPort is that of the host's API server, if it has one.
+	APIPort int
+	// Unsettled says that a change to the control plane's manifests was interrupted.
+	Unsettled bool
+	Etcd      EtcdService
+	// New says that the host was no part of the cluster when the run began.
+	New bool
 
-	// wiped says that someone ran kubeadm reset, whatever the record says.
+	// wiped says that kubeadm's files, or an etcd host's data, are gone, whatever the record says.
 	wiped bool
+}
+
+// EtcdService is what a host has of the etcd that kk runs under systemd.
+type EtcdService struct {
+	// Settings says that kk has written etcd.env, from which the next three are.
+	Settings                    bool
+	DataDir, ClientURL, PeerURL string
+	// Data says that there is a log in DataDir or, without Settings, in the file's folder.
+	Data bool
+	// Unsettled says that a restart with new settings was interrupted.
+	Unsettled bool
+	// Backups says that the timer is enabled.
+	Backups bool
 }
 
 // Standing is how a host relates to the cluster in the file.
@@ -65,13 +89,34 @@ func (h Host) standing(cluster string) Standing {
 	return HalfBuilt
 }
 
+// PreviousManifests holds the static pods that worked, until their successors do.
+const PreviousManifests = "/etc/kubernetes/previous-manifests"
+
+// surveyScript takes the API's domain and etcd's data folder.
 const surveyScript = `cd /etc/kubernetes 2>/dev/null && {
 	[ ! -s pki/ca.crt ] || echo "ca $(sha256sum <pki/ca.crt | cut -c1-64)"
 	for file in kubelet.conf admin.conf manifests/kube-apiserver.yaml manifests/etcd.yaml; do
 		[ ! -e "$file" ] || echo "kubernetes $PWD/$file"
 	done
+	sed -n 's/^ *- --secure-port=/port /p' manifests/kube-apiserver.yaml 2>/dev/null
+	[ ! -d ` + PreviousManifests + ` ] || echo unsettled
 }
-for file in /etc/etcd.env /var/lib/rancher/k3s /var/lib/rancher/rke2 /var/lib/k0s; do
+sed -n '/^# kubekeel hosts BEGIN/,/^# kubekeel hosts END/p' /etc/hosts | while read -r address name; do
+	[ "$name" != "$1" ] || { echo "endpoint $address"; break; }
+done
+(
+	ETCD_DATA_DIR=$2
+	if grep -qs '^# Written by kk' /etc/etcd.env; then
+		. /etc/etcd.env
+		printf '%s %s\n' etcd-dir "$ETCD_DATA_DIR" etcd-client "$ETCD_ADVERTISE_CLIENT_URLS" etcd-peer "$ETCD_INITIAL_ADVERTISE_PEER_URLS"
+		[ ! -e /etc/etcd.env.previous ] || echo etcd-unsettled
+		[ ! -e /etc/systemd/system/timers.target.wants/backup-etcd.timer ] || echo etcd-backups
+	elif [ -e /etc/etcd.env ]; then
+		echo kubernetes /etc/etcd.env
+	fi
+	[ ! -d "$ETCD_DATA_DIR/member/wal" ] || echo etcd-data
+)
+for file in /var/lib/rancher/k3s /var/lib/rancher/rke2 /var/lib/k0s; do
 	[ ! -e "$file" ] || echo "kubernetes $file"
 done
 [ ! -e /usr/local/bin/kube-scripts/initOS.sh ] || echo kubekey
@@ -93,6 +138,24 @@ func parseSurvey(text string) Host {
 			h.CA = value
 		case "kubernetes":
 			h.Kubernetes = append(h.Kubernetes, value)
+		case "port":
+			h.APIPort, _ = strconv.Atoi(value)
+		case "unsettled":
+			h.Unsettled = true
+		case "endpoint":
+			h.Endpoint, _ = netip.ParseAddr(value)
+		case "etcd-dir":
+			h.Etcd.Settings, h.Etcd.DataDir = true, value
+		case "etcd-client":
+			h.Etcd.ClientURL = value
+		case "etcd-peer":
+			h.Etcd.PeerURL = value
+		case "etcd-data":
+			h.Etcd.Data = true
+		case "etcd-unsettled":
+			h.Etcd.Unsettled = true
+		case "etcd-backups":
+			h.Etcd.Backups = true
 		case "kubekey":
 			h.KubeKey = true
 		case "cgroup1":
@@ -125,12 +188,18 @@ func (s *State) lookAtHost(ctx context.Context, h *runtime.Host) error {
 		record, err = readRecord(ctx, h)
 		return err
 	})
-	out, err := h.Run(ctx, remote.Command{Script: surveyScript})
+	out, err := h.Run(ctx, remote.Command{Script: surveyScript, Args: []string{s.Endpoint.Domain, s.Etcd.DataDir}})
 	if recordErr := g.Wait(); err != nil || recordErr != nil {
 		return cmp.Or(err, recordErr)
 	}
 	host := parseSurvey(string(out.Stdout))
 	host.Record = record
+	if host.Etcd.Settings && record.Phase == "" {
+		host.Kubernetes = append(host.Kubernetes, "/etc/etcd.env")
+	}
+	if !h.Has(config.RoleKubernetes) && host.Etcd.Data {
+		host.wiped = false
+	}
 	if host.ForeignContainerd == ContainerdPath {
 		found, err := h.Conn().Stat(ctx, remote.Query{Path: ContainerdPath})
 		if err != nil {

@@ -1,11 +1,13 @@
 package cluster
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -24,11 +26,18 @@ type Live struct {
 	PodCIDRs, ServiceCIDRs       []netip.Prefix
 	// StackedEtcd says that kubeadm runs etcd.
 	StackedEtcd bool
+	// EtcdEndpoints are those of any other etcd.
+	EtcdEndpoints []string
+	// SANs are the names that kubeadm adds to an API server's certificate.
+	SANs []string
 	// ProxyMode is empty when kube-proxy's config is absent or silent.
 	ProxyMode config.ProxyMode
 	Nodes     []kube.Node
 	// These are the texts that kubeadm stored in ConfigMaps.
 	ClusterConfiguration, KubeletConfiguration, ProxyConfiguration string
+
+	etcdDataDir, nodeMask string
+	noProxy               bool
 }
 
 // Node returns the node of that name, or nil.
@@ -44,6 +53,7 @@ func (l *Live) Node(name string) *kube.Node {
 
 func (s *State) readLive(ctx context.Context, rt *runtime.Runtime) (action.Plan, error) {
 	if s.Seed != nil {
+		s.place(rt, s.Seed)
 		return action.Plan{}, nil
 	}
 	return action.Plan{}, s.API.OnFirstMaster(ctx, rt, func(master *runtime.Host) error {
@@ -67,6 +77,7 @@ func (s *State) readLive(ctx context.Context, rt *runtime.Runtime) (action.Plan,
 			return fmt.Errorf("the API server does not answer on %s: %w\n  Look at journalctl -u kubelet there, then run the same command again.", master.Name, err)
 		}
 		s.Live, err = parseLive(nodes, maps)
+		s.place(rt, master)
 		return action.Permanent(err)
 	})
 }
@@ -87,9 +98,22 @@ func parseLive(nodes []kube.Node, maps []kube.ConfigMap) (*Live, error) {
 		return nil, refusal.New("kk works only on clusters that kubeadm built.", "the cluster has no ConfigMap kube-system/kubeadm-config")
 	}
 	var stored struct {
-		Version    string `yaml:"kubernetesVersion"`
-		Endpoint   string `yaml:"controlPlaneEndpoint"`
-		Etcd       struct{ External *struct{} }
+		Version  string `yaml:"kubernetesVersion"`
+		Endpoint string `yaml:"controlPlaneEndpoint"`
+		Etcd     struct {
+			External struct{ Endpoints []string }
+			Local    struct {
+				DataDir string `yaml:"dataDir"`
+			}
+		}
+		APIServer struct {
+			SANs []string `yaml:"certSANs"`
+		} `yaml:"apiServer"`
+		ControllerManager struct {
+			// Before v1beta4 this is a mapping.
+			Args yaml.Node `yaml:"extraArgs"`
+		} `yaml:"controllerManager"`
+		Proxy      struct{ Disabled bool }
 		Networking struct {
 			DNSDomain string `yaml:"dnsDomain"`
 			Pods      string `yaml:"podSubnet"`
@@ -106,7 +130,13 @@ func parseLive(nodes []kube.Node, maps []kube.ConfigMap) (*Live, error) {
 		return nil, fmt.Errorf("cannot read the ConfigMap kube-system/kubeadm-config: %w", err)
 	}
 	live.Version, live.Endpoint, live.DNSDomain = stored.Version, stored.Endpoint, stored.Networking.DNSDomain
-	live.PodCIDRs, live.ServiceCIDRs, live.StackedEtcd = pods, services, stored.Etcd.External == nil
+	live.PodCIDRs, live.ServiceCIDRs, live.StackedEtcd = pods, services, stored.Etcd.External.Endpoints == nil
+	live.EtcdEndpoints, live.SANs = stored.Etcd.External.Endpoints, stored.APIServer.SANs
+	live.etcdDataDir, live.noProxy = stored.Etcd.Local.DataDir, stored.Proxy.Disabled
+	var args []config.Arg
+	if stored.ControllerManager.Args.Decode(&args) == nil {
+		live.nodeMask = nodeMask(args)
+	}
 
 	var proxy struct{ Mode config.ProxyMode }
 	if yaml.Unmarshal([]byte(live.ProxyConfiguration), &proxy) == nil {
@@ -127,16 +157,30 @@ func parsePrefixes(list string) ([]netip.Prefix, error) {
 	return prefixes, nil
 }
 
+// nodeMask returns the size of a node's IPv4 range that the controller manager's arguments set, if any.
+func nodeMask(args []config.Arg) (size string) {
+	for _, arg := range args {
+		if arg.Name == "node-cidr-mask-size" || arg.Name == "node-cidr-mask-size-ipv4" {
+			size = arg.Value
+		}
+	}
+	return size
+}
+
 // refuseFixedChanges names the settings that differ from the live cluster's and
 // that Kubernetes cannot change in place.
 func (s *State) refuseFixedChanges() error {
 	var errs []error
+	mask := cmp.Or(nodeMask(s.Kubernetes.ControllerManagerArgs), strconv.Itoa(s.Kubernetes.NodeCIDRMaskSize))
 	for _, setting := range []struct{ name, live, wanted string }{
 		{"network.kubeServiceCIDR", JoinPrefixes(s.Live.ServiceCIDRs), JoinPrefixes(s.Network.ServiceCIDRs)},
 		{"network.kubePodsCIDR", JoinPrefixes(s.Live.PodCIDRs), JoinPrefixes(s.Network.PodCIDRs)},
 		{"kubernetes.dnsDomain", s.Live.DNSDomain, s.Kubernetes.DNSDomain},
 		{"controlPlaneEndpoint's domain and port", s.Live.Endpoint, s.EndpointName()},
 		{"etcd.type", etcdKind(s.Live.StackedEtcd), etcdKind(s.Etcd.Type == config.EtcdKubeadm)},
+		{"etcd.dataDir", cmp.Or(s.Live.etcdDataDir, s.Etcd.DataDir), s.Etcd.DataDir},
+		{"kubernetes.nodeCidrMaskSize", cmp.Or(s.Live.nodeMask, mask), mask},
+		{"kubernetes.disableKubeProxy", strconv.FormatBool(s.Live.noProxy), strconv.FormatBool(s.Kubernetes.DisableKubeProxy)},
 	} {
 		if setting.live != setting.wanted {
 			errs = append(errs, refusal.Input("Put the cluster's value back in the file, or delete the cluster and create it again.",

@@ -9,6 +9,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
+	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 // Phase is how far a host has come. It is stored before the step that it names
@@ -55,7 +56,7 @@ func readRecord(ctx context.Context, h *runtime.Host) (Record, error) {
 // Enter records that h is in a phase, with this run's versions.
 func (s *State) Enter(ctx context.Context, h *runtime.Host, phase Phase) error {
 	return s.store(ctx, h, Record{
-		Cluster: s.Name, Phase: phase, Versions: s.Versions, Hardened: s.Hardened, RanKubeadm: phase != Preparing,
+		Cluster: s.Name, Phase: phase, Versions: s.Versions, Hardened: s.Hardened, RanKubeadm: phase != Preparing && h.Has(config.RoleKubernetes),
 		Network: s.networkName(), Volumes: s.volumes(),
 	})
 }
@@ -68,9 +69,7 @@ func (s *State) store(ctx context.Context, h *runtime.Host, r Record) error {
 	if err := h.Conn().SetMark(ctx, kube.Scope, recordMark, string(text)); err != nil {
 		return err
 	}
-	host := s.Host(h)
-	host.Record, host.wiped = r, false
-	s.hosts.Set(h, host)
+	s.Note(h, func(host *Host) { host.Record, host.wiped = r, false })
 	return nil
 }
 

@@ -22,7 +22,7 @@ func (s *State) judge(rt *runtime.Runtime, expect Expect) error {
 	if err := errors.Join(s.RefuseOthers(rt), s.refuseMixture(rt)); err != nil {
 		return err
 	}
-	if deleting := s.names(rt.Hosts(), func(h *runtime.Host) bool { return s.Host(h).Phase == Deleting }); deleting != "" {
+	if deleting := s.names(rt.Hosts(), func(h *runtime.Host) bool { return s.Host(h).Phase == Deleting && !s.Leaves(h.Name) }); deleting != "" {
 		return refusal.New("Run the same kk delete command again to finish that first.", "the removal of %s was interrupted", deleting)
 	}
 	switch {
@@ -101,7 +101,7 @@ func (s *State) refuseSecondCluster(rt *runtime.Runtime) error {
 		return refusal.New("Bring it back, or take it out of the file. No flag skips this check.",
 			"%s did not answer and may hold the cluster, so kk will not start a new one", silent)
 	}
-	orphans := s.names(rt.Role(config.RoleKubernetes), func(h *runtime.Host) bool {
+	orphans := s.names(rt.Hosts(), func(h *runtime.Host) bool {
 		host := s.Host(h)
 		return s.Standing(h) == Member || host.Phase == Joining && host.CA != ""
 	})

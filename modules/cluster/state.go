@@ -5,6 +5,9 @@ package cluster
 import (
 	"context"
 	"io"
+	"net/netip"
+	"slices"
+	"sync"
 
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/kube"
@@ -30,8 +33,15 @@ type State struct {
 	// Bundle holds, verified, every item that some host lacks.
 	Bundle *artifact.Bundle
 
-	hosts   task.PerHost[Host]
-	lacking task.PerHost[[]artifact.Item]
+	// Leaving are the hosts that this run deletes. One that the file does not list has only a name and an address.
+	Leaving []config.Host
+
+	// mu keeps modules that overlap from losing each other's notes.
+	mu sync.Mutex
+	// endpoints holds [State.EndpointAddress] by the host's name.
+	endpoints map[string]netip.Addr
+	hosts     task.PerHost[Host]
+	lacking   task.PerHost[[]artifact.Item]
 
 	registryCertificate registryCertificate
 }
@@ -60,10 +70,28 @@ type Options struct {
 }
 
 // New returns the State for a run on c.
-func New(c *config.Cluster, o Options) *State { return &State{Cluster: c, Options: o} }
+func New(c *config.Cluster, o Options) *State {
+	s := &State{Cluster: c, Options: o, endpoints: map[string]netip.Addr{}}
+	s.API.Prefer = func(h *runtime.Host) bool { return s.Standing(h) == Member && !s.Leaves(h.Name) }
+	return s
+}
 
 // Host returns what is known of h. It is zero for a host that did not answer.
 func (s *State) Host(h *runtime.Host) Host { return s.hosts.Get(h) }
+
+// Note changes what is known of h, after a task has changed the host.
+func (s *State) Note(h *runtime.Host, change func(*Host)) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	host := s.Host(h)
+	change(&host)
+	s.hosts.Set(h, host)
+}
+
+// Leaves reports whether this run deletes the host of that name.
+func (s *State) Leaves(name string) bool {
+	return slices.ContainsFunc(s.Leaving, func(h config.Host) bool { return h.Name == name })
+}
 
 // FirstMaster selects the host on which kubectl runs: the first healthy control
 // plane that belongs to the cluster.

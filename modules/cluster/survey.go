@@ -2,12 +2,14 @@ package cluster
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 // Expect is the cluster that an operation can work on.
@@ -24,22 +26,36 @@ const (
 )
 
 // Survey fills the State, and refuses hosts and changes that the operation must
-// not touch. No flag leaves it out.
-func Survey(s *State, expect Expect) pipeline.Module {
+// not touch. No flag leaves it out. The mend tasks run before the API is asked,
+// to undo what an interrupted run may have left in its way.
+func Survey(s *State, expect Expect, mend ...task.Task) pipeline.Module {
 	return pipeline.Module{
 		Name:     "survey",
 		Required: true,
-		Tasks: []task.Task{
+		Tasks: slices.Concat([]task.Task{
 			LookAtHosts(s),
 			Decide("standing", "See whose the hosts are", func(_ context.Context, rt *runtime.Runtime) error {
 				return s.judge(rt, expect)
 			}),
+		}, mend, []task.Task{
 			// A cluster whose hosts have just booted needs a moment.
 			task.LocalTask{Name: "cluster", Desc: "Read the live cluster", Attempts: 12, Delay: 2 * time.Second, Plan: s.readLive},
 			Decide("versions", "Choose the versions", func(ctx context.Context, rt *runtime.Runtime) error {
 				return s.settle(ctx, rt, expect)
 			}),
-		},
+		}),
+	}
+}
+
+// place notes which hosts are new, and how each reaches the API, given a control plane that works.
+func (s *State) place(rt *runtime.Runtime, master *runtime.Host) {
+	for _, h := range rt.Hosts() {
+		isNew := s.Host(h).Phase == ""
+		if h.Has(config.RoleKubernetes) || s.Etcd.Type == config.EtcdKubeKey && h.Has(config.RoleEtcd) {
+			isNew = s.Standing(h) != Member || h.Has(config.RoleKubernetes) && s.Live.Node(h.Name) == nil
+		}
+		s.Note(h, func(host *Host) { host.New = isNew && host.Seen })
+		s.SetEndpointAddress(h.Host, s.interimEndpoint(h, master))
 	}
 }
 

@@ -28,6 +28,10 @@ func (s *State) settle(ctx context.Context, rt *runtime.Runtime, expect Expect) 
 			return err
 		}
 	}
+	if s.Supplier == nil {
+		s.Versions, s.ProxyMode = record.Versions, s.proxyMode(rt)
+		return nil
+	}
 	offered, err := s.Supplier.Versions(cmp.Or(running, s.Kubernetes.Version))
 	if err != nil && s.Foreign {
 		// What kk deploys does not depend on the Kubernetes release.

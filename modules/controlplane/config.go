@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/etcd"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/nodes"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -67,7 +68,14 @@ type clusterSettings struct {
 type etcdSettings struct {
 	Image    image
 	DataDir  string
+	Args     []config.Arg
+	Env      []config.EnvVar
 	External *config.ExternalEtcd
+}
+
+func etcdData(s *cluster.State) etcdSettings {
+	args, env := etcd.ForKubeadm(s.Etcd)
+	return etcdSettings{splitImage(s, s.Versions.EtcdImage()), s.Etcd.DataDir, args, env, etcd.ForAPIServer(s)}
 }
 
 // image is a reference as kubeadm takes it: without the image's own name.
@@ -86,7 +94,7 @@ func clusterData(s *cluster.State, rt *runtime.Runtime) clusterSettings {
 		Repository: splitImage(s, s.Versions.KubernetesImage("kube-apiserver")).Repository,
 		DNSDomain:  k.DNSDomain, Pods: cluster.JoinPrefixes(s.Network.PodCIDRs), Services: cluster.JoinPrefixes(s.Network.ServiceCIDRs),
 		CoreDNS: splitImage(s, s.Versions.CoreDNSImage()),
-		Etcd:    etcdSettings{Image: splitImage(s, s.Versions.EtcdImage()), DataDir: s.Etcd.DataDir},
+		Etcd:    etcdData(s),
 		SANs:    sans(s, rt), NoProxy: k.DisableKubeProxy, Audit: audits(s),
 		APIServerArgs:         override(apiServerArgs(s), k.APIServerArgs),
 		ControllerManagerArgs: override(controllerManagerArgs(s), k.ControllerManagerArgs),

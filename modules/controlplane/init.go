@@ -54,7 +54,7 @@ func configFile(s *cluster.State) action.Action {
 // long as no static pod can have used them. kk's own preflight has run, and
 // kubeadm's would refuse a second attempt.
 const initScript = `cd /etc/kubernetes || exit
-if ! ls manifests/etcd.yaml manifests/kube-apiserver.yaml 2>/dev/null | grep -q . && [ ! -d "$2/member" ]; then
+if ! ls manifests/etcd.yaml manifests/kube-apiserver.yaml 2>/dev/null | grep -q . && { [ "$3" != kubeadm ] || [ ! -d "$2/member" ]; }; then
 	rm -rf pki ./*.conf /var/lib/kubelet/pki
 fi
 exec kubeadm init --config "$1" --skip-token-print`
@@ -67,7 +67,7 @@ func kubeadmInit(s *cluster.State) action.Action {
 				return err
 			}
 			report.Waiting(ctx, "the control plane to start")
-			out, err := h.Conn().Run(ctx, remote.Command{Script: initScript, Args: []string{configPath, s.Etcd.DataDir}})
+			out, err := h.Conn().Run(ctx, remote.Command{Script: initScript, Args: []string{configPath, s.Etcd.DataDir, string(s.Etcd.Type)}})
 			if err != nil {
 				return err
 			}

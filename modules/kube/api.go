@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -36,6 +37,8 @@ func ConfigPath(name string) string { return path.Join("/etc/kubernetes", name) 
 type API struct {
 	Kubeconfig string
 	Helm       string
+	// Prefer, if set, picks the hosts among which [API.FirstMaster] chooses, unless it picks none.
+	Prefer func(*runtime.Host) bool
 }
 
 func (a API) kubeconfig() string { return cmp.Or(a.Kubeconfig, AdminConf) }
@@ -121,6 +124,9 @@ func (a API) FirstMaster(ctx context.Context, rt *runtime.Runtime) ([]*runtime.H
 		if h.Conn() != nil {
 			connected = append(connected, h)
 		}
+	}
+	if a.Prefer != nil && slices.ContainsFunc(connected, a.Prefer) {
+		connected = slices.DeleteFunc(connected, func(h *runtime.Host) bool { return !a.Prefer(h) })
 	}
 	switch len(connected) {
 	case 0:

@@ -2,11 +2,13 @@ package pipelines
 
 import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/addons"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/containerd"
 	"github.com/kubekeel/kubekeel/modules/controlplane"
 	"github.com/kubekeel/kubekeel/modules/dns"
+	"github.com/kubekeel/kubekeel/modules/etcd"
 	"github.com/kubekeel/kubekeel/modules/hostos"
 	"github.com/kubekeel/kubekeel/modules/images"
 	"github.com/kubekeel/kubekeel/modules/join"
@@ -26,22 +28,27 @@ func CreateCluster(s *cluster.State) pipeline.Pipeline {
 	podsRun, addonsFollow := addonOrder(s)
 	return pipeline.Pipeline{Name: "create cluster", Modules: []pipeline.Module{
 		// These only look. Whatever can refuse comes before "claim".
-		cluster.Survey(s, cluster.NewOrOurs),
+		cluster.Survey(s, cluster.NewOrOurs, etcd.Resume(s)),
 		after(join.Check(s), "survey"),
+		after(etcd.Check(s), "survey"),
 		after(balancer.Check(), "survey"),
 		after(cluster.Supply(s), "metallb-check"),
 		after(clusterDNS.Check(), "survey"),
 		after(packages.Check(s), "artifact"),
 		after(addons.Check(s), "artifact"),
 
-		after(hostos.Claim(s), "names", "packages-check", "dns-check", "addons-check"),
+		after(hostos.Claim(s), "names", "etcd-check", "packages-check", "dns-check", "addons-check"),
 		after(packages.Install(s), "claim"),
 		after(hostos.Module(s), "packages"),
 		after(registry.Push(s), "os"),
 		after(containerd.Module(s, cluster.MasterGroup), "claim"),
 		after(kubelet.Module(s, cluster.MasterGroup), "claim"),
 		after(images.Core(s, cluster.MasterGroup), "containerd", "push"),
-		after(controlplane.Init(s), "os", "kubelet", "images"),
+		after(etcd.Install(s), "claim"),
+		after(etcd.Module(s), "etcd-install", "os"),
+		after(etcd.Reconfigure(s), "etcd"),
+		after(controlplane.Init(s), "etcd-settings", "kubelet", "images"),
+		after(etcd.Backups(s, task.AllHosts), "init"),
 
 		// The workers are supplied while the control plane starts.
 		after(containerd.Module(s, cluster.WorkerGroup), "kubelet", "images"),

@@ -14,6 +14,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/containerd"
 	"github.com/kubekeel/kubekeel/modules/controlplane"
+	"github.com/kubekeel/kubekeel/modules/etcd"
 	"github.com/kubekeel/kubekeel/modules/hostos"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/network"
@@ -48,6 +49,7 @@ func Module(s *cluster.State, hosts task.Selector) pipeline.Module {
 				task.RemoteTask{Name: "kubeadm", Desc: "Remove the pods and the node's state", Hosts: used, Action: kubeadmReset(s), Attempts: 2},
 				storage.Kept(s, used),
 			},
+			etcd.Remove(s, claimed),
 			network.Remove(s.Network, used),
 			hostos.Undo(claimed),
 			[]task.Task{

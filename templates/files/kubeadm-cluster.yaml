@@ -3,6 +3,11 @@
   - {name: {{ json .Name }}, value: {{ json .Value }}}
   {{- end }}
 {{- end -}}
+{{- define "etcd" }}
+    {{- range . }}
+    - {name: {{ json .Name }}, value: {{ json .Value }}}
+    {{- end }}
+{{- end -}}
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
 clusterName: {{ json .Name }}
@@ -32,6 +37,12 @@ etcd:
     imageRepository: {{ json .Etcd.Image.Repository }}
     imageTag: {{ json .Etcd.Image.Tag }}
     dataDir: {{ json .Etcd.DataDir }}
+    {{- with .Etcd.Args }}
+    extraArgs: {{- template "etcd" . }}
+    {{- end }}
+    {{- with .Etcd.Env }}
+    extraEnvs: {{- template "etcd" . }}
+    {{- end }}
 {{- end }}
 apiServer:
   certSANs:

@@ -1,0 +1,24 @@
+package cluster
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+)
+
+// ReadFiles returns a host's text files in one round trip. One that is absent is
+// empty. They are streamed, so that no key ends up in an error.
+func ReadFiles(ctx context.Context, h *runtime.Host, paths ...string) ([][]byte, error) {
+	var out bytes.Buffer
+	if _, err := h.Run(ctx, remote.Command{Script: `for file; do [ ! -e "$file" ] || cat "$file" || exit; printf '\0'; done`, Args: paths, Stdout: &out}); err != nil {
+		return nil, err
+	}
+	texts := bytes.Split(out.Bytes(), []byte{0})
+	if len(texts) != len(paths)+1 {
+		return nil, fmt.Errorf("one of %s is not a text file", paths)
+	}
+	return texts[:len(paths)], nil
+}

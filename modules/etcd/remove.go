@@ -1,0 +1,37 @@
+package etcd
+
+import (
+	"context"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+)
+
+const removeData = `rm -rf --one-file-system "$1/member" "$2" "$3" || exit
+rmdir "$1" 2>/dev/null
+true`
+
+// Remove returns the tasks that stop the service and delete its data. Backups
+// stay. Its files go with the rest of the host's record.
+func Remove(s *cluster.State, hosts task.Selector) []task.Task {
+	members := hosts.Where(func(h *runtime.Host) bool { return s.Host(h).Etcd.DataDir != "" })
+	return []task.Task{
+		task.RemoteTask{Name: "etcd-timer", Desc: "Stop etcd's backups", Hosts: members, Action: action.Service{Name: backupTimer, State: action.Stopped, Enabled: new(false)}},
+		task.RemoteTask{Name: "etcd", Desc: "Stop etcd", Hosts: members, Action: action.Service{Name: "etcd", State: action.Stopped, Enabled: new(false)}},
+		task.RemoteTask{Name: "etcd-data", Desc: "Remove etcd's data", Hosts: members, Action: action.For(func(h *runtime.Host) action.Command {
+			// The host's own settings say where, not a file that may have changed since.
+			return action.Command{Script: removeData, Args: []string{s.Host(h).Etcd.DataDir, previousPath, firstStartPath}}
+		})},
+		task.RemoteTask{Name: "etcd-backups", Desc: "Look for etcd's backups", Hosts: hosts, Action: action.Look(func(ctx context.Context, h *runtime.Host) error {
+			out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"ls", "--", s.Etcd.BackupDir}})
+			if len(out.Stdout) > 0 {
+				report.Infof(ctx, "etcd's backups stay in %s.", s.Etcd.BackupDir)
+			}
+			return err
+		})},
+	}
+}

@@ -1,0 +1,86 @@
+package etcd
+
+import (
+	"context"
+	"slices"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
+)
+
+// Install puts etcd's programs and certificates on the hosts, and its settings
+// on those that have none. It starts nothing.
+func Install(s *cluster.State) pipeline.Module {
+	unset := serviceHosts(s).Where(func(h *runtime.Host) bool { return !s.Host(h).Etcd.Data || !s.Host(h).Etcd.Settings })
+	return pipeline.Module{
+		Name: "etcd-install",
+		Tasks: slices.Concat(
+			[]task.Task{
+				task.RemoteTask{
+					Name: "programs", Desc: "Install etcd's programs", Hosts: Hosts(s),
+					Action: s.Programs(kube.Scope, "etcd", "etcdctl", "etcdutl"), Attempts: 2, Timeout: cluster.TransferTimeout,
+				},
+				task.RemoteTask{Name: "external", Desc: "Send the external etcd's certificates", Hosts: ofType(s, config.EtcdExternal), Action: externalFiles(s)},
+			},
+			Certificates(s, false),
+			[]task.Task{
+				task.RemoteTask{Name: "unit", Desc: "Write etcd's unit", Hosts: serviceHosts(s), Action: unitFile()},
+				task.RemoteTask{Name: "settings", Desc: "Write etcd's settings", Hosts: unset, Action: action.For(func(h *runtime.Host) action.Copy {
+					return envFile(s, h.Host)
+				})},
+			},
+		),
+	}
+}
+
+func ofType(s *cluster.State, t config.EtcdType) task.Selector {
+	return Hosts(s).Where(func(*runtime.Host) bool { return s.Etcd.Type == t })
+}
+
+// Module makes each etcd host a healthy member: the first alone, the others as
+// learners, one at a time. It follows [Install].
+func Module(s *cluster.State) pipeline.Module {
+	g := &growth{s: s}
+	started := serviceHosts(s).Where(func(h *runtime.Host) bool { return s.Host(h).Etcd.Data })
+	seed := cluster.Masters.Where(func(h *runtime.Host) bool { return h == s.Seed })
+	return pipeline.Module{
+		Name: "etcd",
+		Tasks: []task.Task{
+			// Together, since none is healthy until most are up.
+			task.RemoteTask{Name: "start", Desc: "Start etcd", Hosts: started, Action: action.Service{Name: "etcd", State: action.Running, Enabled: new(true)}},
+			task.RemoteTask{Name: "found", Desc: "Start the first member", Hosts: g.founder, Action: action.Func(g.found)},
+			task.RemoteTask{Name: "members", Desc: "List the members", Hosts: first(started), Action: action.Func(g.await)},
+			task.RemoteTask{Name: "stale", Desc: "Remove the members of reinstalled hosts", Hosts: g.pending(), Parallel: 1, Action: action.Func(g.removeStale)},
+			task.RemoteTask{Name: "join", Desc: "Add members", Hosts: g.pending(), Parallel: 1, Action: action.Func(g.join)},
+			task.RemoteTask{Name: "health", Desc: "Wait until etcd is healthy", Hosts: task.Union(serviceHosts(s), first(ofType(s, config.EtcdExternal))), Action: Healthy(s)},
+			task.RemoteTask{
+				Name: "empty", Desc: "Check that etcd holds no cluster", Hosts: seed, Prepare: task.If(s.Etcd.Type != config.EtcdKubeadm),
+				Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
+					return action.Plan{Wait: func(ctx context.Context) (action.Result, error) { return action.Result{}, refuseUsed(ctx, s, h) }}, nil
+				}),
+			},
+		},
+	}
+}
+
+// first narrows a selector to its first host that answers.
+func first(hosts task.Selector) task.Selector {
+	return func(ctx context.Context, rt *runtime.Runtime) ([]*runtime.Host, error) {
+		all, err := hosts.Where(func(h *runtime.Host) bool { return h.Conn() != nil })(ctx, rt)
+		return all[:min(1, len(all))], err
+	}
+}
+
+// Service is the running etcd, restarted if its program or settings have
+// changed. It checks no quorum; [Restart] does.
+func Service(s *cluster.State) action.Service {
+	return action.Service{
+		Name: "etcd", State: action.Running, Enabled: new(true),
+		RestartOn: []string{s.ProgramPath("etcd"), unitPath, EnvPath}, Scope: kube.Scope,
+	}
+}

@@ -1,0 +1,97 @@
+package etcd
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/runtime/config"
+	"github.com/kubekeel/kubekeel/templates"
+)
+
+const envPrefix = "ETCD_"
+
+// tuning returns the file's settings as etcd's environment, extraArgs last.
+func tuning(e config.Etcd) []config.EnvVar {
+	number := func(n int64) string { return strconv.FormatInt(n, 10) }
+	all := []config.EnvVar{
+		{Name: "ETCD_HEARTBEAT_INTERVAL", Value: number(e.HeartbeatInterval.Milliseconds())},
+		{Name: "ETCD_ELECTION_TIMEOUT", Value: number(e.ElectionTimeout.Milliseconds())},
+		{Name: "ETCD_SNAPSHOT_COUNT", Value: strconv.Itoa(e.SnapshotCount)},
+		{Name: "ETCD_AUTO_COMPACTION_RETENTION", Value: e.AutoCompactionRetention.String()},
+		{Name: "ETCD_METRICS", Value: e.Metrics},
+		{Name: "ETCD_QUOTA_BACKEND_BYTES", Value: number(e.QuotaBackendBytes)},
+		{Name: "ETCD_MAX_REQUEST_BYTES", Value: number(e.MaxRequestBytes)},
+		{Name: "ETCD_MAX_SNAPSHOTS", Value: strconv.Itoa(e.MaxSnapshots)},
+		{Name: "ETCD_MAX_WALS", Value: strconv.Itoa(e.MaxWALs)},
+		{Name: "ETCD_LOG_LEVEL", Value: e.LogLevel},
+	}
+	all = slices.DeleteFunc(all, func(v config.EnvVar) bool { return v.Value == "" || v.Value == "0" || v.Value == "0s" })
+	return override(all, e.ExtraArgs)
+}
+
+func override(defaults, over []config.EnvVar) []config.EnvVar {
+	defaults = slices.DeleteFunc(defaults, func(d config.EnvVar) bool {
+		return slices.ContainsFunc(over, func(o config.EnvVar) bool { return o.Name == d.Name })
+	})
+	return append(defaults, over...)
+}
+
+// ForKubeadm returns the settings of kubeadm's etcd. etcd will not start with
+// a variable that one of kubeadm's flags shadows, so its own become flags.
+func ForKubeadm(e config.Etcd) (args []config.Arg, env []config.EnvVar) {
+	if e.HeartbeatInterval == 250*time.Millisecond && e.ElectionTimeout == 5*time.Second {
+		// These defaults are the service's. kubeadm's etcd keeps its own, as in KubeKey.
+		e.HeartbeatInterval, e.ElectionTimeout = 0, 0
+	}
+	for _, v := range tuning(e) {
+		if name, ok := strings.CutPrefix(v.Name, envPrefix); ok {
+			args = append(args, config.Arg{Name: strings.ReplaceAll(strings.ToLower(name), "_", "-"), Value: v.Value})
+		} else {
+			env = append(env, v)
+		}
+	}
+	return args, env
+}
+
+// environment is the same from a member's first start to its last, whoever the
+// others are, so no change of members restarts it. It cannot start a cluster:
+// a member that has lost its data fails, and does not come up empty.
+func environment(s *cluster.State, h config.Host) []config.EnvVar {
+	member, ctl := "member-"+h.Name, forCtl(s, h)
+	return override([]config.EnvVar{
+		{Name: "ETCD_NAME", Value: Name(s, h)},
+		{Name: "ETCD_DATA_DIR", Value: s.Etcd.DataDir},
+		{Name: "ETCD_ADVERTISE_CLIENT_URLS", Value: ClientURL(s, h)},
+		{Name: "ETCD_LISTEN_CLIENT_URLS", Value: ClientURL(s, h) + "," + ctl.Endpoints[0]},
+		{Name: "ETCD_INITIAL_ADVERTISE_PEER_URLS", Value: PeerURL(s, h)},
+		{Name: "ETCD_LISTEN_PEER_URLS", Value: PeerURL(s, h)},
+		{Name: "ETCD_INITIAL_CLUSTER", Value: Name(s, h) + "=" + PeerURL(s, h)},
+		{Name: "ETCD_INITIAL_CLUSTER_STATE", Value: "existing"},
+		{Name: "ETCD_INITIAL_CLUSTER_TOKEN", Value: "k8s_etcd"},
+		{Name: "ETCD_CLIENT_CERT_AUTH", Value: "true"},
+		{Name: "ETCD_TRUSTED_CA_FILE", Value: CAPath},
+		{Name: "ETCD_CERT_FILE", Value: certPath(member)},
+		{Name: "ETCD_KEY_FILE", Value: keyPath(member)},
+		{Name: "ETCD_PEER_CLIENT_CERT_AUTH", Value: "true"},
+		{Name: "ETCD_PEER_TRUSTED_CA_FILE", Value: CAPath},
+		{Name: "ETCD_PEER_CERT_FILE", Value: certPath(member)},
+		{Name: "ETCD_PEER_KEY_FILE", Value: keyPath(member)},
+		{Name: "ETCDCTL_ENDPOINTS", Value: ctl.Endpoints[0]},
+		{Name: "ETCDCTL_CACERT", Value: ctl.CAFile},
+		{Name: "ETCDCTL_CERT", Value: ctl.CertFile},
+		{Name: "ETCDCTL_KEY", Value: ctl.KeyFile},
+	}, tuning(s.Etcd))
+}
+
+func envFile(s *cluster.State, h config.Host) action.Copy {
+	return action.Template{Template: templates.EtcdEnv, Data: environment(s, h), Dest: EnvPath, Mode: 0o600, Scope: kube.Scope}.Copy()
+}
+
+func unitFile() action.Copy {
+	return action.Template{Template: templates.EtcdUnit, Data: firstStartPath, Dest: unitPath, Mode: 0o644, Scope: kube.Scope}.Copy()
+}
