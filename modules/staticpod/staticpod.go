@@ -1,0 +1,93 @@
+// Package staticpod stops the control plane's containers and waits for them,
+// without moving a manifest and without the API.
+package staticpod
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strconv"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/kubelet"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+)
+
+// Components are the static pods of every control plane.
+var Components = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}
+
+// prelude takes containerd's socket, and leaves the components' names as arguments.
+const prelude = `socket=$1; shift
+k8s() { ctr --address "$socket" --namespace k8s.io "$@"; }
+running() {
+	tasks=$(k8s tasks list) || exit
+	for name; do
+		k8s containers list -q "labels.\"io.kubernetes.container.name\"==$name,labels.\"io.kubernetes.pod.namespace\"==kube-system"
+	done | while read -r id; do echo "$tasks" | grep -q "^$id .*RUNNING" && echo "$id"; done
+	true
+}
+`
+
+// StopScript takes containerd's socket and the names of components. A kubelet
+// that runs starts them again. Open watches keep an API server alive long after
+// it has closed its port, so it gets ten seconds.
+const StopScript = prelude + `ids=$(running "$@") || exit
+tries=0
+for id in $ids; do k8s tasks kill "$id"; done
+while [ -n "$ids" ] && ids=$(running "$@" | grep -Fx "$ids"); do
+	tries=$((tries + 1))
+	[ $tries -lt 40 ] || for id in $ids; do k8s tasks kill --signal KILL "$id"; done
+	sleep 0.25
+done`
+
+// Stop returns the command that ends the named components.
+func Stop(s *cluster.State, names ...string) remote.Command {
+	return remote.Command{Script: StopScript, Args: append([]string{s.Socket()}, names...)}
+}
+
+// Running returns the command that prints the ID of each running container of the named components.
+func Running(s *cluster.State, names ...string) remote.Command {
+	return remote.Command{Script: prelude + `running "$@"`, Args: append([]string{s.Socket()}, names...)}
+}
+
+const missingScript = prelude + `for name; do [ -n "$(running "$name")" ] || { echo "$name is not running"; exit; }; done`
+
+// Serving returns nil if the control plane on h runs and its own API server is ready.
+func Serving(ctx context.Context, s *cluster.State, h *runtime.Host) error {
+	out, err := h.Run(ctx, remote.Command{Script: missingScript, Args: append([]string{s.Socket()}, Components...)})
+	if err != nil {
+		return err
+	}
+	if len(out.Stdout) > 0 {
+		return fmt.Errorf("%s", out.Stdout[:len(out.Stdout)-1])
+	}
+	_, err = s.API.Kubectl(ctx, h, nil, "get", "--raw", "/readyz", "--request-timeout=5s", Server(s, h))
+	return err
+}
+
+// Server returns the kubectl flag that goes to h's own API server, past any balancer.
+func Server(s *cluster.State, h *runtime.Host) string {
+	return "--server=https://" + net.JoinHostPort(h.InternalAddress.String(), strconv.Itoa(s.APIPort()))
+}
+
+// Await waits until [Serving] holds.
+func Await(s *cluster.State) action.Wait {
+	return action.Wait{
+		For:     "the control plane to be ready",
+		Until:   func(ctx context.Context, h *runtime.Host) error { return Serving(ctx, s, h) },
+		Explain: Explain,
+	}
+}
+
+const logsScript = `for name in etcd kube-apiserver kube-controller-manager kube-scheduler; do
+	log=$(ls -t /var/log/pods/kube-system_"$name"-*/*/*.log 2>/dev/null | head -n 1)
+	[ -z "$log" ] || tail -n 3 "$log" | cut -d' ' -f4- | cut -c1-400 | sed "s/^/  $name: /"
+done`
+
+// Explain shows the end of each component's log, and of the kubelet's.
+func Explain(ctx context.Context, h *runtime.Host) string {
+	out, _ := h.Conn().Run(ctx, remote.Command{Script: logsScript})
+	return string(out.Stdout) + kubelet.Journal(ctx, h) + "  Mend the cause, then run the same command again."
+}
