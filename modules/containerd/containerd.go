@@ -32,7 +32,7 @@ func Module(s *cluster.State, g cluster.Group) pipeline.Module {
 			},
 			task.RemoteTask{Name: "registries", Desc: "Set up registry mirrors and trust", Hosts: g.Hosts, Prepare: ours, Action: Registries(s)},
 			task.RemoteTask{
-				Name: "start", Desc: "Start containerd", Hosts: g.Hosts, Prepare: ours,
+				Name: "start", Desc: "Start containerd", Hosts: g.Hosts, Prepare: ours, Parallel: g.Restarts,
 				Action: action.Service{
 					Name: "containerd", State: action.Running, Enabled: new(true),
 					RestartOn: []string{cluster.ContainerdPath, unitPath, configPath}, Scope: cluster.ContainerdScope,

@@ -14,6 +14,8 @@ func TestHostsBlock(t *testing.T) {
 }
 
 func TestReplaceBlock(t *testing.T) {
+	const hosts block = "hosts"
+	const blockBegin, blockEnd = "# kubekeel hosts BEGIN", "# kubekeel hosts END"
 	const begin, end = blockBegin + "\n", blockEnd + "\n"
 	for name, tc := range map[string]struct{ text, block, want string }{
 		"added first":           {"a\nb", "x\n", begin + "x\n" + end + "a\nb"},
@@ -24,15 +26,15 @@ func TestReplaceBlock(t *testing.T) {
 		"saved with CRLF since": {blockBegin + "\r\nold\r\n" + blockEnd + "\r\na\r\n", "", "a\r\n"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, err := replaceBlock(tc.text, tc.block)
+			got, err := hosts.replace("/etc/hosts", tc.text, tc.block)
 			expect.NoError(t, err)
 			expect.Equal(t, got, tc.want)
-			again, err := replaceBlock(got, tc.block)
+			again, err := hosts.replace("/etc/hosts", got, tc.block)
 			expect.NoError(t, err)
 			expect.Equal(t, again, got)
 		})
 	}
-	_, err := replaceBlock(begin+"x\nsomeone's line\n", "x\n")
+	_, err := hosts.replace("/etc/hosts", begin+"x\nsomeone's line\n", "x\n")
 	expect.Error(t, err, "and no", blockEnd)
 }
 
@@ -43,6 +45,6 @@ func TestSwapLines(t *testing.T) {
 	expect.Equal(t, off, "UUID=1 / ext4 defaults 0 1\n#kubekeel /swap.img\tnone\tswap\tsw 0 0\n# /old none swap sw 0 0\n/dev/x /swap ext4 defaults 0 2")
 	again, _ := fstab(disableSwapLine).Change(off)
 	expect.Equal(t, again, off)
-	on, _ := fstab(enableSwapLine).Change(off)
+	on, _ := fstab(enableLine).Change(off)
 	expect.Equal(t, on, before)
 }

@@ -21,10 +21,7 @@ func rename(_ context.Context, h *runtime.Host) (action.Plan, error) {
 		return action.Plan{}, nil
 	}
 	return action.Change(fmt.Sprintf("hostname %s -> %s\n", old, h.Name), func(ctx context.Context) error {
-		kept, err := h.Conn().Mark(ctx, oldNameMark)
-		if err == nil && kept == "" {
-			err = h.Conn().SetMark(ctx, kube.Scope, oldNameMark, old)
-		}
+		err := keepFirst(ctx, h, oldNameMark, old)
 		if err == nil {
 			_, err = h.Run(ctx, remote.Command{Script: setName, Args: []string{h.Name}})
 		}
@@ -41,4 +38,13 @@ func restoreName(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 		_, err := h.Run(ctx, remote.Command{Script: setName, Args: []string{old}})
 		return err
 	}), nil
+}
+
+// keepFirst notes what a host had before kk, unless an earlier run has done so.
+func keepFirst(ctx context.Context, h *runtime.Host, mark, value string) error {
+	kept, err := h.Conn().Mark(ctx, mark)
+	if err != nil || kept != "" {
+		return err
+	}
+	return h.Conn().SetMark(ctx, kube.Scope, mark, value)
 }

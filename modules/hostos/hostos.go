@@ -3,6 +3,9 @@
 package hostos
 
 import (
+	"context"
+	"slices"
+
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
@@ -22,6 +25,8 @@ func Claim(s *cluster.State) pipeline.Module {
 // Module prepares the operating system.
 func Module(s *cluster.State) pipeline.Module {
 	wanted := task.If(!s.System.SkipConfigureOS)
+	noSwap := task.All(wanted, task.If(RefusesSwap(s)))
+	var seen traitCache
 	return pipeline.Module{
 		Name: "os",
 		Tasks: []task.Task{
@@ -31,24 +36,79 @@ func Module(s *cluster.State) pipeline.Module {
 				return bootFiles(s, h)
 			})},
 			task.RemoteTask{Name: "hostname", Desc: "Name the hosts", Prepare: wanted, Action: action.Func(rename)},
-			task.RemoteTask{Name: "fstab", Desc: "Keep swap off at boot", Hosts: cluster.Nodes, Prepare: task.All(wanted, task.If(refusesSwap(s))), Action: fstab(disableSwapLine)},
-			task.RemoteTask{Name: "swap", Desc: "Turn swap off", Hosts: cluster.Nodes, Prepare: task.All(wanted, task.If(refusesSwap(s))), Action: swapOff},
+			task.RemoteTask{Name: "fstab", Desc: "Keep swap off at boot", Hosts: cluster.Nodes, Prepare: noSwap, Action: fstab(disableSwapLine)},
+			task.RemoteTask{Name: "swap", Desc: "Turn swap off", Hosts: cluster.Nodes, Prepare: noSwap, Action: swapOff},
 			task.RemoteTask{Name: "modules", Desc: "Load kernel modules", Hosts: cluster.Nodes, Prepare: wanted, Action: action.For(func(*runtime.Host) action.Command {
-				return loadModules(kernelModules(s))
+				return loadModules(KernelModules(s))
 			})},
-			task.RemoteTask{Name: "sysctls", Desc: "Set sysctls", Hosts: cluster.Nodes, Prepare: wanted, Action: setSysctls(sysctls(s))},
+			task.RemoteTask{Name: "sysctls", Desc: "Set sysctls", Hosts: cluster.Nodes, Prepare: wanted, Action: setSysctls(Sysctls(s))},
+			task.RemoteTask{
+				Name: "selinux", Desc: "Make SELinux permissive", Hosts: cluster.Nodes,
+				Prepare: task.All(wanted, seen.has(func(t Traits) bool { return t.Enforcing })), Action: action.Func(relaxSELinux),
+			},
+			task.RemoteTask{
+				Name: "firewall", Desc: "Let the cluster through the firewall",
+				Prepare: task.All(wanted, seen.has(func(t Traits) bool { return t.Firewall != "" })),
+				Action:  action.For(func(h *runtime.Host) opening { return openingFor(s, h.Host, seen.Get(h).Firewall) }),
+			},
+			task.RemoteTask{
+				Name: "timezone", Desc: "Set the time zone",
+				Prepare: task.All(wanted, seen.has(func(t Traits) bool { return s.System.Timezone != "" || t.zoneSet })), Action: timezone(s.System.Timezone),
+			},
+			task.RemoteTask{
+				Name: "ntp", Desc: "Set the time servers",
+				Prepare: task.All(wanted, seen.has(func(t Traits) bool { return len(s.System.NTPServers) > 0 || t.timeSet })),
+				Action:  action.For(func(h *runtime.Host) clock { return clockFor(s.Cluster, h.Host, seen.Get(h).Traits) }),
+			},
 		},
 	}
+}
+
+// Peers keeps up what each host knows of the others, and prepares nothing else.
+func Peers(s *cluster.State) pipeline.Module {
+	m := Module(s)
+	m.Name = "peers"
+	m.Tasks = slices.DeleteFunc(m.Tasks, func(t task.Task) bool { return t.ID() != "hosts" && t.ID() != "firewall" })
+	return m
 }
 
 // Undo returns the tasks that take back what Module did, apart from the files in
 // the host's record. Modules and sysctls stay as they are until the next boot,
 // since other software may have come to rely on them.
 func Undo(hosts task.Selector) []task.Task {
+	var seen traitCache
 	return []task.Task{
-		task.RemoteTask{Name: "fstab", Desc: "Give swap back", Hosts: hosts, Action: fstab(enableSwapLine)},
+		task.RemoteTask{
+			Name: "ntp", Desc: "Give the time servers back", Hosts: hosts, Prepare: seen.has(func(t Traits) bool { return t.timeSet }),
+			Action: action.For(func(h *runtime.Host) clock { return clock{Traits: seen.Get(h).Traits} }),
+		},
+		task.RemoteTask{Name: "timezone", Desc: "Give the time zone back", Hosts: hosts, Prepare: seen.has(func(t Traits) bool { return t.zoneSet }), Action: timezone("")},
+		task.RemoteTask{Name: "firewall", Desc: "Remove kk's firewall rules", Hosts: hosts, Action: opening{}},
+		task.RemoteTask{Name: "selinux", Desc: "Give SELinux its mode back", Hosts: hosts, Action: action.Func(restoreSELinux)},
+		task.RemoteTask{Name: "fstab", Desc: "Give swap back", Hosts: hosts, Action: fstab(enableLine)},
 		task.RemoteTask{Name: "swap", Desc: "Turn swap on", Hosts: hosts, Action: swapOn},
 		task.RemoteTask{Name: "hostname", Desc: "Give the hosts their old names", Hosts: hosts, Action: action.Func(restoreName)},
 		task.RemoteTask{Name: "hosts", Desc: "Take the nodes out of /etc/hosts", Hosts: hosts, Action: editHosts("")},
+	}
+}
+
+// traitCache lets whichever task comes first look, so that --only can pick any.
+type traitCache struct{ task.PerHost[cachedTraits] }
+
+type cachedTraits struct {
+	Traits
+	known bool
+}
+
+func (c *traitCache) has(trait func(Traits) bool) task.Prepare {
+	return func(ctx context.Context, h *runtime.Host) (bool, error) {
+		if !c.Get(h).known {
+			t, err := Inspect(ctx, h)
+			if err != nil {
+				return false, err
+			}
+			c.Set(h, cachedTraits{t, true})
+		}
+		return trait(c.Get(h).Traits), nil
 	}
 }

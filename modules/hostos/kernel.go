@@ -10,7 +10,8 @@ import (
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
-func kernelModules(s *cluster.State) []string {
+// KernelModules are those that a node needs.
+func KernelModules(s *cluster.State) []string {
 	modules := []string{"overlay", "br_netfilter"}
 	if s.ProxyMode == config.ProxyIPVS {
 		modules = append(modules, "ip_vs", "ip_vs_rr", "ip_vs_wrr", "ip_vs_sh", "nf_conntrack")
@@ -18,9 +19,9 @@ func kernelModules(s *cluster.State) []string {
 	return modules
 }
 
-// hasModule tests for the feature, since modprobe fails on one that is built in
-// when the host has no /lib/modules.
-const hasModule = `has() {
+// HasModule defines the shell function has. It tests for the feature, since
+// modprobe fails on one that is built in when the host has no /lib/modules.
+const HasModule = `has() {
 	case $1 in
 	overlay) grep -qw overlay /proc/filesystems ;;
 	br_netfilter) [ -e /proc/sys/net/bridge/bridge-nf-call-iptables ] ;;
@@ -32,13 +33,13 @@ const hasModule = `has() {
 func loadModules(modules []string) action.Command {
 	return action.Command{
 		Args:   modules,
-		Unless: hasModule + `for module; do has "$module" || exit; done`,
-		Script: hasModule + `for module; do has "$module" || modprobe "$module" || exit; done`,
+		Unless: HasModule + `for module; do has "$module" || exit; done`,
+		Script: HasModule + `for module; do has "$module" || modprobe "$module" || exit; done`,
 	}
 }
 
-// sysctls are the switches that must be on.
-func sysctls(s *cluster.State) []string {
+// Sysctls are the switches that must be on.
+func Sysctls(s *cluster.State) []string {
 	names := []string{"net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables"}
 	if len(s.Network.PodCIDRs) > 1 {
 		names = append(names, "net.ipv6.conf.all.forwarding", "net.bridge.bridge-nf-call-ip6tables")
@@ -69,9 +70,9 @@ func bootFiles(s *cluster.State, h *runtime.Host) action.Copies {
 		add("/etc/cloud/cloud.cfg.d/99-kubekeel.cfg", "preserve_hostname: true\nmanage_etc_hosts: false\n")
 	}
 	if h.Has(config.RoleKubernetes) {
-		add("/etc/modules-load.d/kubekeel.conf", strings.Join(kernelModules(s), "\n")+"\n")
+		add("/etc/modules-load.d/kubekeel.conf", strings.Join(KernelModules(s), "\n")+"\n")
 		// The name sorts after 99-sysctl.conf, where hardened hosts turn forwarding off.
-		add("/etc/sysctl.d/99-zz-kubekeel.conf", strings.Join(sysctls(s), " = 1\n")+" = 1\n")
+		add("/etc/sysctl.d/99-zz-kubekeel.conf", strings.Join(Sysctls(s), " = 1\n")+" = 1\n")
 	}
 	return files
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 )
 
-// refusesSwap reports whether the kubelet would fail on a host with swap.
-func refusesSwap(s *cluster.State) bool {
+// RefusesSwap reports whether the kubelet would fail on a host with swap.
+func RefusesSwap(s *cluster.State) bool {
 	kubelet := struct {
 		FailSwapOn bool `yaml:"failSwapOn"`
 	}{FailSwapOn: true}
@@ -16,17 +16,9 @@ func refusesSwap(s *cluster.State) bool {
 	return kubelet.FailSwapOn
 }
 
-const disabled = "#kubekeel "
-
 func fstab(change func(line string) string) action.Edit {
 	// Mount options can hold passwords.
-	return action.Edit{Path: "/etc/fstab", Secret: true, Change: func(text string) (string, error) {
-		var b strings.Builder
-		for line := range strings.Lines(text) {
-			b.WriteString(change(line))
-		}
-		return b.String(), nil
-	}}
+	return action.Edit{Path: "/etc/fstab", Secret: true, Change: func(text string) (string, error) { return mapLines(text, change), nil }}
 }
 
 func disableSwapLine(line string) string {
@@ -35,8 +27,6 @@ func disableSwapLine(line string) string {
 	}
 	return line
 }
-
-func enableSwapLine(line string) string { return strings.TrimPrefix(line, disabled) }
 
 // Masking swap.target stops what fstab does not list: swap units, zram and
 // partitions found by their type. The odd spelling of the link tells kk's from

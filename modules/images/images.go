@@ -12,6 +12,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/containerd"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -19,7 +20,9 @@ import (
 
 // Core imports the images that kubeadm needs.
 func Core(s *cluster.State, g cluster.Group) pipeline.Module {
-	return module(s, "images"+g.Suffix, g.Hosts, func(i artifact.Item) bool { return i.Part == artifact.Node })
+	m := module(s, "images"+g.Suffix, g.Hosts, func(i artifact.Item) bool { return i.Part == artifact.Node })
+	m.Tasks = append(m.Tasks, containerd.Sandbox(s, g.Hosts))
+	return m
 }
 
 // Rest imports the images of what runs on top, which can wait until kubeadm has begun.

@@ -1,0 +1,162 @@
+package hostos
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+)
+
+const (
+	timeBlock     block = "time"
+	timesyncdConf       = "/etc/systemd/timesyncd.conf.d/kubekeel.conf"
+)
+
+// clock sets a host's time servers. Without servers or clients, it gives the old ones back.
+type clock struct {
+	Traits
+	servers []string
+	// clients are the addresses that this host gives the time to.
+	clients []string
+}
+
+// ServesTime reports whether system.ntpServers names the host.
+func ServesTime(c *config.Cluster, h config.Host) bool {
+	return slices.ContainsFunc(c.System.NTPServers, func(server string) bool { return names(server, h) })
+}
+
+func names(server string, h config.Host) bool {
+	return strings.EqualFold(server, h.Name) || server == h.InternalAddress.String()
+}
+
+func clockFor(c *config.Cluster, on config.Host, t Traits) clock {
+	k, serves := clock{Traits: t}, ServesTime(c, on)
+	for _, server := range c.System.NTPServers {
+		switch i := slices.IndexFunc(c.Hosts, func(h config.Host) bool { return names(server, h) }); {
+		case i < 0:
+			k.servers = append(k.servers, server)
+		case c.Hosts[i].Name != on.Name:
+			k.servers = append(k.servers, c.Hosts[i].InternalAddress.String())
+		}
+	}
+	for _, h := range c.Hosts {
+		if serves && h.Name != on.Name {
+			k.clients = append(k.clients, h.InternalAddress.String())
+		}
+	}
+	return k
+}
+
+func (k clock) wanted() bool { return k.servers != nil || k.clients != nil }
+
+// Plan implements [action.Action].
+func (k clock) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+	var configure action.Action
+	service := action.Service{Name: "chronyd", State: action.Running, Enabled: new(true), Scope: kube.Scope}
+	switch {
+	case k.ChronyConf != "":
+		configure, service.RestartOn = action.Edit{Path: k.ChronyConf, Change: k.chronyConf}, []string{k.ChronyConf}
+		if path.Dir(k.ChronyConf) == "/etc/chrony" {
+			service.Name = "chrony" // Debian's, where chronyd is only an alias
+		}
+	case k.wanted() && (!k.Timesyncd || k.clients != nil):
+		return action.Plan{}, action.Permanent(errors.New("system.ntpServers needs chrony on this host\n  Install it, then run the same command again."))
+	default:
+		configure, service.Name, service.RestartOn = k.timesyncdConf(), "systemd-timesyncd", []string{timesyncdConf}
+	}
+	if !k.wanted() {
+		service.State, service.Enabled = "", nil
+	}
+	first, err := configure.Plan(ctx, h)
+	if err != nil {
+		return first, err
+	}
+	second, err := service.Plan(ctx, h)
+	if err != nil || first.Apply == nil {
+		return second, err
+	}
+	return action.Change(first.Diff+second.Diff, func(ctx context.Context) error {
+		if _, err := first.Apply(ctx); err != nil {
+			return err
+		}
+		return action.Do(ctx, h, service)
+	}), nil
+}
+
+func (k clock) timesyncdConf() action.Action {
+	if !k.wanted() {
+		return action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
+			return action.Change("remove "+timesyncdConf+"\n", func(ctx context.Context) error { return h.Conn().Remove(ctx, timesyncdConf) }), nil
+		})
+	}
+	text := "# Written by kk.\n[Time]\nNTP=\nNTP=" + strings.Join(k.servers, " ") + "\n"
+	return action.Copy{Source: action.Bytes([]byte(text)), Dest: timesyncdConf, Mode: 0o644, Scope: kube.Scope}
+}
+
+// chronyConf comments out the host's own sources if the file gives it others.
+func (k clock) chronyConf(text string) (string, error) {
+	text, err := timeBlock.replace(k.ChronyConf, text, "")
+	if text = mapLines(text, enableLine); err != nil || !k.wanted() {
+		return text, err
+	}
+	var b strings.Builder
+	for _, server := range k.servers {
+		fmt.Fprintf(&b, "server %s iburst\n", server)
+	}
+	for _, client := range k.clients {
+		fmt.Fprintf(&b, "allow %s\n", client)
+	}
+	if k.clients != nil {
+		// In an air gap a server has no source. Of several, orphan makes one lead.
+		b.WriteString("local stratum 10 orphan\n")
+	}
+	if k.servers != nil {
+		b.WriteString("makestep 1 3\n")
+		text = mapLines(text, func(line string) string {
+			if fields := strings.Fields(line); len(fields) > 1 && (fields[0] == "server" || fields[0] == "pool") {
+				return disabled + line
+			}
+			return line
+		})
+	}
+	return timeBlock.replace(k.ChronyConf, text, b.String())
+}
+
+// keptSuffix marks the copy of a file as it was before kk.
+const keptSuffix = ".before-kubekeel"
+
+// timezone needs no D-Bus, which timedatectl does. With no zone it gives the old one back.
+func timezone(zone string) action.Action {
+	if zone == "" {
+		return action.Command{Args: []string{keptSuffix}, Script: `for file in /etc/timezone /etc/localtime; do
+	[ ! -e "$file$1" ] && [ ! -L "$file$1" ] || mv -fT "$file$1" "$file" || exit
+done`}
+	}
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		args := []string{zone, keptSuffix}
+		out, err := h.Run(ctx, remote.Command{Script: `readlink /etc/localtime || true`})
+		if err != nil || strings.HasSuffix(string(out.Stdout), "/zoneinfo/"+zone+"\n") {
+			return action.Plan{}, err
+		}
+		return action.Change("time zone -> "+zone+"\n", func(ctx context.Context) error {
+			_, err := h.Run(ctx, remote.Command{Script: setZone, Args: args})
+			return err
+		}), nil
+	})
+}
+
+const setZone = `[ -f "/usr/share/zoneinfo/$1" ] || { echo "the host knows no time zone $1; check its spelling, or install tzdata" >&2; exit 1; }
+[ -e /etc/localtime ] || ln -sfT /usr/share/zoneinfo/UTC /etc/localtime
+for file in /etc/localtime /etc/timezone; do
+	[ ! -e $file ] || [ -e "$file$2" ] || cp -aT $file "$file$2" || exit
+done
+[ ! -e /etc/timezone ] || echo "$1" >/etc/timezone || exit
+ln -sfT "/usr/share/zoneinfo/$1" /etc/localtime`

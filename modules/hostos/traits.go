@@ -1,0 +1,88 @@
+package hostos
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+)
+
+// Family is a group of distributions that share a package manager and a layout.
+type Family string
+
+// The families. An unknown distribution has none.
+const (
+	Debian Family = "Debian"
+	RHEL   Family = "RHEL"
+	SUSE   Family = "SUSE"
+)
+
+var families = map[string]Family{
+	"debian": Debian, "ubuntu": Debian,
+	"rhel": RHEL, "centos": RHEL, "fedora": RHEL,
+	"suse": SUSE, "opensuse": SUSE, "sles": SUSE,
+	// These set no ID_LIKE. Kylin's desktop edition does, and that wins.
+	"openeuler": RHEL, "kylin": RHEL, "uos": RHEL,
+}
+
+// FamilyOf returns the family of a host's distribution.
+func FamilyOf(f runtime.Facts) Family {
+	for _, id := range append(slices.Clone(f.OSLike), f.OS) {
+		if family, ok := families[strings.ToLower(id)]; ok {
+			return family
+		}
+	}
+	return ""
+}
+
+// Traits are the parts of a host that decide how it is prepared.
+type Traits struct {
+	// Firewall is firewalld or ufw if that is on.
+	Firewall string
+	// Enforcing says that SELinux enforces now, or will after a boot.
+	Enforcing bool
+	// ChronyConf is the path of chrony's configuration, if chrony is installed.
+	ChronyConf string
+	Timesyncd  bool
+
+	// timeSet and zoneSet say that an earlier run changed the time servers or the zone.
+	timeSet, zoneSet bool
+}
+
+const traitsScript = `! command -v firewall-cmd >/dev/null || ! systemctl -q is-active firewalld || echo firewall firewalld
+! command -v ufw >/dev/null || ! grep -qsx ENABLED=yes /etc/ufw/ufw.conf || echo firewall ufw
+[ ! -e /sys/fs/selinux/enforce ] || ! grep -qsxE '1|SELINUX="?enforcing"?' /sys/fs/selinux/enforce /etc/selinux/config || echo enforcing
+for file in /etc/chrony/chrony.conf /etc/chrony.conf; do
+	[ -e $file ] && command -v chronyd >/dev/null || continue
+	echo chrony $file
+	! grep -qxF "$1" $file || echo timeset
+	break
+done
+[ ! -e /usr/lib/systemd/systemd-timesyncd ] && [ ! -e /lib/systemd/systemd-timesyncd ] || echo timesyncd
+[ ! -e "$2" ] || echo timeset
+[ ! -e "$3" ] && [ ! -L "$3" ] || echo zoneset`
+
+// Inspect reads a host's traits, in one round trip.
+func Inspect(ctx context.Context, h *runtime.Host) (Traits, error) {
+	out, err := h.Run(ctx, remote.Command{Script: traitsScript, Args: []string{timeBlock.begin(), timesyncdConf, "/etc/localtime" + keptSuffix}})
+	var t Traits
+	for line := range strings.Lines(string(out.Stdout)) {
+		switch key, value, _ := strings.Cut(strings.TrimSpace(line), " "); key {
+		case "firewall":
+			t.Firewall = value
+		case "enforcing":
+			t.Enforcing = true
+		case "chrony":
+			t.ChronyConf = value
+		case "timesyncd":
+			t.Timesyncd = true
+		case "timeset":
+			t.timeSet = true
+		case "zoneset":
+			t.zoneSet = true
+		}
+	}
+	return t, err
+}
