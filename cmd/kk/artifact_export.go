@@ -32,7 +32,7 @@ func (f *wishFlags) add(cmd *cobra.Command) {
 	flags.StringVarP(&f.manifest, "manifest", "m", "", "the Manifest `file`; with -f, it adds versions, images, packages and checksums")
 	flags.StringSliceVar(&f.Kubernetes, "with-kubernetes", nil, "Kubernetes `versions`, in place of the files'")
 	flags.StringSliceVar(&f.Arches, "arch", nil, "`architectures` of the hosts that the file gives none (default amd64)")
-	flags.StringSliceVar(&f.Images, "image", nil, "more `images`, for workloads")
+	flags.StringSliceVar(&f.Images, "image", nil, "more `images`, for workloads; NAME=SOURCE bundles one under another name")
 	flags.BoolVar(&f.localStorage, "with-local-storage", false, "also what this flag of create cluster needs")
 }
 

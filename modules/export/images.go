@@ -2,6 +2,7 @@ package export
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -66,13 +67,16 @@ func isNoImage(err error) bool {
 // pull is one image on its way into the artifact.
 type pull struct {
 	*export
+	// name is where the image comes from.
 	name client.Name
 	repo *client.Repository
+	// pinned says that pods will ask for it by digest.
+	pinned bool
 }
 
 // addImage resolves the name once, so that all architectures are of one release.
 func (x *export) addImage(ctx context.Context, image string, w wanted) (err error) {
-	p := pull{export: x, name: client.ParseName(image)}
+	p := pull{export: x, name: client.ParseName(cmp.Or(x.Sources[image], image)), pinned: strings.Contains(image, "@")}
 	if p.repo, err = x.Registries.Open(ctx, x.Mirrors.repository(p.name.Repository)); err != nil {
 		return err
 	}
@@ -105,7 +109,7 @@ func (p pull) platform(ctx context.Context, top *remote.Descriptor, arch string)
 	if err != nil {
 		return spec, err
 	}
-	if manifest == top || p.name.Digest == "" {
+	if manifest == top || !p.pinned {
 		return artifact.ImageSpec{MediaType: string(manifest.MediaType), Target: blobs[0], Blobs: blobs[1:]}, nil
 	}
 

@@ -18,7 +18,7 @@ type Mirrors struct {
 
 // Only public hosts, so that a private URL or image name is never sent to a third party.
 var (
-	chinaFileHosts  = []string{"dl.k8s.io", "get.helm.sh", "github.com"}
+	chinaFileHosts  = []string{"dl.k8s.io", "get.helm.sh", "github.com", "raw.githubusercontent.com"}
 	chinaImageHosts = []string{"docker.io", "gcr.io", "ghcr.io", "quay.io", "registry.k8s.io"}
 )
 

@@ -75,6 +75,19 @@ func (o *Online) Versions(kubernetes string) (artifact.Versions, error) {
 	return DefaultVersions(kubernetes, o.exporter.Warn)
 }
 
+// Releases lists what has been imported, and the first release of each minor that kk knows.
+func (o *Online) Releases() []config.Version {
+	var all []config.Version
+	if o.imported != nil {
+		all = o.imported.Releases()
+	}
+	for _, m := range minors {
+		first, _ := config.ParseVersion(fmt.Sprintf("v1.%d.0", m.minor))
+		all = append(all, first)
+	}
+	return all
+}
+
 // AtHand returns what the store holds, or nil.
 func (o *Online) AtHand() *artifact.Bundle {
 	o.mu.Lock()

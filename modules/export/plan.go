@@ -20,6 +20,8 @@ type Plan struct {
 	// Extras are images for workloads, for each of Arches.
 	Extras []string
 	Arches []string
+	// Sources says where those of Extras come from that are bundled under another name.
+	Sources map[string]string
 	// Addons lead to more images, which show only once they are downloaded.
 	Addons  []config.Addon
 	Systems []config.OperatingSystem
@@ -40,6 +42,7 @@ type Wish struct {
 	Kubernetes []string
 	// Arches replace the Manifest's, and are for hosts whose arch is not stated.
 	Arches []string
+	// Images are each NAME, or NAME=SOURCE.
 	Images []string
 	// Versions, if set, replaces kk's own table and the Manifest's components.
 	Versions func(kubernetes string) (artifact.Versions, error)
@@ -72,8 +75,8 @@ func (w Wish) Plan(warn func(string)) (Plan, error) {
 			p.addHosts(c, v, arches)
 		}
 	}
-	p.addExtras(slices.Concat(m.Images, w.Images), warn)
-	return p, nil
+	err = p.addExtras(slices.Concat(m.Images, w.Images), warn)
+	return p, err
 }
 
 func (w Wish) versions(release string, m *config.Manifest, warn func(string)) (artifact.Versions, error) {
@@ -162,10 +165,18 @@ var kubeKeyCopies = []string{
 	"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy", "pause", "etcd", "k8s-dns-node-cache",
 }
 
-func (p *Plan) addExtras(images []string, warn func(string)) {
+func (p *Plan) addExtras(images []string, warn func(string)) error {
 	var left []string
-	for _, image := range images {
+	p.Sources = map[string]string{}
+	for _, given := range images {
+		image, source, renamed := strings.Cut(given, "=")
 		name := client.ParseName(image)
+		if !anyImage.MatchString(image) || renamed && (!anyImage.MatchString(source) || name.Digest != "") {
+			return fmt.Errorf("%q is not an image's name, or NAME:TAG=SOURCE\n  Write it like docker.io/library/busybox:1.37.", given)
+		}
+		if renamed {
+			p.Sources[name.String()] = source
+		}
 		folder, base := path.Split(name.Repository)
 		if strings.HasPrefix(path.Base(folder), "kubesphere") && slices.Contains(kubeKeyCopies, base) {
 			left = append(left, image)
@@ -176,6 +187,7 @@ func (p *Plan) addExtras(images []string, warn func(string)) {
 	if len(left) > 0 {
 		warn("leaving out KubeKey's copies of images that kk takes from their makers: " + strings.Join(left, ", "))
 	}
+	return nil
 }
 
 // everyCluster returns clusters that between them need all that a Manifest's

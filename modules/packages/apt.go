@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
@@ -34,6 +35,16 @@ func (apt) absent(ctx context.Context, h *runtime.Host, names []string) ([]strin
 			return matched
 		})
 	}), err
+}
+
+func (apt) unheld(files []artifact.Item, names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(wanted string) bool {
+		name := wanted[:strings.IndexAny(wanted+"=", "=:")]
+		return slices.ContainsFunc(files, func(file artifact.Item) bool {
+			matched, _ := path.Match(name+"_*", path.Base(file.Name))
+			return matched
+		})
+	})
 }
 
 // aptInstall removes nothing, and keeps the host's own config files.

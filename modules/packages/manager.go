@@ -21,6 +21,8 @@ type manager interface {
 	pick(debs, rpms []string) []string
 	// absent returns those of the names that are not installed.
 	absent(ctx context.Context, h *runtime.Host, names []string) ([]string, error)
+	// unheld returns those of the names that the files cannot give, as far as their names show.
+	unheld(files []artifact.Item, names []string) []string
 	fromRepositories(ctx context.Context, h *runtime.Host, names []string) error
 	// fromFolder installs the names, and of the other files in a folder only those that they need.
 	fromFolder(ctx context.Context, h *runtime.Host, folder string, files, names []string) error

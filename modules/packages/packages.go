@@ -91,10 +91,15 @@ func look(ctx context.Context, s *cluster.State, h *runtime.Host) (w work, err e
 	if b := s.Supplier.AtHand(); b != nil {
 		w.files = filesFor(b.Contents(), h.Facts, w.manager.extension())
 	}
-	if _, offline := s.Supplier.(cluster.Offline); offline && w.files == nil {
-		return work{}, refusal.Input("Add them under operatingSystems in a Manifest and export again, or run kk init os without -a to use the host's repositories.",
-			"it lacks %s, and the artifact has no packages for %s %s (%s)", strings.Join(w.names, ", "), h.Facts.OS, h.Facts.OSVersion, h.Facts.Arch)
+	unheld := strings.Join(w.manager.unheld(w.files, w.names), ", ")
+	if unheld == "" {
+		return w, nil
 	}
+	if _, offline := s.Supplier.(cluster.Offline); offline {
+		return work{}, refusal.Input("Add them under operatingSystems in a Manifest and export again, or run kk init os without -a to use the host's repositories.",
+			"it lacks %s, and the artifact has no such packages for %s %s (%s)", unheld, h.Facts.OS, h.Facts.OSVersion, h.Facts.Arch)
+	}
+	w.files = nil
 	return w, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
@@ -23,6 +24,14 @@ for name; do rpm --quiet -q "$name" || rpm --quiet -q --whatprovides "$name" || 
 func (rpm) absent(ctx context.Context, h *runtime.Host, names []string) ([]string, error) {
 	out, err := h.Run(ctx, remote.Command{Script: rpmAbsent, Args: names})
 	return strings.Fields(string(out.Stdout)), err
+}
+
+// unheld cannot go by file names, since iptables, for one, is in iptables-nft.
+func (rpm) unheld(files []artifact.Item, names []string) []string {
+	if len(files) == 0 {
+		return names
+	}
+	return nil
 }
 
 const rpmRepositories = `for tool in dnf yum; do

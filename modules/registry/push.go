@@ -13,39 +13,56 @@ import (
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/download"
 	"github.com/kubekeel/kubekeel/modules/registry/client"
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 const imagesAtOnce = 4
 
+// Check only looks. It fails, before any host is changed, where [Push] would:
+// on a registry that cannot be used, or a damaged image. It follows [cluster.Supply].
+func Check(s *cluster.State) pipeline.Module {
+	return pushModule(s, "push-check", "Check the registry", func(ctx context.Context, c client.Client) (action.Plan, error) {
+		_, err := planPush(ctx, s, c)
+		return action.Plan{}, err
+	})
+}
+
 // Push fills privateRegistry from what the supplier has, if s.Pushes says so. Each registry
 // host has its own storage, so each is filled, over its SSH connection.
 func Push(s *cluster.State) pipeline.Module {
-	m := pipeline.Module{Name: "push"}
+	return pushModule(s, "push", "Push images", func(ctx context.Context, c client.Client) (action.Plan, error) {
+		return planPush(ctx, s, c)
+	})
+}
+
+func pushModule(s *cluster.State, name, desc string, plan func(context.Context, client.Client) (action.Plan, error)) pipeline.Module {
+	m := pipeline.Module{Name: name}
 	switch {
 	case !s.Pushes():
 	case len(s.HostsWith(config.RoleRegistry)) == 0:
 		m.Tasks = []task.Task{task.LocalTask{
-			Name: "images", Desc: "Push images", Timeout: cluster.TransferTimeout,
+			Name: "images", Desc: desc, Timeout: cluster.TransferTimeout,
 			Plan: func(ctx context.Context, _ *runtime.Runtime) (action.Plan, error) {
-				return planPush(ctx, s, client.Client{Settings: s.Registry})
+				return plan(ctx, client.Client{Settings: s.Registry})
 			},
 		}}
 	default:
 		m.Tasks = []task.Task{task.RemoteTask{
-			Name: "images", Desc: "Push images", Hosts: registryHosts, Timeout: cluster.TransferTimeout,
+			Name: "images", Desc: desc, Hosts: registryHosts, Timeout: cluster.TransferTimeout,
 			Action: action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 				c, err := clientOn(ctx, s, h)
 				if err != nil {
 					return action.Plan{}, err
 				}
-				plan, err := planPush(ctx, s, c)
-				if err != nil && c.Certificate == nil {
+				p, err := plan(ctx, c)
+				if err != nil && c.Certificate == nil && download.FaultOf(err) == download.FaultConnection {
 					err = fmt.Errorf("%w\n  If this host is to run kk's own registry, run kk init registry first.", err)
 				}
-				return plan, err
+				return p, err
 			}),
 		}}
 	}
@@ -78,6 +95,7 @@ func planPush(ctx context.Context, s *cluster.State, c client.Client) (action.Pl
 		return action.Plan{}, err
 	}
 	var lacking []client.Upload
+	var items []artifact.Item
 	var diff strings.Builder
 	held := make([]bool, len(uploads))
 	err = each(ctx, uploads, func(ctx context.Context, i int, u client.Upload) (err error) {
@@ -86,17 +104,15 @@ func planPush(ctx context.Context, s *cluster.State, c client.Client) (action.Pl
 	})
 	for i, u := range uploads {
 		if !held[i] {
-			lacking = append(lacking, u)
+			lacking, items = append(lacking, u), append(items, u.Items()...)
 			fmt.Fprintln(&diff, "push", u.Name)
 		}
 	}
 	if err != nil || lacking == nil {
 		return action.Plan{}, err
 	}
-	for _, u := range lacking {
-		if err := b.Verify(ctx, u.Items()); err != nil {
-			return action.Plan{}, err
-		}
+	if err := b.Verify(ctx, items); err != nil {
+		return action.Plan{}, err
 	}
 	return action.Change(diff.String(), func(ctx context.Context) error {
 		return each(ctx, lacking, func(ctx context.Context, _ int, u client.Upload) error {

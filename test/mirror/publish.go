@@ -3,6 +3,7 @@ package mirror
 import (
 	"archive/tar"
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"debug/elf"
 	"encoding/binary"
@@ -46,20 +47,29 @@ func (m *Mirror) PublishSamples(t testing.TB, items []artifact.Item) {
 	}
 }
 
-// PublishBundle takes an artifact apart, and publishes its contents as their makers would.
-func (m *Mirror) PublishBundle(t testing.TB, b *artifact.Bundle) {
+// PublishStandIns publishes each item that a bundle holds in some version, as
+// its maker would publish the version that is asked for.
+func (m *Mirror) PublishStandIns(t testing.TB, b *artifact.Bundle, items []artifact.Item) {
 	t.Helper()
-	files := map[artifact.Item][]byte{}
+	files, images := map[artifact.Item][]byte{}, map[string]string{}
 	for _, e := range b.Contents() {
-		if e.Kind != artifact.KindImage {
-			files[e.Item] = Read(t, b, e.Item)
+		for _, item := range items {
+			switch {
+			case item.Kind != e.Kind || item.Arch != e.Arch:
+			case item.Kind != artifact.KindImage && item.Name == e.Name:
+				files[item] = Read(t, b, e.Item)
+			case item.Kind == artifact.KindImage && client.ParseName(item.Name).Repository == client.ParseName(e.Name).Repository:
+				images[e.Name] = m.Registry.Host + "/" + item.Name
+			}
 		}
 	}
 	m.PublishFiles(t, files)
-	uploads, err := client.Uploads(b, func(image string) string { return m.Registry.Host + "/" + image })
+	uploads, err := client.Uploads(b, func(image string) string { return cmp.Or(images[image], image) })
 	expect.NoError(t, err)
 	for _, u := range uploads {
-		expect.NoError(t, client.Client{CAFiles: []string{m.CAFile}}.Push(t.Context(), u))
+		if strings.HasPrefix(u.Name.Repository, m.Registry.Host+"/") {
+			expect.NoError(t, client.Client{CAFiles: []string{m.CAFile}}.Push(t.Context(), u))
+		}
 	}
 }
 
@@ -103,13 +113,14 @@ func (m *Mirror) PublishFiles(t testing.TB, files map[artifact.Item][]byte) {
 // publish writes the checksum in the form that this maker's release script does.
 func (m *Mirror) publish(at export.Location, content []byte) {
 	m.Put(at.URL, content)
-	line := fmt.Sprintf("%s  %s\n", SHA256(content), path.Base(at.URL))
+	sum := SHA256(content)
+	line := fmt.Sprintf("%s  %s\n", sum, path.Base(at.URL))
 	switch others := string(m.Get(at.Checksums)); {
 	case at.Checksums == "":
 	case strings.Contains(at.URL, "dl.k8s.io"):
-		m.Put(at.Checksums, []byte(SHA256(content)))
+		m.Put(at.Checksums, []byte(sum))
 	case strings.Contains(at.URL, "/distribution/"):
-		m.Put(at.Checksums, []byte(SHA256(content)+"\n"))
+		m.Put(at.Checksums, []byte(sum+"\n"))
 	case strings.Contains(at.URL, "/runc/"):
 		m.Put(at.Checksums, []byte("-----BEGIN PGP SIGNED MESSAGE-----\nHash: SHA512\n\n"+line+others+"-----BEGIN PGP SIGNATURE-----\n"))
 	default:

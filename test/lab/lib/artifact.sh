@@ -1,19 +1,63 @@
 # shellcheck shell=bash
-# Real programs, gathered into the folder that mkartifact turns into an artifact.
+# The lab's artifact: real programs that mkartifact assembles, or else an export.
 
 CNI_VERSION=1.3.0
 HELM_VERSION=4.2.0
 
 lab_artifact() {
-	local version=${1:-v1.34.3} etcd extra='' dir
+	local version=${1:-v1.34.3} dir
 	version=${version#v}
+	[[ $(uname -m) == x86_64 ]] || die "the lab runs on x86-64 only"
+	command -v go >/dev/null || die "go is not on PATH; install Go, or keep your PATH with: sudo env PATH=\"\$PATH\" ..."
+	if command -v micromamba >/dev/null; then
+		dir=$(assembled "$version")
+	else
+		dir=$(exported "$version")
+	fi
+
+	# Every change to the format leaves a few hundred megabytes behind.
+	touch "$dir"
+	find "$CACHE" -maxdepth 1 -name 'artifact-*' -mmin +360 -exec rm -rf {} +
+	echo "$dir/kubekeel-v$version.tar"
+}
+
+# exported VERSION prints the folder of an artifact that kk downloads from the makers.
+exported() {
+	local code
+	[[ $1 =~ ^1\.[0-9]+\.[0-9]+$ ]] || die "'$1' is not a Kubernetes release; give one like v1.34.3"
+	[[ -z ${KK_LAB_EXTRA:-} ]] || die "KK_LAB_EXTRA needs micromamba on PATH; install it, or unset KK_LAB_EXTRA"
+	code=$(digest "$HERE"/../../{modules/export,runtime/artifact})
+	cached artifact-exported build_export "$1" "$code" "${KK_MIRROR:-}" "${KK_IMAGE_MIRROR:-}"
+}
+
+build_export() {
+	say "micromamba is not on PATH, so kk artifact export downloads upstream's own builds"
+	# An export dials no host, so the addresses are only examples.
+	cat >"$1/cluster.yaml" <<-YAML
+		apiVersion: kubekeel/v1
+		kind: Cluster
+		metadata: {name: lab}
+		spec:
+		  hosts: [{name: node1, address: 203.0.113.11, arch: amd64}]
+		  roleGroups: {control-plane: [node1], etcd: [node1], worker: [node1]}
+		  etcd: {type: kubeadm}
+		  network: {plugin: bridge}
+		  loadBalancer: {type: metallb}
+	YAML
+	CGO_ENABLED=0 go -C "$HERE/../.." build -buildvcs=false -ldflags='-s -w' -o "$1/kk" ./cmd/kk
+	KK_CACHE=${KK_CACHE:-$CACHE/downloads} "$1/kk" artifact export -f "$1/cluster.yaml" -o "$1/kubekeel-v$2.tar" \
+		--with-kubernetes "v$2" --image docker.io/library/busybox:lab=docker.io/library/busybox:1.37.0
+	rm "$1/kk"
+}
+
+# assembled VERSION prints the folder of an artifact made from packages and Go modules.
+assembled() {
+	local version=$1 etcd extra='' dir
 	case $version in
 	1.34.3) etcd=etcd ;;
 	1.33.4) etcd='etcd-3.5' ;;
-	*) die "the lab cannot build Kubernetes '$1'; choose v1.34.3 or v1.33.4" ;;
+	*) die "the lab cannot build Kubernetes 'v$1'; choose v1.34.3 or v1.33.4" ;;
 	esac
-	[[ $(uname -m) == x86_64 ]] || die "the lab runs on x86-64 only"
-	command -v go >/dev/null || die "go is not on PATH; install Go, or keep your PATH with: sudo env PATH=\"\$PATH\" ..."
 	if [[ ${KK_LAB_EXTRA:-} ]]; then
 		[[ -d $KK_LAB_EXTRA ]] || die "KK_LAB_EXTRA is '$KK_LAB_EXTRA', which is not a folder"
 		extra=$(realpath "$KK_LAB_EXTRA")
@@ -37,12 +81,7 @@ lab_artifact() {
 	root=$(rootfs)
 	code=$(digest "$HERE"/{mkartifact,chart,../../runtime/artifact} ${extra:+"$extra"})
 	code+=$(declare -f stage_images stage_netfilter | sha256sum)
-	dir=$(cached artifact build_artifact "$version" "$etcd" "$root" "$extra" "$code" "${programs[@]}")
-
-	# Every change to the format leaves a few hundred megabytes behind.
-	touch "$dir"
-	find "$CACHE" -maxdepth 1 -name 'artifact-*' -mmin +360 -exec rm -rf {} +
-	echo "$dir/kubekeel-v$version.tar"
+	cached artifact build_artifact "$version" "$etcd" "$root" "$extra" "$code" "${programs[@]}"
 }
 
 build_conda() {
