@@ -18,14 +18,16 @@ type Host struct {
 	runtime    *Runtime
 	local      bool
 	connecting sync.Mutex
+	err        error
 	conn       atomic.Pointer[remote.Conn]
 }
 
 // Connect logs in, elevates and reads the facts. It does nothing if that has
 // been done. A pipeline connects its hosts by itself.
-func (h *Host) Connect(ctx context.Context) error {
+func (h *Host) Connect(ctx context.Context) (err error) {
 	h.connecting.Lock()
 	defer h.connecting.Unlock()
+	defer func() { h.err = err }()
 	if h.Conn() != nil {
 		return nil
 	}
@@ -39,6 +41,13 @@ func (h *Host) Connect(ctx context.Context) error {
 	}
 	h.conn.Store(conn)
 	return nil
+}
+
+// Err returns the error of the last Connect, or nil.
+func (h *Host) Err() error {
+	h.connecting.Lock()
+	defer h.connecting.Unlock()
+	return h.err
 }
 
 // Conn returns the connection, which is nil before Connect.

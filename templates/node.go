@@ -14,6 +14,7 @@ var (
 	KubeadmInit    = parse("kubeadm-init.yaml")
 	KubeadmCluster = parse("kubeadm-cluster.yaml")
 	KubeadmJoin    = parse("kubeadm-join.yaml")
+	KubeadmApplied = parse("kubeadm-applied.yaml")
 	KubeletConfig  = parse("kubelet.yaml")
 	KubeProxy      = parse("kube-proxy.yaml")
 	AuditPolicy    = parse("audit-policy.yaml")

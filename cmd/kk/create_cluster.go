@@ -27,6 +27,7 @@ func createClusterCommand(a *app) *cobra.Command {
 	op.file.addVersion(cmd)
 	op.file.addRuntime(cmd)
 	addSupplyFlags(cmd, &op.options)
+	addPreflightFlags(cmd, &op.options)
 	flags := cmd.Flags()
 	localStorage := flags.Bool("with-local-storage", false, "install a default StorageClass of local volumes, as storage.local does")
 	skipAddons := flags.Bool("skip-install-addons", false, "leave out the file's addons")

@@ -36,6 +36,8 @@ var idleFlags = []idleFlag{
 		why: "kk does not install KubeSphere; add its chart under spec.addons",
 	},
 	{name: "with-kubernetes", commands: []string{"delete cluster"}, valued: true, why: "kk removes whichever version the hosts have"},
+	{name: "skip-etcd", commands: []string{"add nodes"}, why: "kk touches etcd only when the file has a new member"},
+	{name: "skip-dependency-check", commands: []string{"upgrade"}, why: "an upgrade checks no packages"},
 	{name: "from-cluster", commands: []string{"create config"}, refused: true, why: noConfigFromCluster},
 	{name: "kubeconfig", commands: []string{"create config"}, valued: true, refused: true, why: noConfigFromCluster},
 }

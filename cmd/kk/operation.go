@@ -22,7 +22,12 @@ type operation struct {
 	question string
 	// adjust, if set, applies the flags that stand for settings of the file.
 	adjust func(*config.Cluster)
+	// next, if set, returns the stage that follows one that has succeeded, or nil.
+	next func() stage
 }
+
+// stage builds a pipeline. Each starts from what the hosts say, as a new command would.
+type stage func(*cluster.State) (pipeline.Pipeline, error)
 
 func (o *operation) add(cmd *cobra.Command) {
 	o.file.add(cmd)
@@ -32,7 +37,7 @@ func (o *operation) add(cmd *cobra.Command) {
 }
 
 // run reads the file and the artifact, asks, and runs the pipeline.
-func (o *operation) run(ctx context.Context, a *app, build func(*cluster.State) (pipeline.Pipeline, error)) error {
+func (o *operation) run(ctx context.Context, a *app, build stage) error {
 	c, err := o.file.load()
 	if err != nil {
 		return err
@@ -52,7 +57,7 @@ func (o *operation) run(ctx context.Context, a *app, build func(*cluster.State) 
 		defer done()
 		o.options.Supplier = supplier
 	}
-	p, err := build(cluster.New(c, o.options))
+	p, err := build(cluster.New(new(*c), o.options))
 	if err != nil {
 		return err
 	}
@@ -65,7 +70,16 @@ func (o *operation) run(ctx context.Context, a *app, build func(*cluster.State) 
 	if o.question != "" {
 		question = fmt.Sprintf(o.question, describe(c))
 	}
-	return s.run(ctx, p, question)
+	// A dry run cannot look past a stage that it has not carried out.
+	for err = s.run(ctx, p, question); err == nil && o.next != nil && !a.dryRun; err = s.run(ctx, p, "") {
+		if build = o.next(); build == nil {
+			break
+		}
+		if p, err = build(cluster.New(new(*c), o.options)); err != nil {
+			break
+		}
+	}
+	return err
 }
 
 const hostsNamed = 8

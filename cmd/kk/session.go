@@ -23,6 +23,8 @@ type session struct {
 	stream  *report.Stream
 	log     *os.File
 	view    view
+	// changed says that a pipeline has changed a host.
+	changed bool
 }
 
 // open prepares a session whose events go to v and to the log. It connects to nothing.
@@ -86,11 +88,12 @@ func (s *session) run(ctx context.Context, p pipeline.Pipeline, question string)
 		return err
 	}
 	summary, err := p.Run(ctx, s.runtime, s.options())
+	s.changed = s.changed || summary.Changed > 0 && !s.dryRun
 	switch {
 	case err != nil:
 		s.view.Close()
 		s.explain(ctx, err)
-		return runError{error: err, changed: summary.Changed > 0 && !s.dryRun}
+		return runError{error: err, changed: s.changed}
 	case s.exitCode && summary.Changed > 0:
 		return errWouldChange
 	}

@@ -15,7 +15,6 @@ import (
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/network"
 	"github.com/kubekeel/kubekeel/modules/refusal"
-	"github.com/kubekeel/kubekeel/modules/storage"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -38,17 +37,6 @@ func Module(s *cluster.State) pipeline.Module {
 		)
 	}
 	return m
-}
-
-// Update brings the pod network, local volumes and the add-ons of a running
-// cluster to the State's versions, one after another. The first module follows
-// those named. [Check] must have passed, and the nodes must have the images.
-func Update(s *cluster.State, after ...string) []pipeline.Module {
-	modules := []pipeline.Module{network.Plugin(s), storage.Module(s), Module(s)}
-	for i, m := range modules {
-		modules[i].After, after = after, []string{m.Name}
-	}
-	return modules
 }
 
 // Check reads the files of the pod network and of every add-on, so that a bad one

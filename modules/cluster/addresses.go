@@ -78,7 +78,7 @@ func (s *State) interimEndpoint(h, master *runtime.Host) netip.Addr {
 	case !host.New && host.Endpoint.IsValid():
 		return host.Endpoint
 	case !host.New, s.Endpoint.Mode == config.EndpointExternal:
-	case h == s.Seed && s.Endpoint.Mode == config.EndpointKubeVIP:
+	case s.Endpoint.Mode == config.EndpointKubeVIP && (h == s.Seed || !h.Has(config.RoleControlPlane)):
 		return s.Endpoint.Address
 	default:
 		return master.InternalAddress

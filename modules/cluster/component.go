@@ -1,7 +1,6 @@
 package cluster
 
 import (
-	"context"
 	"strings"
 	"text/template"
 
@@ -9,7 +8,6 @@ import (
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/manifest"
 	"github.com/kubekeel/kubekeel/modules/refusal"
-	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
@@ -42,7 +40,8 @@ func (s *State) Customize(c artifact.Component, patch *template.Template, data a
 	return file, err
 }
 
-func (s *State) networkName() string {
+// NetworkName is the plugin and, after a slash, Flannel's back end.
+func (s *State) NetworkName() string {
 	if s.Network.Plugin == config.PluginFlannel {
 		return "flannel/" + s.Network.Flannel.BackendMode
 	}
@@ -51,7 +50,7 @@ func (s *State) networkName() string {
 
 // refuseNewNetwork keeps running pods from being cut off from new ones.
 func (s *State) refuseNewNetwork(r Record) error {
-	if s.Live == nil || r.Network == "" || r.Network == s.networkName() {
+	if s.Live == nil || r.Network == "" || r.Network == s.NetworkName() {
 		return nil
 	}
 	setting := "network.plugin"
@@ -73,12 +72,5 @@ func (s *State) volumes() string {
 
 // RecordVolumes notes on a host that its cluster has local volumes, and where.
 func (s *State) RecordVolumes() action.Action {
-	return action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
-		r := s.Host(h).Record
-		if r.Phase == "" || r.Volumes == s.volumes() {
-			return action.Plan{}, nil
-		}
-		r.Volumes = s.volumes()
-		return action.Change("record that local volumes are in "+r.Volumes+"\n", func(ctx context.Context) error { return s.store(ctx, h, r) }), nil
-	})
+	return s.Amend("the cluster has local volumes", func(r *Record) { r.Volumes = s.volumes() })
 }

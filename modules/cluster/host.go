@@ -35,8 +35,6 @@ type Host struct {
 	CloudInit    bool
 	// Endpoint is what the API's domain means in kk's block of /etc/hosts.
 	Endpoint netip.Addr
-	// APIPort is that of the host's API server, if it has one.
-	APIPort int
 	// Unsettled says that a change to the control plane's manifests was interrupted.
 	Unsettled bool
 	Etcd      EtcdService
@@ -98,7 +96,6 @@ const surveyScript = `cd /etc/kubernetes 2>/dev/null && {
 	for file in kubelet.conf admin.conf manifests/kube-apiserver.yaml manifests/etcd.yaml; do
 		[ ! -e "$file" ] || echo "kubernetes $PWD/$file"
 	done
-	sed -n 's/^ *- --secure-port=/port /p' manifests/kube-apiserver.yaml 2>/dev/null
 	[ ! -d ` + PreviousManifests + ` ] || echo unsettled
 }
 sed -n '/^# kubekeel hosts BEGIN/,/^# kubekeel hosts END/p' /etc/hosts | while read -r address name; do
@@ -138,8 +135,6 @@ func parseSurvey(text string) Host {
 			h.CA = value
 		case "kubernetes":
 			h.Kubernetes = append(h.Kubernetes, value)
-		case "port":
-			h.APIPort, _ = strconv.Atoi(value)
 		case "unsettled":
 			h.Unsettled = true
 		case "endpoint":

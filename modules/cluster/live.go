@@ -35,10 +35,15 @@ type Live struct {
 	Nodes     []kube.Node
 	// These are the texts that kubeadm stored in ConfigMaps.
 	ClusterConfiguration, KubeletConfiguration, ProxyConfiguration string
+	// Applied is what kk last gave kubeadm. It is zero if that is not known.
+	Applied Settings
 
 	etcdDataDir, nodeMask string
 	noProxy               bool
 }
+
+// Settings are the documents of kubeadm's config that all nodes share.
+type Settings struct{ Cluster, Kubelet, Proxy string }
 
 // Node returns the node of that name, or nil.
 func (l *Live) Node(name string) *kube.Node {
@@ -65,7 +70,7 @@ func (s *State) readLive(ctx context.Context, rt *runtime.Runtime) (action.Plan,
 			return err
 		})
 		g.Go(func() (err error) {
-			maps, err = kube.List[kube.ConfigMap](ctx, s.API, master, "--namespace=kube-system", "configmap", "kubeadm-config", "kubelet-config", "kube-proxy")
+			maps, err = kube.List[kube.ConfigMap](ctx, s.API, master, "--namespace=kube-system", "configmap", "kubeadm-config", "kubelet-config", "kube-proxy", "kubekeel")
 			return err
 		})
 		err := g.Wait()
@@ -92,6 +97,12 @@ func parseLive(nodes []kube.Node, maps []kube.ConfigMap) (*Live, error) {
 			live.KubeletConfiguration = m.Data["kubelet"]
 		case "kube-proxy":
 			live.ProxyConfiguration = m.Data["config.conf"]
+		case "kubekeel":
+			if format := m.Data["format"]; format != "1" {
+				return nil, refusal.New("A newer kk wrote it: use that version or a later one.",
+					"the ConfigMap kube-system/kubekeel has format %q, and this kk knows only format 1", format)
+			}
+			live.Applied = Settings{m.Data["cluster"], m.Data["kubelet"], m.Data["proxy"]}
 		}
 	}
 	if live.ClusterConfiguration == "" {

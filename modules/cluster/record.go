@@ -23,6 +23,7 @@ const (
 	Joining      Phase = "joining"
 	Joined       Phase = "joined"
 	Deleting     Phase = "deleting"
+	Restoring    Phase = "restoring"
 )
 
 // Record is the mark that says whose a host is; see docs/host-record.md.
@@ -37,6 +38,8 @@ type Record struct {
 	Volumes string `json:"volumes,omitempty"`
 	// RanKubeadm says that what is in kubeadm's folders is kk's.
 	RanKubeadm bool `json:"ranKubeadm,omitempty"`
+	// Upgrading is the release to which an upgrade has begun and not ended.
+	Upgrading string `json:"upgrading,omitempty"`
 }
 
 const recordMark = "cluster"
@@ -57,7 +60,7 @@ func readRecord(ctx context.Context, h *runtime.Host) (Record, error) {
 func (s *State) Enter(ctx context.Context, h *runtime.Host, phase Phase) error {
 	return s.store(ctx, h, Record{
 		Cluster: s.Name, Phase: phase, Versions: s.Versions, Hardened: s.Hardened, RanKubeadm: phase != Preparing && h.Has(config.RoleKubernetes),
-		Network: s.networkName(), Volumes: s.volumes(),
+		Network: s.NetworkName(), Volumes: s.volumes(),
 	})
 }
 
@@ -87,12 +90,16 @@ func (s *State) Claim() action.Action {
 
 // Release is the first change of a removal: from here on the host is no member.
 func (s *State) Release() action.Action {
+	return s.Amend("the host leaves cluster "+s.Name, func(r *Record) { r.Phase = Deleting })
+}
+
+// Amend changes a host's record, if it has one. what completes "record that ...".
+func (s *State) Amend(what string, change func(*Record)) action.Action {
 	return action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
 		r := s.Host(h).Record
-		if r.Phase == Deleting {
+		if change(&r); s.Host(h).Phase == "" || r == s.Host(h).Record {
 			return action.Plan{}, nil
 		}
-		r.Phase = Deleting
-		return action.Change("record that the host leaves cluster "+s.Name+"\n", func(ctx context.Context) error { return s.store(ctx, h, r) }), nil
+		return action.Change("record that "+what+"\n", func(ctx context.Context) error { return s.store(ctx, h, r) }), nil
 	})
 }

@@ -14,7 +14,7 @@ import (
 // judge decides whether there is a cluster and, if not, whether one may be made and where.
 func (s *State) judge(rt *runtime.Runtime, expect Expect) error {
 	masters := rt.Role(config.RoleControlPlane)
-	live := slices.ContainsFunc(masters, s.is(Member))
+	live := slices.ContainsFunc(masters, s.IsMember)
 	if expect == AnyKubeadm {
 		s.Foreign = !live
 		return nil
@@ -25,10 +25,16 @@ func (s *State) judge(rt *runtime.Runtime, expect Expect) error {
 	if deleting := s.names(rt.Hosts(), func(h *runtime.Host) bool { return s.Host(h).Phase == Deleting && !s.Leaves(h.Name) }); deleting != "" {
 		return refusal.New("Run the same kk delete command again to finish that first.", "the removal of %s was interrupted", deleting)
 	}
+	if restoring := s.names(rt.Hosts(), func(h *runtime.Host) bool { return s.Host(h).Phase == Restoring }); restoring != "" && !live {
+		return refusal.New("Run the same kk etcd restore command again, or start again with kk delete cluster.", "a restore onto %s was interrupted", restoring)
+	}
+	if target := s.UpgradeBegun(rt); target != "" && expect != Upgradable {
+		return refusal.New("Finish it with kk upgrade first.", "the upgrade to %s was interrupted", target)
+	}
 	switch {
 	case live:
 		return nil
-	case expect == Ours:
+	case expect != NewOrOurs:
 		return refusal.New("Build it with kk create cluster, or bring a control-plane host back.",
 			"no control-plane host that answers belongs to cluster %s", s.Name)
 	}
@@ -42,8 +48,14 @@ func (s *State) judge(rt *runtime.Runtime, expect Expect) error {
 	return nil
 }
 
-func (s *State) is(standing Standing) func(*runtime.Host) bool {
-	return func(h *runtime.Host) bool { return s.Standing(h) == standing }
+// UpgradeBegun returns the release of an upgrade that has not ended, or "".
+func (s *State) UpgradeBegun(rt *runtime.Runtime) string {
+	for _, h := range rt.Hosts() {
+		if target := s.Host(h).Upgrading; target != "" && s.IsMember(h) {
+			return target
+		}
+	}
+	return ""
 }
 
 func (*State) names(hosts []*runtime.Host, keep func(*runtime.Host) bool) string {

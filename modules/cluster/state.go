@@ -33,6 +33,12 @@ type State struct {
 	// Bundle holds, verified, every item that some host lacks.
 	Bundle *artifact.Bundle
 
+	// Restores says that Seed starts on a backup's keys and data.
+	Restores bool
+	// Upgrades says that members, too, are to get Versions.
+	Upgrades bool
+	// KeepsSettings says that of the file's edits only those of membership apply.
+	KeepsSettings bool
 	// Leaving are the hosts that this run deletes. One that the file does not list has only a name and an address.
 	Leaving []config.Host
 
@@ -93,6 +99,24 @@ func (s *State) Leaves(name string) bool {
 	return slices.ContainsFunc(s.Leaving, func(h config.Host) bool { return h.Name == name })
 }
 
+// Staying returns the file's hosts with a role, or all, but for those that this run deletes.
+func (s *State) Staying(role ...string) []config.Host {
+	return slices.DeleteFunc(slices.Clone(s.Hosts), func(h config.Host) bool {
+		return s.Leaves(h.Name) || len(role) > 0 && !slices.ContainsFunc(role, h.Has)
+	})
+}
+
+// IsMember reports whether h answers, and is part of the cluster by now.
+func (s *State) IsMember(h *runtime.Host) bool { return s.Standing(h) == Member }
+
+// IsNew reports whether h answers, and was no part of the cluster when the run began.
+func (s *State) IsNew(h *runtime.Host) bool { return s.Host(h).New }
+
+// HoldsState reports whether h is to run a control plane or etcd.
+func (s *State) HoldsState(h *runtime.Host) bool {
+	return h.Has(config.RoleControlPlane) || s.Etcd.Type == config.EtcdKubeKey && h.Has(config.RoleEtcd)
+}
+
 // FirstMaster selects the host on which kubectl runs: the first healthy control
 // plane that belongs to the cluster.
 func (s *State) FirstMaster(ctx context.Context, rt *runtime.Runtime) ([]*runtime.Host, error) {
@@ -116,11 +140,13 @@ type Group struct {
 	Hosts task.Selector
 	// Suffix ends the names of the group's modules.
 	Suffix string
+	// Restarts is how many hosts restart a service at once; 0 means all.
+	Restarts int
 }
 
 // The groups.
 var (
-	MasterGroup = Group{Hosts: Masters}
-	WorkerGroup = Group{Hosts: Workers, Suffix: "-workers"}
+	MasterGroup = Group{Hosts: Masters, Restarts: 1}
 	NodeGroup   = Group{Hosts: Nodes}
+	WorkerGroup = Group{Hosts: Workers, Suffix: "-workers"}
 )

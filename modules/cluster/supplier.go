@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/kubekeel/kubekeel/runtime/artifact"
+	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 // Supplier is where programs, charts and images come from.
@@ -11,6 +12,8 @@ type Supplier interface {
 	// Versions returns what goes with a Kubernetes release, or with the
 	// supplier's own choice of one if kubernetes is empty.
 	Versions(kubernetes string) (artifact.Versions, error)
+	// Releases lists a release or more of each minor through which an upgrade can pass.
+	Releases() []config.Version
 	// AtHand returns what can be read without downloading, or nil.
 	AtHand() *artifact.Bundle
 	// Get returns a bundle that holds the items, verified.

@@ -54,7 +54,8 @@ func (s *State) verify(ctx context.Context, rt *runtime.Runtime) (_ action.Plan,
 	return action.Plan{}, err
 }
 
-func (s *State) needs(h *runtime.Host, v artifact.Versions) []artifact.Item {
+// Needs lists what h must have to run those versions.
+func (s *State) Needs(h *runtime.Host, v artifact.Versions) []artifact.Item {
 	items := artifact.Needs(s.Cluster, v, h.Host, h.Facts.Arch)
 	if h.Has(config.RoleKubernetes) {
 		items = append(items, s.extras(h.Facts.Arch)...)
@@ -66,13 +67,13 @@ func (s *State) needs(h *runtime.Host, v artifact.Versions) []artifact.Item {
 }
 
 func (s *State) takeInventory(ctx context.Context, h *runtime.Host) error {
-	needed := s.needs(h, s.Versions)
+	needed := s.Needs(h, s.Versions)
 	have, err := s.held(ctx, h, needed)
 	if err != nil {
 		return err
 	}
 	member := s.Standing(h) == Member
-	installed := s.needs(h, s.Host(h).Versions)
+	installed := s.Needs(h, s.Host(h).Versions)
 	s.lacking.Set(h, slices.DeleteFunc(needed, func(item artifact.Item) bool {
 		digest, present := have[item]
 		wanted, known := s.digest(item)
@@ -83,7 +84,7 @@ func (s *State) takeInventory(ctx context.Context, h *runtime.Host) error {
 			// A pulled image has the digest of the registry's index, not the artifact's.
 			return !known || s.Pulls() || digest == wanted || digest == unknownDigest
 		case member && !slices.Contains(installed, item):
-			return true // only an upgrade gives a node another version
+			return !s.Upgrades || known && digest == wanted
 		case known:
 			return digest == wanted
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
@@ -21,6 +22,8 @@ const (
 	NewOrOurs Expect = iota
 	// Ours needs a running cluster that kk built.
 	Ours
+	// Upgradable is Ours at any version, also halfway through an upgrade.
+	Upgradable
 	// AnyKubeadm needs a running kubeadm cluster, whoever built it.
 	AnyKubeadm
 )
@@ -57,6 +60,16 @@ func (s *State) place(rt *runtime.Runtime, master *runtime.Host) {
 		s.Note(h, func(host *Host) { host.New = isNew && host.Seen })
 		s.SetEndpointAddress(h.Host, s.interimEndpoint(h, master))
 	}
+}
+
+// Reseed stands in for the survey's decisions when a cluster is started again
+// from a backup, which has these versions.
+func (s *State) Reseed(rt *runtime.Runtime, saved artifact.Versions) {
+	// Hosts that were not wiped need nothing of the supplier.
+	offered, _ := s.Supplier.Versions(saved.Kubernetes)
+	s.Seed, s.Restores, s.Versions = rt.Role(config.RoleControlPlane)[0], true, keepRunning(saved, offered)
+	s.ProxyMode = s.proxyMode(rt)
+	s.place(rt, s.Seed)
 }
 
 // Decide returns a task that only thinks. Unlike a host's failure, its own

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/modules/refusal"
@@ -24,11 +25,11 @@ func (s *State) settle(ctx context.Context, rt *runtime.Runtime, expect Expect) 
 		running = s.Live.Version
 	}
 	if expect != AnyKubeadm {
-		if err := errors.Join(s.refuseChanges(running), s.refuseNewNetwork(record)); err != nil {
+		if err := errors.Join(s.refuseChanges(running, expect), s.refuseNewNetwork(record)); err != nil {
 			return err
 		}
 	}
-	if s.Supplier == nil {
+	if s.Supplier == nil || expect == Upgradable {
 		s.Versions, s.ProxyMode = record.Versions, s.proxyMode(rt)
 		return nil
 	}
@@ -60,8 +61,8 @@ func (s *State) clusterRecord(rt *runtime.Runtime) Record {
 	return Record{}
 }
 
-func (s *State) refuseChanges(running string) error {
-	if wanted := s.Kubernetes.Version; wanted != "" && running != "" && wanted != running {
+func (s *State) refuseChanges(running string, expect Expect) error {
+	if wanted := s.Kubernetes.Version; wanted != "" && running != "" && wanted != running && expect != Upgradable {
 		return refusal.Input(fmt.Sprintf("Run kk upgrade to change it, or set kubernetes.version to %s.", running),
 			"the cluster runs Kubernetes %s, and the file says %s", running, wanted)
 	}
@@ -113,4 +114,17 @@ func KernelAtLeast(release string, major, minor int) bool {
 	var a, b int
 	_, _ = fmt.Sscanf(release, "%d.%d", &a, &b) // what cannot be read counts as old
 	return a > major || a == major && b >= minor
+}
+
+// Release reads a version, or an image tag such as 3.6.5-0.
+func Release(text string) (config.Version, error) {
+	text, _, _ = strings.Cut(text, "-")
+	return config.ParseVersion(text)
+}
+
+// Newer reports whether a is a later release than b. What cannot be read is not.
+func Newer(a, b string) bool {
+	first, errA := Release(a)
+	second, errB := Release(b)
+	return errA == nil && errB == nil && first.Compare(second) > 0
 }

@@ -1,48 +1,17 @@
 package controlplane
 
 import (
-	"bytes"
 	"net"
 	"path"
 	"slices"
 	"strings"
-	"text/template"
 
-	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/etcd"
-	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/nodes"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
-	"github.com/kubekeel/kubekeel/templates"
 )
-
-// kubeadmConfig renders the four documents that kubeadm init reads on h.
-func kubeadmConfig(s *cluster.State, h *runtime.Host) ([]byte, error) {
-	documents := []struct {
-		template *template.Template
-		data     any
-		over     config.Object
-	}{
-		{template: templates.KubeadmInit, data: initData(s, h.Host)},
-		{template: templates.KubeadmCluster, data: clusterData(s, h.Runtime())},
-		{templates.KubeletConfig, kubeletData(s), s.Kubernetes.KubeletConfiguration},
-		{templates.KubeProxy, proxyData(s), s.Kubernetes.KubeProxyConfiguration},
-	}
-	var texts [][]byte
-	for _, d := range documents {
-		text, err := action.Template{Template: d.template, Data: d.data}.Render()
-		if err == nil && !d.over.IsZero() {
-			text, err = kube.Merge(text, d.over.Node())
-		}
-		if err != nil {
-			return nil, err
-		}
-		texts = append(texts, text)
-	}
-	return bytes.Join(texts, []byte("---\n")), nil
-}
 
 type initSettings struct {
 	nodes.Registration
@@ -60,7 +29,6 @@ type clusterSettings struct {
 	DNSDomain, Pods, Services                           string
 	CoreDNS                                             image
 	Etcd                                                etcdSettings
-	SANs                                                []string
 	APIServerArgs, ControllerManagerArgs, SchedulerArgs []config.Arg
 	NoProxy, Audit                                      bool
 }
@@ -87,7 +55,7 @@ func splitImage(s *cluster.State, name string) image {
 	return image{strings.TrimSuffix(repository, "/"), tag}
 }
 
-func clusterData(s *cluster.State, rt *runtime.Runtime) clusterSettings {
+func clusterData(s *cluster.State) clusterSettings {
 	k := s.Kubernetes
 	return clusterSettings{
 		Name: k.ClusterName, Version: s.Versions.Kubernetes, Endpoint: s.EndpointName(),
@@ -95,7 +63,7 @@ func clusterData(s *cluster.State, rt *runtime.Runtime) clusterSettings {
 		DNSDomain:  k.DNSDomain, Pods: cluster.JoinPrefixes(s.Network.PodCIDRs), Services: cluster.JoinPrefixes(s.Network.ServiceCIDRs),
 		CoreDNS: splitImage(s, s.Versions.CoreDNSImage()),
 		Etcd:    etcdData(s),
-		SANs:    sans(s, rt), NoProxy: k.DisableKubeProxy, Audit: audits(s),
+		NoProxy: k.DisableKubeProxy, Audit: audits(s),
 		APIServerArgs:         override(apiServerArgs(s), k.APIServerArgs),
 		ControllerManagerArgs: override(controllerManagerArgs(s), k.ControllerManagerArgs),
 		SchedulerArgs:         override(componentArgs(s), k.SchedulerArgs),
@@ -108,7 +76,7 @@ func sans(s *cluster.State, rt *runtime.Runtime) []string {
 	if s.Endpoint.Address.IsValid() {
 		names = append(names, s.Endpoint.Address.String())
 	}
-	for _, h := range rt.Role(config.RoleControlPlane) {
+	for _, h := range slices.DeleteFunc(rt.Role(config.RoleControlPlane), func(h *runtime.Host) bool { return s.Leaves(h.Name) }) {
 		names = append(names, h.Name, h.Name+"."+s.Kubernetes.ClusterName, h.InternalAddress.String())
 		if h.InternalAddressIPv6.IsValid() {
 			names = append(names, h.InternalAddressIPv6.String())
@@ -119,6 +87,12 @@ func sans(s *cluster.State, rt *runtime.Runtime) []string {
 	}
 	slices.Sort(names)
 	return slices.Compact(names)
+}
+
+// certificateNames adds those that kubeadm does.
+func certificateNames(s *cluster.State, h *runtime.Host) []string {
+	return append(sans(s, h.Runtime()), s.ServiceAddress(1).String(),
+		"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc."+s.Kubernetes.DNSDomain)
 }
 
 // sshAddress is where the workstation reaches h, if a certificate can name that.
@@ -135,11 +109,11 @@ func sshAddress(h *runtime.Host) string {
 }
 
 type kubeletSettings struct {
-	Socket, ClusterDNS, DNSDomain string
-	MaxPods, PodPidsLimit         int
-	FeatureGates                  map[string]bool
-	AllowCgroupV1                 bool
-	Ciphers                       []string
+	Socket, DNSDomain     string
+	MaxPods, PodPidsLimit int
+	FeatureGates          map[string]bool
+	AllowCgroupV1         bool
+	Ciphers               []string
 }
 
 // failsOnCgroupV1 is the first Kubernetes minor whose kubelet must be told to accept cgroup v1.
@@ -148,7 +122,7 @@ const failsOnCgroupV1 = 35
 func kubeletData(s *cluster.State) kubeletSettings {
 	k := s.Kubernetes
 	data := kubeletSettings{
-		Socket: k.ContainerRuntimeEndpoint, ClusterDNS: s.ClusterDNS().String(), DNSDomain: k.DNSDomain,
+		Socket: k.ContainerRuntimeEndpoint, DNSDomain: k.DNSDomain,
 		MaxPods: k.MaxPods, PodPidsLimit: k.PodPidsLimit, FeatureGates: k.FeatureGates,
 		// Nodes that join later share this config, so it does not depend on today's hosts.
 		AllowCgroupV1: s.Minor() >= failsOnCgroupV1,

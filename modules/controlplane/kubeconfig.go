@@ -42,12 +42,6 @@ func Kubeconfig(s *cluster.State) pipeline.Module {
 // KubeconfigPath is where the workstation keeps the cluster's kubeconfig.
 func KubeconfigPath(s *cluster.State) string { return filepath.Join(s.WorkDir, "config-"+s.Name) }
 
-func read(ctx context.Context, h *runtime.Host, path string) ([]byte, error) {
-	var text bytes.Buffer
-	_, err := h.Run(ctx, remote.Command{Script: `[ ! -e "$1" ] || cat "$1"`, Args: []string{path}, Stdout: &text})
-	return text.Bytes(), err
-}
-
 var (
 	serverLine      = regexp.MustCompile(`(?m)^( +server:) .*$`)
 	certificateLine = regexp.MustCompile(`client-certificate-data: \S+`)
@@ -57,18 +51,18 @@ var (
 // keeps what root has set in it.
 func rootKubeconfig(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	const path = "/root/.kube/config"
-	admin, err := read(ctx, h, kube.AdminConf)
+	admin, err := cluster.ReadFile(ctx, h, kube.AdminConf)
 	if err != nil || len(admin) == 0 {
 		return action.Plan{}, cmp.Or(err, action.ErrNotYet)
 	}
-	if old, err := read(ctx, h, path); err != nil || len(old) > 0 && bytes.Contains(old, certificateLine.Find(admin)) {
+	if old, err := cluster.ReadFile(ctx, h, path); err != nil || len(old) > 0 && bytes.Contains(old, certificateLine.Find(admin)) {
 		return action.Plan{}, err
 	}
 	return action.Copy{Source: action.Bytes(admin), Dest: path, Mode: 0o600, Scope: kube.Scope, Secret: true}.Plan(ctx, h)
 }
 
 func save(ctx context.Context, s *cluster.State, master *runtime.Host) error {
-	admin, err := read(ctx, master, kube.AdminConf)
+	admin, err := cluster.ReadFile(ctx, master, kube.AdminConf)
 	if err != nil || len(admin) == 0 {
 		return cmp.Or(err, action.ErrNotYet)
 	}

@@ -86,6 +86,18 @@ func (d *DNS) Switch() pipeline.Module {
 	}
 }
 
+// Lookup checks, and changes nothing: the pods of each node can resolve a Service.
+func (d *DNS) Lookup() pipeline.Module {
+	return pipeline.Module{Name: "dns", Tasks: []task.Task{
+		task.RemoteTask{Name: "lookup", Desc: "Look up a Service", Hosts: cluster.Nodes, Prepare: task.When(d.s.PodsCanStart), Action: action.For(func(h *runtime.Host) action.Wait {
+			if stored := clusterDNSIn(d.s.Live.KubeletConfiguration); stored != nil {
+				return d.lookupThrough(stored[0])
+			}
+			return d.lookup(h)
+		})},
+	}}
+}
+
 func (d *DNS) remove(objects ...string) action.Action {
 	return kube.Delete{API: d.s.API, Namespace: namespace, Objects: objects}
 }

@@ -27,6 +27,10 @@ func (d *DNS) lookup(h *runtime.Host) action.Wait {
 	if used := d.nodes.Get(h).clusterDNS; len(used) > 0 {
 		servers = slices.Compact(append(servers, used[0]))
 	}
+	return d.lookupThrough(servers...)
+}
+
+func (d *DNS) lookupThrough(servers ...netip.Addr) action.Wait {
 	q := question{name: "kubernetes.default.svc." + d.domain() + ".", want: d.s.ServiceAddress(1)}
 	return action.Wait{
 		For:     q.name + " to resolve through " + list(servers),

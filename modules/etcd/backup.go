@@ -23,8 +23,8 @@ const (
 
 // Backups has each member save snapshots on its own disk. It follows kubeadm
 // init: from then on etcd holds a cluster, and its hosts are that cluster's.
-func Backups(s *cluster.State, hosts task.Selector) pipeline.Module {
-	members := hosts.Where(func(h *runtime.Host) bool { return s.Etcd.Type == config.EtcdKubeKey && h.Has(config.RoleEtcd) })
+func Backups(s *cluster.State) pipeline.Module {
+	members := serviceHosts(s)
 	return pipeline.Module{
 		Name: "etcd-backups",
 		Tasks: []task.Task{

@@ -89,8 +89,8 @@ func readable(s *cluster.State) error {
 
 // refuseUsed keeps kubeadm init, with new keys, off the objects of an earlier cluster.
 func refuseUsed(ctx context.Context, s *cluster.State, seed *runtime.Host) error {
-	if host := s.Host(seed); host.Phase == cluster.Initializing && host.CA != "" {
-		return nil // what is there is from the attempt that this one continues
+	if host := s.Host(seed); s.Restores || host.Phase == cluster.Initializing && host.CA != "" {
+		return nil // what is there is the backup's, or from the attempt that this one continues
 	}
 	prefix := "/registry"
 	for _, arg := range s.Kubernetes.APIServerArgs {

@@ -4,6 +4,7 @@ package join
 import (
 	"context"
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/kubekeel/kubekeel/core/action"
@@ -11,33 +12,49 @@ import (
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/controlplane"
 	"github.com/kubekeel/kubekeel/modules/kubelet"
 	"github.com/kubekeel/kubekeel/modules/nodes"
-	"github.com/kubekeel/kubekeel/modules/refusal"
+	"github.com/kubekeel/kubekeel/modules/staticpod"
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 	"github.com/kubekeel/kubekeel/runtime/secret"
 	"github.com/kubekeel/kubekeel/templates"
 )
 
+// Masters joins, one at a time, the control planes that are not nodes yet.
+func Masters(s *cluster.State) pipeline.Module {
+	hosts := cluster.Masters.Where(func(h *runtime.Host) bool { return s.IsNew(h) && h != s.Seed })
+	m := module(s, "join-control-planes", hosts, 1, 1)
+	m.Tasks = slices.Concat(
+		[]task.Task{task.RemoteTask{Name: "stale", Desc: "Remove the etcd members of reinstalled hosts", Hosts: hosts, Parallel: 1, Action: removeMember(s)}},
+		m.Tasks,
+		[]task.Task{task.RemoteTask{Name: "settings", Desc: "Write kubeadm's config", Hosts: hosts, Parallel: 1, Action: controlplane.Apply(s)}},
+	)
+	return m
+}
+
 // Workers joins, all at once, the workers that are not nodes yet.
 func Workers(s *cluster.State) pipeline.Module {
+	return module(s, "join", cluster.Workers.Where(s.IsNew), 0, 2)
+}
+
+func module(s *cluster.State, name string, joining task.Selector, parallel, attempts int) pipeline.Module {
 	var invite invitation
-	joining := cluster.Workers.Where(func(h *runtime.Host) bool {
-		return s.Host(h).Seen && (s.Standing(h) != cluster.Member || s.Live.Node(h.Name) == nil)
-	})
-	anyJoining := func(ctx context.Context, master *runtime.Host) (bool, error) {
-		hosts, err := joining(ctx, master.Runtime())
-		return len(hosts) > 0, err
+	master := func(ctx context.Context, rt *runtime.Runtime) ([]*runtime.Host, error) {
+		if hosts, err := joining(ctx, rt); len(hosts) == 0 {
+			return nil, err
+		}
+		return s.FirstMaster(ctx, rt)
 	}
 	issued := task.When(func() bool { return invite.ID != "" })
 	return pipeline.Module{
-		Name: "join",
+		Name: name,
 		Tasks: []task.Task{
-			task.RemoteTask{Name: "token", Desc: "Create a join token", Hosts: s.FirstMaster, Prepare: anyJoining, Action: invite.issue(s), Attempts: 5},
-			task.RemoteTask{Name: "kubeadm", Desc: "Run kubeadm join", Hosts: joining, Action: join(s, &invite), Attempts: 2},
-			task.RemoteTask{Name: "revoke", Desc: "Remove the join token", Hosts: s.FirstMaster, Prepare: issued, Action: invite.revoke(s), Attempts: 5},
+			task.RemoteTask{Name: "token", Desc: "Create a join token", Hosts: master, Action: invite.issue(s), Attempts: 5},
+			task.RemoteTask{Name: "kubeadm", Desc: "Run kubeadm join", Hosts: joining, Action: join(s, &invite), Parallel: parallel, Attempts: attempts},
+			task.RemoteTask{Name: "revoke", Desc: "Remove the join token", Hosts: master, Prepare: issued, Action: invite.revoke(s), Attempts: 5},
 		},
 	}
 }
@@ -64,10 +81,7 @@ func join(s *cluster.State, invite *invitation) action.Action {
 			if err != nil {
 				return err
 			}
-			if err := removeStaleNode(ctx, s, h); err != nil {
-				return err
-			}
-			if err := s.Enter(ctx, h, cluster.Joining); err != nil {
+			if err := prepare(ctx, s, h); err != nil {
 				return err
 			}
 			report.Waiting(ctx, "the kubelet to get its certificate")
@@ -78,7 +92,12 @@ func join(s *cluster.State, invite *invitation) action.Action {
 			if out.ExitCode != 0 {
 				return fmt.Errorf("%w\n%s  Mend the cause, then run the same command again.", &runtime.ExitError{Command: command, Output: out}, kubelet.Journal(ctx, h))
 			}
-			return s.Enter(ctx, h, cluster.Joined)
+			if h.Has(config.RoleControlPlane) {
+				if err := action.Do(ctx, h, staticpod.Await(s)); err != nil {
+					return err
+				}
+			}
+			return controlplane.Joined(ctx, s, h)
 		}), nil
 	})
 }
@@ -89,45 +108,40 @@ func input(s *cluster.State, h *runtime.Host, invite *invitation) ([]string, err
 		nodes.Registration
 		Discovery, Server, CA string
 		Token                 secret.Value
-	}{nodes.Register(s.Cluster, h.Host), folder + "/discovery.yaml", "https://" + s.EndpointName(), invite.CA, invite.token()}
-	config, err := action.Template{Template: templates.KubeadmJoin, Data: data}.Render()
+		ControlPlane          *netip.AddrPort
+	}{nodes.Register(s.Cluster, h.Host), folder + "/discovery.yaml", "https://" + s.EndpointName(), invite.CA, invite.token(), nil}
+	if h.Has(config.RoleControlPlane) {
+		data.ControlPlane = new(netip.AddrPortFrom(h.InternalAddress, uint16(s.APIPort())))
+	}
+	text, err := action.Template{Template: templates.KubeadmJoin, Data: data}.Render()
 	if err != nil {
 		return nil, err
 	}
 	discovery, err := action.Template{Template: templates.JoinDiscovery, Data: data}.Render()
-	return []string{"CONFIG=" + string(config), "DISCOVERY=" + string(discovery)}, err
+	return []string{"CONFIG=" + string(text), "DISCOVERY=" + string(discovery)}, err
 }
 
-// removeStaleNode makes way for a host that was reinstalled or whose join was
-// cut off: kubeadm refuses the name of a node that still looks Ready.
-func removeStaleNode(ctx context.Context, s *cluster.State, h *runtime.Host) error {
-	if s.Live.Node(h.Name) == nil && s.Host(h).Phase != cluster.Joining {
-		return nil
-	}
-	if _, err := h.Run(ctx, remote.Command{Args: []string{"systemctl", "stop", "kubelet"}}); err != nil {
-		return err
+// prepare makes way for a host that was reinstalled or whose join was cut off:
+// kubeadm refuses the name of a node that still looks Ready.
+func prepare(ctx context.Context, s *cluster.State, h *runtime.Host) error {
+	known := s.Live.Node(h.Name) != nil || s.Host(h).Phase == cluster.Joining
+	if !known && !h.Has(config.RoleControlPlane) {
+		return s.Enter(ctx, h, cluster.Joining)
 	}
 	masters, err := s.FirstMaster(ctx, h.Runtime())
 	if err != nil {
 		return err
 	}
-	return action.Do(ctx, masters[0], kube.Delete{API: s.API, Objects: []string{"node/" + h.Name}})
-}
-
-// Check refuses a host whose name is that of a node at another address.
-func Check(s *cluster.State) pipeline.Module {
-	return pipeline.Module{
-		Name:     "names",
-		Required: true,
-		Tasks: []task.Task{
-			task.RemoteTask{Name: "check", Desc: "Check the nodes' names", Hosts: cluster.Nodes, Action: action.Look(func(_ context.Context, h *runtime.Host) error {
-				node := s.Live.Node(h.Name)
-				if node == nil || len(node.InternalIPs()) == 0 || slices.Contains(node.InternalIPs(), h.InternalAddress) {
-					return nil
-				}
-				return refusal.New("Give the host another name or its old address, or remove that node first with kk delete node.",
-					"the cluster has a node %s at %s, and the file puts it at %s", h.Name, node.InternalIPs()[0], h.InternalAddress)
-			})},
-		},
+	if err := s.Enter(ctx, h, cluster.Joining); err != nil {
+		return err
 	}
+	if h.Has(config.RoleControlPlane) {
+		err = prepareMaster(ctx, s, h, masters[0])
+	} else {
+		_, err = h.Run(ctx, remote.Command{Args: []string{"systemctl", "stop", "kubelet"}})
+	}
+	if err != nil {
+		return err
+	}
+	return nodes.Forget(ctx, s.API, masters[0], h.Name)
 }

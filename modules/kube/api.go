@@ -145,7 +145,7 @@ func (a API) FirstMaster(ctx context.Context, rt *runtime.Runtime) ([]*runtime.H
 func (a API) healthy(ctx context.Context, h *runtime.Host) bool {
 	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()
-	_, err := a.Kubectl(ctx, h, nil, "get", "--raw", "/livez/ping")
+	_, err := a.Kubectl(ctx, h, nil, "get", "--raw", "/readyz")
 	return err == nil
 }
 

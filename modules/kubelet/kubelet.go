@@ -36,7 +36,7 @@ func Module(s *cluster.State, g cluster.Group) pipeline.Module {
 				Action: action.For(func(h *runtime.Host) action.Copies { return unitFiles(s.Cluster, h.Host) }),
 			},
 			task.RemoteTask{
-				Name: "start", Desc: "Enable the kubelet", Hosts: g.Hosts,
+				Name: "start", Desc: "Enable the kubelet", Hosts: g.Hosts, Parallel: g.Restarts,
 				Action: action.Service{
 					Name: "kubelet", State: action.Running, Enabled: new(true),
 					RestartOn: []string{"/usr/local/bin/kubelet", unitPath, dropInPath}, Scope: kube.Scope,

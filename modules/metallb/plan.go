@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -62,7 +63,9 @@ func (m *MetalLB) adoptRelease() error {
 		return refusal.Input("Set loadBalancer.namespace to "+live+".", "kk's MetalLB runs in the namespace %s, and cannot move to %s", live, wanted.Namespace)
 	}
 	version, err := r.ChartVersion()
-	wanted.Version = cmp.Or(wanted.Version, version)
+	if !m.s.Upgrades || cluster.Newer(version, m.s.Versions.MetalLB) {
+		wanted.Version = cmp.Or(wanted.Version, version)
+	}
 	return err
 }
 

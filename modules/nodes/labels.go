@@ -47,7 +47,8 @@ func label(s *cluster.State) action.Action {
 		var diff strings.Builder
 		patches := map[string]nodePatch{}
 		for _, node := range nodes {
-			if h := master.Runtime().Host(node.Metadata.Name); h != nil {
+			_, labelled := node.Metadata.Annotations[labelsAnnotation]
+			if h := master.Runtime().Host(node.Metadata.Name); h != nil && (!s.KeepsSettings || s.IsNew(h) || !labelled) {
 				if patch, changes := patchFor(node, h.Host); changes != nil {
 					patches[h.Name] = patch
 					fmt.Fprintf(&diff, "%s: %s\n", h.Name, strings.Join(changes, ", "))

@@ -11,9 +11,11 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/certs"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/containerd"
 	"github.com/kubekeel/kubekeel/modules/controlplane"
+	"github.com/kubekeel/kubekeel/modules/endpoint"
 	"github.com/kubekeel/kubekeel/modules/etcd"
 	"github.com/kubekeel/kubekeel/modules/hostos"
 	"github.com/kubekeel/kubekeel/modules/kube"
@@ -48,6 +50,8 @@ func Module(s *cluster.State, hosts task.Selector) pipeline.Module {
 				task.RemoteTask{Name: "kubelet", Desc: "Stop the kubelet", Hosts: claimed, Action: action.Service{Name: "kubelet", State: action.Stopped, Enabled: new(false)}},
 				task.RemoteTask{Name: "kubeadm", Desc: "Remove the pods and the node's state", Hosts: used, Action: kubeadmReset(s), Attempts: 2},
 				storage.Kept(s, used),
+				certs.RemoveTimer(claimed),
+				endpoint.DropAddress(s, used),
 			},
 			etcd.Remove(s, claimed),
 			network.Remove(s.Network, used),
@@ -90,7 +94,7 @@ func kubeadmReset(s *cluster.State) action.Command {
 	return action.Command{Script: resetScript, Args: []string{s.Kubernetes.ContainerRuntimeEndpoint, "/etc/kubernetes/etcd-data-dir"}}
 }
 
-const removeFolders = `rm -rf --one-file-system "$1" /etc/kubernetes/tmp /var/log/pods /var/log/containers
+const removeFolders = `rm -rf --one-file-system "$1" /etc/kubernetes/tmp ` + cluster.PreviousManifests + ` /var/log/pods /var/log/containers
 rmdir /etc/kubernetes/manifests /etc/kubernetes/pki /var/lib/kubelet 2>/dev/null
 cd /usr/libexec && rmdir -p kubernetes/kubelet-plugins/volume/exec 2>/dev/null
 true`

@@ -18,6 +18,9 @@ import (
 // Components are the static pods of every control plane.
 var Components = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}
 
+// Clients are the static pods that read a certificate or a kubeconfig once, as they start.
+var Clients = append([]string{"kube-vip"}, Components...)
+
 // prelude takes containerd's socket, and leaves the components' names as arguments.
 const prelude = `socket=$1; shift
 k8s() { ctr --address "$socket" --namespace k8s.io "$@"; }
@@ -30,10 +33,10 @@ running() {
 }
 `
 
-// StopScript takes containerd's socket and the names of components. A kubelet
+// stopScript takes containerd's socket and the names of components. A kubelet
 // that runs starts them again. Open watches keep an API server alive long after
 // it has closed its port, so it gets ten seconds.
-const StopScript = prelude + `ids=$(running "$@") || exit
+const stopScript = prelude + `ids=$(running "$@") || exit
 tries=0
 for id in $ids; do k8s tasks kill "$id"; done
 while [ -n "$ids" ] && ids=$(running "$@" | grep -Fx "$ids"); do
@@ -44,12 +47,12 @@ done`
 
 // Stop returns the command that ends the named components.
 func Stop(s *cluster.State, names ...string) remote.Command {
-	return remote.Command{Script: StopScript, Args: append([]string{s.Socket()}, names...)}
+	return remote.Command{Script: stopScript, Args: append([]string{s.Socket()}, names...)}
 }
 
-// Running returns the command that prints the ID of each running container of the named components.
-func Running(s *cluster.State, names ...string) remote.Command {
-	return remote.Command{Script: prelude + `running "$@"`, Args: append([]string{s.Socket()}, names...)}
+// StopLine is [Stop] as a command line, for use in another script.
+func StopLine(socket string, names []string) []string {
+	return append([]string{"sh", "-c", stopScript, "sh", socket}, names...)
 }
 
 const missingScript = prelude + `for name; do [ -n "$(running "$name")" ] || { echo "$name is not running"; exit; }; done`
@@ -63,13 +66,14 @@ func Serving(ctx context.Context, s *cluster.State, h *runtime.Host) error {
 	if len(out.Stdout) > 0 {
 		return fmt.Errorf("%s", out.Stdout[:len(out.Stdout)-1])
 	}
-	_, err = s.API.Kubectl(ctx, h, nil, "get", "--raw", "/readyz", "--request-timeout=5s", Server(s, h))
-	return err
+	return ready(ctx, s, h)
 }
 
-// Server returns the kubectl flag that goes to h's own API server, past any balancer.
-func Server(s *cluster.State, h *runtime.Host) string {
-	return "--server=https://" + net.JoinHostPort(h.InternalAddress.String(), strconv.Itoa(s.APIPort()))
+// ready asks h's own API server, past any balancer.
+func ready(ctx context.Context, s *cluster.State, h *runtime.Host) error {
+	server := "--server=https://" + net.JoinHostPort(h.InternalAddress.String(), strconv.Itoa(s.APIPort()))
+	_, err := s.API.Kubectl(ctx, h, nil, "get", "--raw", "/readyz", "--request-timeout=5s", server)
+	return err
 }
 
 // Await waits until [Serving] holds.
@@ -81,13 +85,18 @@ func Await(s *cluster.State) action.Wait {
 	}
 }
 
-const logsScript = `for name in etcd kube-apiserver kube-controller-manager kube-scheduler; do
+const logsScript = `for name; do
 	log=$(ls -t /var/log/pods/kube-system_"$name"-*/*/*.log 2>/dev/null | head -n 1)
 	[ -z "$log" ] || tail -n 3 "$log" | cut -d' ' -f4- | cut -c1-400 | sed "s/^/  $name: /"
 done`
 
+// Logs shows the end of each named static pod's log.
+func Logs(ctx context.Context, h *runtime.Host, names ...string) string {
+	out, _ := h.Conn().Run(ctx, remote.Command{Script: logsScript, Args: names})
+	return string(out.Stdout)
+}
+
 // Explain shows the end of each component's log, and of the kubelet's.
 func Explain(ctx context.Context, h *runtime.Host) string {
-	out, _ := h.Conn().Run(ctx, remote.Command{Script: logsScript})
-	return string(out.Stdout) + kubelet.Journal(ctx, h) + "  Mend the cause, then run the same command again."
+	return Logs(ctx, h, append([]string{"etcd"}, Clients...)...) + kubelet.Journal(ctx, h) + "  Mend the cause, then run the same command again."
 }

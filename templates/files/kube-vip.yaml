@@ -22,7 +22,15 @@ spec:
     - {name: vip_interface, value: {{ json .Link }}}
     - {name: vip_subnet, value: "32"}
     - {name: vip_nodename, value: {{ json .Node }}}
+    {{- if .BGP }}
+    - {name: vip_arp, value: "false"}
+    - {name: bgp_enable, value: "true"}
+    - {name: bgp_routerid, value: {{ json .Router }}}
+    - {name: bgp_as, value: "65000"}
+    - {name: bgp_peers, value: {{ json .Peers }}}
+    {{- else }}
     - {name: vip_arp, value: "true"}
+    {{- end }}
     - {name: cp_enable, value: "true"}
     - {name: cp_namespace, value: kube-system}
     - {name: vip_leaderelection, value: "true"}

@@ -28,7 +28,7 @@ proxy:
 etcd:
 {{- with .Etcd.External }}
   external:
-    endpoints: {{ json .Endpoints }}
+    endpoints: []
     caFile: {{ json .CAFile }}
     certFile: {{ json .CertFile }}
     keyFile: {{ json .KeyFile }}
@@ -45,10 +45,7 @@ etcd:
     {{- end }}
 {{- end }}
 apiServer:
-  certSANs:
-  {{- range .SANs }}
-  - {{ json . }}
-  {{- end }}
+  certSANs: []
   {{- with .APIServerArgs }}
   extraArgs: {{- template "args" . }}
   {{- end }}

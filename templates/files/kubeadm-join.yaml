@@ -8,4 +8,10 @@ nodeRegistration:
   criSocket: {{ json .Socket }}
   imagePullPolicy: Never
   taints: {{ json .Taints }}
+{{- with .ControlPlane }}
+controlPlane:
+  localAPIEndpoint:
+    advertiseAddress: {{ json .Addr }}
+    bindPort: {{ .Port }}
+{{- end }}
 skipPhases: [preflight]

@@ -2,7 +2,6 @@ apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
 cgroupDriver: systemd
 containerRuntimeEndpoint: {{ json .Socket }}
-clusterDNS: [{{ json .ClusterDNS }}]
 clusterDomain: {{ json .DNSDomain }}
 maxPods: {{ .MaxPods }}
 podPidsLimit: {{ .PodPidsLimit }}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/modules/certs"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/pipelines"
+)
+
+func init() {
+	register("certs", checkExpirationCommand)
+	register("certs", renewCommand)
+}
+
+func checkExpirationCommand(a *app) *cobra.Command {
+	var file fileFlags
+	cmd := &cobra.Command{
+		Use:   "check-expiration -f FILE",
+		Short: "List when each certificate ends, etcd's and the kubelets' included",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			var inventory certs.Inventory
+			rt, err := a.look(cmd.Context(), &file, func(*cluster.State) pipeline.Pipeline { return pipelines.CheckCerts(&inventory) })
+			if rt == nil {
+				return err
+			}
+			list := inventory.List(rt.Hosts())
+			switch {
+			case len(list) > 0:
+				return errors.Join(err, a.printCertificates(list))
+			case err != nil:
+				return err
+			}
+			return failure{errors.New("no host has a certificate of Kubernetes or etcd\n  Build the cluster with kk create cluster.")}
+		},
+	}
+	file.add(cmd)
+	return cmd
+}
+
+func (a *app) printCertificates(list []certs.Certificate) error {
+	if a.json {
+		return a.printJSON(struct {
+			Certificates []certs.Certificate `json:"certificates"`
+		}{list})
+	}
+	table := tabwriter.NewWriter(a.stdout, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "HOST\tCERTIFICATE\tEXPIRES\tLEFT\tISSUER")
+	for _, c := range list {
+		issuer := c.Issuer
+		if c.CA {
+			issuer = "(a CA)"
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n", c.Host, report.Printable(c.Path), c.Expires.Format("2006-01-02 15:04 MST"), daysLeft(c.DaysLeft, c.Expired), report.Printable(issuer))
+	}
+	return table.Flush()
+}
+
+func renewCommand(a *app) *cobra.Command {
+	op := operation{question: "Renew the certificates of %s, and restart each control plane in turn?"}
+	cmd := &cobra.Command{
+		Use:   "renew -f FILE",
+		Short: "Renew the certificates, also after they have expired",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return op.run(cmd.Context(), a, func(s *cluster.State) (pipeline.Pipeline, error) { return pipelines.RenewCerts(s), nil })
+		},
+	}
+	op.add(cmd)
+	return cmd
+}

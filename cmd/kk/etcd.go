@@ -1,0 +1,72 @@
+package main
+
+import (
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/modules/backup"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/pipelines"
+)
+
+func init() {
+	register("etcd", backupCommand)
+	register("etcd", restoreCommand)
+}
+
+func backupCommand(a *app) *cobra.Command {
+	var op operation
+	var output string
+	cmd := &cobra.Command{
+		Use:   "backup -f FILE -o BACKUP",
+		Short: "Save a verified snapshot of etcd, with the cluster's CAs and keys",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if output == "" {
+				return errors.New("the backup has no name\n  Give one with -o BACKUP.")
+			}
+			return op.run(cmd.Context(), a, func(s *cluster.State) (pipeline.Pipeline, error) {
+				return pipelines.Backup(s, output), backup.CheckOutput(output, s.Name)
+			})
+		},
+	}
+	op.add(cmd)
+	cmd.Flags().StringVarP(&output, "output", "o", "", "the `file` to write; it may replace an earlier backup of this cluster")
+	return cmd
+}
+
+func restoreCommand(a *app) *cobra.Command {
+	op := operation{bundle: &bundleFlags{}, question: "Stop %s, and replace its state with the backup's?"}
+	joined := false
+	op.next = func() stage {
+		if joined {
+			return nil
+		}
+		joined = true
+		return func(s *cluster.State) (pipeline.Pipeline, error) { return pipelines.CreateCluster(s), nil }
+	}
+	cmd := &cobra.Command{
+		Use:   "restore -f FILE BACKUP [-a ARTIFACT]",
+		Short: "Bring a cluster back from a backup, also onto wiped hosts",
+		Long: "Bring a cluster back from a backup, also onto wiped hosts.\n" +
+			"What it replaces stays on each host, under etcd.backupDir.",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) != 1 {
+				return errors.New("restore takes one backup\n  Give the file that kk etcd backup wrote.")
+			}
+			return op.run(cmd.Context(), a, func(s *cluster.State) (pipeline.Pipeline, error) {
+				file, err := backup.Open(args[0])
+				if err != nil {
+					return pipeline.Pipeline{}, err
+				}
+				return pipelines.Restore(s, backup.NewRestore(s, file)), file.Fits(s)
+			})
+		},
+	}
+	op.add(cmd)
+	addSupplyFlags(cmd, &op.options)
+	addPreflightFlags(cmd, &op.options)
+	return cmd
+}

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/runtime"
+)
+
+// look runs a pipeline for a command whose stdout is one document, and returns
+// the hosts, disconnected. Only warnings and failures are shown on the way.
+func (a *app) look(ctx context.Context, file *fileFlags, build func(*cluster.State) pipeline.Pipeline) (*runtime.Runtime, error) {
+	c, err := file.load()
+	if err != nil {
+		return nil, err
+	}
+	lines := report.Lines(a.stderr, report.LineOptions{Debug: a.debug})
+	s, err := a.open(c, file.local, plainView(func(e report.Event) {
+		notice, _ := e.(report.Notice)
+		finished, _ := e.(report.Finished)
+		if a.debug || notice.Level == report.Warning || finished.Error != "" {
+			lines(e)
+		}
+	}))
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	return s.runtime, s.run(ctx, build(cluster.New(c, cluster.Options{WorkDir: a.workDir})), "")
+}
+
+// daysLeft is a certificate's remaining life, for a table.
+func daysLeft(days int, expired bool) string {
+	if expired {
+		return "EXPIRED"
+	}
+	return fmt.Sprintf("%dd", days)
+}

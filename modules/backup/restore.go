@@ -1,0 +1,194 @@
+package backup
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"path"
+	"strconv"
+	"time"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/etcd"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/staticpod"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+)
+
+// revisionBump is more writes than a cluster makes in a week at a thousand a
+// second, so that no watcher has seen the restored revision.
+const revisionBump = 1_000_000_000
+
+// Restore brings a backup back as one member of etcd and one control plane.
+// The other hosts then join as they would a new cluster.
+type Restore struct {
+	s    *cluster.State
+	file *File
+	// keep is the folder on each host for what is replaced.
+	keep string
+}
+
+// NewRestore returns the modules of one restore.
+func NewRestore(s *cluster.State, f *File) *Restore {
+	return &Restore{s: s, file: f, keep: path.Join(s.Etcd.BackupDir, "replaced-"+time.Now().UTC().Format("2006-01-02-15-04-05"))}
+}
+
+// Survey stands in for [cluster.Survey], since there may be no cluster to ask.
+func (r *Restore) Survey() pipeline.Module {
+	return pipeline.Module{Name: "survey", Required: true, Tasks: []task.Task{
+		cluster.LookAtHosts(r.s),
+		cluster.Decide("standing", "See whose the hosts are", func(_ context.Context, rt *runtime.Runtime) error { return r.s.RefuseOthers(rt) }),
+		task.LocalTask{Name: "backup", Desc: "Check the hosts and the artifact against the backup", Timeout: cluster.TransferTimeout,
+			Plan: func(ctx context.Context, rt *runtime.Runtime) (action.Plan, error) {
+				return action.Plan{}, r.judge(ctx, rt)
+			}},
+	}}
+}
+
+// stays reports whether h is a worker that already trusts the backup's CA. Its pods keep running.
+func (r *Restore) stays(h *runtime.Host) bool {
+	return !r.s.HoldsState(h) && r.s.Standing(h) == cluster.Member && r.s.Host(h).CA == r.caDigest()
+}
+
+func (r *Restore) caDigest() string { return fmt.Sprintf("%x", sha256.Sum256(r.file.key(caName))) }
+
+// Clear stops the control planes and etcd, sets their state aside, and lays down the backup's keys.
+func (r *Restore) Clear() pipeline.Module {
+	s := r.s
+	rebuilt := task.Union(cluster.Nodes, etcd.Hosts(s)).Where(func(h *runtime.Host) bool { return !r.stays(h) })
+	used := rebuilt.Where(func(h *runtime.Host) bool {
+		return len(s.Host(h).Kubernetes) > 0 || s.Host(h).CA != "" || s.Host(h).Etcd.Data
+	})
+	return pipeline.Module{Name: "clear", Required: true, Tasks: []task.Task{
+		task.RemoteTask{Name: "record", Desc: "Record that the hosts are being restored", Hosts: rebuilt, Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
+			return action.Change("record that the host is being restored\n", func(ctx context.Context) error { return s.Enter(ctx, h, cluster.Restoring) }), nil
+		})},
+		task.RemoteTask{Name: "aside", Desc: "Stop the cluster, and set its state aside", Hosts: used, Action: action.Func(r.setAside), Timeout: cluster.TransferTimeout, Observe: r.note},
+		cluster.Decide("stopped", "Check that the old cluster has stopped", r.refuseSurvivors),
+		task.RemoteTask{Name: "keys", Desc: "Write the backup's keys", Hosts: rebuilt.Where(func(h *runtime.Host) bool { return s.HoldsState(h) }), Action: action.For(r.keys)},
+	}}
+}
+
+// asideScript takes the folder to keep things in, etcd's data folder if the host
+// has one, and a command that stops the static pods. It copies before it removes,
+// and removes only what kubeadm makes.
+const asideScript = `keep=$1 data=$2; shift 2
+umask 077
+mkdir -p "$keep" || exit
+for item in etc/kubernetes etc/ssl/etcd etc/etcd.env; do
+	[ ! -e "/$item" ] || (cd / && cp -a --parents "$item" "$keep") || exit
+done
+sync -f "$keep" || exit
+! systemctl -q is-enabled kubelet 2>/dev/null || systemctl stop kubelet || exit
+[ ! -e /etc/etcd.env ] || systemctl -q disable --now etcd || exit
+if cd /etc/kubernetes 2>/dev/null; then
+	for pod in etcd kube-apiserver kube-controller-manager kube-scheduler kube-vip; do rm -f "manifests/$pod.yaml"; done
+	rm -rf pki/etcd pki/ca.* pki/sa.* pki/apiserver* pki/front-proxy-* /var/lib/kubelet/pki /var/lib/kubelet/config.yaml
+	rm -rf previous-manifests admin.conf super-admin.conf kubelet.conf controller-manager.conf scheduler.conf
+fi
+! systemctl -q is-active containerd || "$@" || exit
+[ -z "$data" ] || [ ! -d "$data/member" ] || mv "$data/member" "$keep/member"`
+
+func (r *Restore) setAside(_ context.Context, h *runtime.Host) (action.Plan, error) {
+	var data string
+	if r.s.HoldsState(h) && (r.s.Etcd.Type == config.EtcdKubeadm || h.Has(config.RoleEtcd)) {
+		data = r.s.Etcd.DataDir
+	}
+	args := append([]string{r.keep, data}, staticpod.StopLine(r.s.Socket(), append([]string{"etcd"}, staticpod.Clients...))...)
+	return action.Change("stop the kubelet, the control plane and etcd, and move their state to "+r.keep+"\n", func(ctx context.Context) error {
+		if _, err := h.Run(ctx, remote.Command{Script: asideScript, Args: args}); err != nil {
+			return err
+		}
+		report.Infof(ctx, "What was replaced is in %s.", r.keep)
+		return nil
+	}), nil
+}
+
+// note tells the later modules that the host is empty.
+func (r *Restore) note(h *runtime.Host, o task.Outcome) {
+	if o.Err == nil {
+		r.s.Note(h, func(host *cluster.Host) { host.CA, host.Kubernetes, host.Etcd = "", nil, cluster.EtcdService{} })
+	}
+}
+
+// refuseSurvivors keeps --ignore-err from starting a second cluster beside the first.
+func (r *Restore) refuseSurvivors(_ context.Context, rt *runtime.Runtime) error {
+	for _, h := range rt.Hosts() {
+		if host := r.s.Host(h); r.s.HoldsState(h) && (len(host.Kubernetes) > 0 || host.Etcd.Data) {
+			return fmt.Errorf("%s may still run the cluster that is to be replaced\n  Mend what failed there, then run the same command again.", h.Name)
+		}
+	}
+	return nil
+}
+
+// keys gives the first control plane all that it needs. The others get theirs as they join.
+func (r *Restore) keys(h *runtime.Host) action.Copies {
+	var copies action.Copies
+	for _, p := range placesIn(r.s) {
+		data := r.file.key(p.name)
+		if data == nil || !h.Has(p.role) || p.role == config.RoleControlPlane && h != r.s.Seed && p.name != encryptionName {
+			continue
+		}
+		copies = append(copies, action.Copy{Source: action.Bytes(data), Dest: p.path, Mode: p.mode(), Scope: kube.Scope, Secret: true})
+	}
+	return copies
+}
+
+// Data turns the snapshot into the data of etcd's first member. It needs etcdutl there.
+func (r *Restore) Data() pipeline.Module {
+	first := func(ctx context.Context, rt *runtime.Runtime) ([]*runtime.Host, error) {
+		hosts, err := etcd.Hosts(r.s)(ctx, rt)
+		return hosts[:min(1, len(hosts))], err
+	}
+	restored := false
+	return pipeline.Module{Name: "restore", Required: true, Tasks: []task.Task{
+		task.RemoteTask{
+			Name: "data", Desc: "Restore etcd's data", Hosts: first, Action: action.Func(r.restoreData), Timeout: cluster.TransferTimeout,
+			Observe: func(_ *runtime.Host, o task.Outcome) { restored = o.Err == nil },
+		},
+		cluster.Decide("restored", "Check that the data is in place", func(context.Context, *runtime.Runtime) error {
+			if !restored {
+				return fmt.Errorf("etcd's data is not restored\n  Mend what failed, then run the same command again.")
+			}
+			return nil
+		}),
+	}}
+}
+
+// restoreScript takes the data folder, which may be a mount point, and etcdutl's
+// command line. The member appears whole or not at all.
+const restoreScript = `data=$1 work=$1/restoring; shift
+umask 077
+rm -rf "$work" && mkdir -p "$work" || exit
+trap 'rm -rf "$work"' EXIT
+cat >"$work/db" && "$@" --data-dir "$work/data" "$work/db" && sync -f "$work" && mv -T "$work/data/member" "$data/member"`
+
+func (r *Restore) restoreData(_ context.Context, h *runtime.Host) (action.Plan, error) {
+	s := r.s
+	name, peer := etcd.Name(s, h.Host), etcd.PeerURL(s, h.Host)
+	args := []string{
+		s.Etcd.DataDir, s.ProgramPath("etcdutl"), "snapshot", "restore",
+		"--name=" + name, "--initial-cluster=" + name + "=" + peer, "--initial-advertise-peer-urls=" + peer,
+		// A new token makes a new cluster ID, which a member of the old cluster cannot talk to.
+		"--initial-cluster-token=" + path.Base(r.keep),
+		"--bump-revision=" + strconv.Itoa(revisionBump), "--mark-compacted",
+	}
+	return action.Change("restore the snapshot into "+s.Etcd.DataDir+", then add the other hosts as kk create cluster does\n", func(ctx context.Context) error {
+		snapshot, err := r.file.snapshot()
+		if err != nil {
+			return err
+		}
+		defer snapshot.Close()
+		if _, err := h.Run(ctx, remote.Command{Script: restoreScript, Args: args, Stdin: report.Transfer(ctx, snapshot, r.file.size)}); err != nil {
+			return err
+		}
+		s.Note(h, func(host *cluster.Host) { host.Etcd.Data = true })
+		return nil
+	}), nil
+}

@@ -1,0 +1,164 @@
+package backup
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/etcd"
+	"github.com/kubekeel/kubekeel/modules/refusal"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+)
+
+// Save writes a backup to the path that name returns, or none if that is empty. It needs no API.
+func Save(s *cluster.State, name func() string) pipeline.Module {
+	return pipeline.Module{Name: "backup", Tasks: []task.Task{
+		task.LocalTask{Name: "save", Desc: "Save etcd's data and the cluster's keys", Timeout: cluster.TransferTimeout,
+			Plan: func(ctx context.Context, rt *runtime.Runtime) (action.Plan, error) {
+				if path := name(); path != "" {
+					return planSave(ctx, s, rt, path)
+				}
+				return action.Plan{}, nil
+			}},
+	}}
+}
+
+func refuseExternal(s *cluster.State) error {
+	if s.Etcd.Type != config.EtcdExternal {
+		return nil
+	}
+	return refusal.Input("Use the tools that run that etcd, and keep a copy of "+pki+" with its snapshots.", "kk neither backs up nor restores an etcd of type external")
+}
+
+func planSave(ctx context.Context, s *cluster.State, rt *runtime.Runtime, path string) (action.Plan, error) {
+	if err := refuseExternal(s); err != nil {
+		return action.Plan{}, err
+	}
+	masters := members(s, rt, config.RoleControlPlane)
+	if len(masters) == 0 {
+		return action.Plan{}, refusal.New("Bring one back: it holds the cluster's keys.", "no control-plane host that answers belongs to cluster %s", s.Name)
+	}
+	keys, err := readKeys(ctx, s, rt)
+	if err != nil {
+		return action.Plan{}, err
+	}
+	from, err := source(ctx, s, rt)
+	if err != nil {
+		return action.Plan{}, err
+	}
+	index := describe(s)
+	record := s.Host(masters[0]).Record
+	index.Versions, index.Hardened, index.LocalVolumes = record.Versions, record.Hardened, record.Volumes != ""
+	return action.Change(fmt.Sprintf("save a snapshot from %s, and the cluster's keys, as %s\n", from.Name, path), func(ctx context.Context) error {
+		index.Created = time.Now().UTC().Truncate(time.Second)
+		if err := write(path, func(w io.Writer) error { return stream(ctx, s, from, w, index, keys) }); err != nil {
+			return err
+		}
+		report.Infof(ctx, "The backup is %s. It holds every Secret and the cluster's CAs, so guard it as you do those.", path)
+		return nil
+	}), nil
+}
+
+// describe returns the settings that a restored cluster must share with the saved one.
+func describe(s *cluster.State) Index {
+	return Index{
+		Cluster: s.Name, EtcdType: s.Etcd.Type, Endpoint: s.EndpointName(), DNSDomain: s.Kubernetes.DNSDomain, Network: s.NetworkName(),
+		Pods: cluster.JoinPrefixes(s.Network.PodCIDRs), Services: cluster.JoinPrefixes(s.Network.ServiceCIDRs),
+	}
+}
+
+func members(s *cluster.State, rt *runtime.Runtime, role string) []*runtime.Host {
+	return slices.DeleteFunc(rt.Role(role), func(h *runtime.Host) bool { return s.Standing(h) != cluster.Member })
+}
+
+// readKeys takes each key from the first host that has it.
+func readKeys(ctx context.Context, s *cluster.State, rt *runtime.Runtime) ([]key, error) {
+	var keys []key
+	for _, p := range placesIn(s) {
+		var data []byte
+		for _, h := range members(s, rt, p.role) {
+			texts, err := cluster.ReadFiles(ctx, h, p.path)
+			if err != nil {
+				return nil, err
+			}
+			if data = texts[0]; len(data) > 0 {
+				break
+			}
+		}
+		if len(data) == 0 {
+			return nil, refusal.New("Bring back a host that has it: without it no backup could be restored.", "no %s host that answers has %s", p.role, p.path)
+		}
+		keys = append(keys, key{p.name, data})
+	}
+	return keys, nil
+}
+
+// source chooses a member that has the quorum behind it. If there is none, the
+// one that has come furthest is the best that is left.
+func source(ctx context.Context, s *cluster.State, rt *runtime.Runtime) (*runtime.Host, error) {
+	hosts, _ := etcd.Hosts(s).Where(func(h *runtime.Host) bool { return s.Standing(h) == cluster.Member })(ctx, rt)
+	var best *runtime.Host
+	var revision int64
+	var errs []error
+	for _, h := range hosts {
+		if etcd.Healthy(s).Until(ctx, h) == nil {
+			return h, nil
+		}
+		own, err := etcd.Statuses(ctx, s, h, false)
+		if len(own) > 0 && own[0].Revision > revision {
+			best, revision = h, own[0].Revision
+		}
+		errs = append(errs, err)
+	}
+	if best == nil {
+		return nil, fmt.Errorf("%w\n  kk status shows why.", errors.Join(append([]error{errors.New("no member of etcd answers")}, errs...)...))
+	}
+	report.Warnf(ctx, "etcd has no quorum, so the snapshot from %s may lack the last writes", best.Name)
+	return best, nil
+}
+
+// snapshotScript takes etcdutl and etcdctl's command line. It prints the
+// snapshot's status, its size and its bytes.
+const snapshotScript = `etcdutl=$1; shift
+dir=$(mktemp -d /var/tmp/kubekeel-snapshot.XXXXXX) || exit
+trap 'rm -rf "$dir"' EXIT; trap exit HUP TERM
+"$@" snapshot save "$dir/db" >&2 && "$etcdutl" snapshot status --write-out=json "$dir/db" && stat -c %s "$dir/db" || exit
+exec <"$dir/db"; rm -rf "$dir"; exec cat`
+
+func stream(ctx context.Context, s *cluster.State, from *runtime.Host, w io.Writer, index Index, keys []key) error {
+	r, pipe := io.Pipe()
+	defer r.Close()
+	go func() {
+		_, err := from.Run(ctx, remote.Command{Script: snapshotScript, Args: append([]string{s.ProgramPath("etcdutl")}, etcd.Command(s, from.Host)...), Stdout: pipe})
+		pipe.CloseWithError(err)
+	}()
+	in := bufio.NewReader(r)
+	var status struct{ Revision int64 }
+	var size int64
+	if err := cmp.Or(decodeLine(in, &status), decodeLine(in, &size)); err != nil {
+		return fmt.Errorf("taking a snapshot on %s: %w", from.Name, err)
+	}
+	index.Revision = status.Revision
+	return pack(w, index, keys, report.Transfer(ctx, in, size), size)
+}
+
+func decodeLine[T any](r *bufio.Reader, value *T) error {
+	line, err := r.ReadBytes('\n')
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(line, value)
+}

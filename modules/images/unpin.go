@@ -1,0 +1,68 @@
+package images
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/registry/client"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/artifact"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+)
+
+// Unpin lets the kubelet collect other versions of the images that a node runs.
+func Unpin(s *cluster.State) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		ctr := []string{"ctr", "--address", s.Socket(), "--namespace", "k8s.io", "images"}
+		out, err := h.Run(ctx, remote.Command{Args: append(ctr, "list", "--quiet", fmt.Sprintf("labels.%q==pinned", cluster.PinLabel))})
+		if err != nil {
+			return action.Plan{}, err
+		}
+		var wanted, replacing []string
+		for _, item := range s.Needs(h, s.Versions) {
+			if item.Kind != artifact.KindImage {
+				continue
+			}
+			names := []string{s.ImageName(item), artifact.NameOnNode(item.Name)}
+			wanted = append(wanted, names...)
+			// Workloads may use several tags of one image, and the host's own containerd its own pause.
+			if item.Part != artifact.Addons && (item.Name != s.Versions.PauseImage() || s.Host(h).ForeignContainerd == "") {
+				replacing = append(replacing, names...)
+			}
+		}
+		old := outdated(strings.Fields(string(out.Stdout)), wanted, replacing)
+		if len(old) == 0 {
+			return action.Plan{}, nil
+		}
+		return action.Change("unpin "+strings.Join(old, "\nunpin ")+"\n", func(ctx context.Context) error {
+			for _, name := range old {
+				if _, err := h.Run(ctx, remote.Command{Script: unpinScript, Args: []string{s.Socket(), cluster.PinLabel, name}}); err != nil {
+					return err
+				}
+			}
+			return nil
+		}), nil
+	})
+}
+
+// unpinScript takes the socket, the pin and an image. containerd has given that
+// image a second name, its ID, with the same labels; either would pin it.
+const unpinScript = `images() { ctr --address "$SOCKET" --namespace k8s.io images "$@"; }
+SOCKET=$1 digest=$(SOCKET=$1 images list "name==$3" | awk 'NR == 2 { print $3 }')
+names=$(images list --quiet "target.digest==$digest" | grep -vxF "$3")
+echo "$names" | grep -qv -e ^sha256: -e @ || for id in $names; do images label "$id" "$2=" >/dev/null || exit; done
+images label "$3" "$2=" >/dev/null`
+
+// outdated returns the pinned images that are not wanted, and of which replacing has another version.
+func outdated(pinned, wanted, replacing []string) []string {
+	return slices.DeleteFunc(pinned, func(name string) bool {
+		return slices.Contains(wanted, name) || strings.HasPrefix(name, "sha256:") ||
+			!slices.ContainsFunc(replacing, func(other string) bool {
+				return client.ParseName(other).Repository == client.ParseName(name).Repository
+			})
+	})
+}

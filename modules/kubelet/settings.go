@@ -1,0 +1,73 @@
+package kubelet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+)
+
+// settingsMark holds the digest of the cluster's settings that the kubelet runs with.
+const settingsMark = "kubelet/settings"
+
+// NoteSettings records that kubeadm has given the kubelet the settings with this digest.
+func NoteSettings(ctx context.Context, h *runtime.Host, digest string) error {
+	return h.Conn().SetMark(ctx, kube.Scope, settingsMark, digest)
+}
+
+// previousPath holds the configuration that worked, until the next one does.
+const previousPath = ConfigPath + ".previous"
+
+const refreshScript = `[ -e "$2" ] || { cp -p "$1" "$2.tmp" && sync "$2.tmp" && mv "$2.tmp" "$2"; } || exit
+kubeadm upgrade node phase kubelet-config >/dev/null && sync "$1" && systemctl restart kubelet`
+
+// Refresh gives the kubelet the settings that the cluster stores, unless it has
+// those with this digest. If it cannot run with them, it gets its old ones back.
+func Refresh(digest string) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		if has, err := h.Conn().Mark(ctx, settingsMark); err != nil || has == digest {
+			return action.Plan{}, err
+		}
+		return action.Change("restart the kubelet with the cluster's settings\n", func(ctx context.Context) error {
+			if err := NoteSettings(ctx, h, "changing"); err != nil {
+				return err
+			}
+			paths := []string{ConfigPath, previousPath}
+			_, err := h.Run(ctx, remote.Command{Script: refreshScript, Args: paths})
+			if err == nil {
+				err = action.Do(ctx, h, action.Wait{For: "the kubelet to start", Timeout: time.Minute, Until: started, Explain: Journal})
+			}
+			if err != nil {
+				if _, undoErr := h.Run(ctx, remote.Command{Script: `mv "$2" "$1" && systemctl restart kubelet`, Args: paths}); undoErr != nil {
+					return err
+				}
+				return fmt.Errorf("%w\n  The kubelet is back on its old settings. Mend the file, then run the same command again.", err)
+			}
+			if _, err := h.Run(ctx, remote.Command{Args: []string{"rm", "-f", previousPath}}); err != nil {
+				return err
+			}
+			return NoteSettings(ctx, h, digest)
+		}), nil
+	})
+}
+
+// A kubelet listens only once it has accepted its settings.
+const startedScript = `eval "$(systemctl show -p MainPID,SubState kubelet)"
+[ "$SubState" = auto-restart ] && echo exits || { ss -Hltnp | grep -q "pid=$MainPID," && echo listens; }; true`
+
+func started(ctx context.Context, h *runtime.Host) error {
+	out, err := h.Run(ctx, remote.Command{Script: startedScript})
+	switch state := strings.TrimSpace(string(out.Stdout)); {
+	case err != nil, state == "listens":
+		return err
+	case state == "exits":
+		return action.Permanent(fmt.Errorf("the kubelet exits as it starts\n%s", strings.TrimRight(Journal(ctx, h), "\n")))
+	}
+	return errors.New("it does not listen yet")
+}

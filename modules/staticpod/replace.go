@@ -1,0 +1,148 @@
+package staticpod
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"path"
+	"strings"
+	"time"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/etcd"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+)
+
+// Folder holds the manifests that the kubelet runs.
+const Folder = "/etc/kubernetes/manifests"
+
+// differsScript takes a new manifest and the live one. How a member first found
+// its etcd is no reason to restart it.
+const differsScript = `essence() { grep -v -e --initial-cluster -e creationTimestamp: "$1"; }
+[ "$(essence "$1")" = "$(essence "$2")" ] || echo differs`
+
+// Differs reports whether the component would change with the manifest in the folder next.
+func Differs(ctx context.Context, h *runtime.Host, next, name string) (bool, error) {
+	out, err := h.Run(ctx, remote.Command{Script: differsScript, Args: []string{manifest(next, name), manifest(Folder, name)}})
+	return len(out.Stdout) > 0, err
+}
+
+func manifest(folder, name string) string { return path.Join(folder, name+".yaml") }
+
+// place is a shell function that replaces a file in one step. The kubelet skips hidden files.
+const place = `place() { new=${2%/*}/.${2##*/}; mkdir -p "${2%/*}" && cp "$1" "$new" && chmod 600 "$new" && sync "$new" && mv "$new" "$2"; }
+`
+
+// Replace runs a component with its manifest in the folder next. If it does not
+// become healthy, the old manifest comes back.
+func Replace(ctx context.Context, s *cluster.State, h *runtime.Host, next, name string) error {
+	_, err := h.Run(ctx, remote.Command{
+		Script: place + `place "$2" "$3" && place "$1" "$2"`,
+		Args:   []string{manifest(next, name), manifest(Folder, name), manifest(cluster.PreviousManifests, name)},
+	})
+	if err != nil {
+		return err
+	}
+	return settle(ctx, s, h, name)
+}
+
+// Resume finishes a [Replace] that was interrupted, so that the API can answer.
+func Resume(s *cluster.State) task.Task {
+	return task.RemoteTask{
+		Name: "control-plane", Desc: "Finish an interrupted change of the control plane",
+		Hosts: cluster.Masters.Where(func(h *runtime.Host) bool { return s.Host(h).Unsettled && s.IsMember(h) }),
+		Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
+			return action.Change("keep the control plane's new manifest if it is healthy with it\n", func(ctx context.Context) error {
+				out, err := h.Run(ctx, remote.Command{Script: `ls "$1" | grep . || rm -r "$1"`, Args: []string{cluster.PreviousManifests}})
+				for _, file := range strings.Fields(string(out.Stdout)) {
+					// Back on the old manifest, the run can go on: the file may have been mended.
+					if err := settle(ctx, s, h, strings.TrimSuffix(file, ".yaml")); errors.Is(err, errUndone) {
+						report.Warnf(ctx, "%v", err)
+					} else if err != nil {
+						return err
+					}
+				}
+				return err
+			}), nil
+		}),
+	}
+}
+
+var errUndone = errors.New("It is back on its old settings. Mend the file, then run the same command again.")
+
+func settle(ctx context.Context, s *cluster.State, h *runtime.Host, name string) error {
+	previous := manifest(cluster.PreviousManifests, name)
+	err := restart(ctx, s, h, name, true)
+	if err != nil {
+		_, undoErr := h.Run(ctx, remote.Command{Script: place + `place "$1" "$2"`, Args: []string{previous, manifest(Folder, name)}})
+		if undoErr == nil {
+			undoErr = restart(ctx, s, h, name, false)
+		}
+		if undoErr != nil {
+			return fmt.Errorf("%w\n  It did not return with its old settings either: %w", err, undoErr)
+		}
+		err = fmt.Errorf("%w\n  %w", err, errUndone)
+	}
+	_, rmErr := h.Run(ctx, remote.Command{Args: []string{"rm", "-rf", cluster.PreviousManifests}})
+	return errors.Join(err, rmErr)
+}
+
+// stateScript takes the socket and a component, and says whether its container
+// is older than its manifest, or has crashed twice since that was written.
+const stateScript = prelude + `name=$1 file=` + Folder + `/$1.yaml
+for id in $(running "$name"); do
+	made=$(k8s containers info "$id" | sed -n 's/^ *"CreatedAt": "\(.*\)".*/\1/p')
+	if [ "$(date -d "$made" +%s%N)" -gt "$(date -r "$file" +%s%N)" ]; then echo new; else echo old; fi
+done
+for pod in $(find /var/log/pods -maxdepth 1 -name "kube-system_$name-*" -newer "$file"); do
+	[ ! -e "$pod/$name/2.log" ] || { echo crashing; tail -qn 3 "$pod/$name"/*.log | cut -d' ' -f4- | cut -c1-400 | uniq | tail -n 3; }
+done`
+
+// restart waits until a container that is newer than the manifest is healthy.
+func restart(ctx context.Context, s *cluster.State, h *runtime.Host, name string, impatient bool) error {
+	wait := action.Wait{For: name + " to run with its new manifest", Timeout: 4 * time.Minute, Explain: Explain}
+	wait.Until = func(ctx context.Context, h *runtime.Host) error {
+		out, err := h.Run(ctx, remote.Command{Script: stateScript, Args: []string{s.Socket(), name}})
+		if err != nil {
+			return err
+		}
+		state, log, crashing := strings.Cut(string(out.Stdout), "crashing\n")
+		switch err = errors.New("it is not running"); {
+		case strings.Contains(state, "old"):
+			// An API server would use all of its grace period.
+			_, stopErr := h.Run(ctx, Stop(s, name))
+			return cmp.Or(stopErr, err)
+		case state != "":
+			err = healthy(ctx, s, h, name)
+		}
+		if err != nil && crashing && impatient {
+			return action.Permanent(fmt.Errorf("%s exits as it starts\n  | %s", name, strings.ReplaceAll(strings.TrimSpace(log), "\n", "\n  | ")))
+		}
+		return err
+	}
+	return action.Do(ctx, h, wait)
+}
+
+func healthy(ctx context.Context, s *cluster.State, h *runtime.Host, name string) (err error) {
+	port, secure := map[string]int{"kube-controller-manager": 10257, "kube-scheduler": 10259}[name]
+	switch {
+	case name == "etcd":
+		return etcd.Healthy(s).Until(ctx, h)
+	case !secure:
+		return ready(ctx, s, h)
+	}
+	// The file may bind it to either.
+	for _, address := range []netip.Addr{cluster.Loopback, h.InternalAddress} {
+		server := fmt.Sprintf("--server=https://%s:%d", address, port)
+		if _, err = s.API.Kubectl(ctx, h, nil, "get", "--raw", "/healthz", "--request-timeout=5s", "--insecure-skip-tls-verify", server); err == nil {
+			break
+		}
+	}
+	return err
+}

@@ -1,0 +1,142 @@
+// Package upgrade moves a live cluster to a later Kubernetes release, one minor at a time.
+package upgrade
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"time"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/controlplane"
+	"github.com/kubekeel/kubekeel/modules/etcd"
+	"github.com/kubekeel/kubekeel/modules/images"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/nodes"
+	"github.com/kubekeel/kubekeel/modules/staticpod"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
+)
+
+// Options are the flags of kk upgrade.
+type Options struct {
+	// Batch is how many workers are out at once.
+	Batch int
+	Drain nodes.Evict
+	// UpgradeEtcd false leaves etcd at its version.
+	UpgradeEtcd bool
+}
+
+// Hop is the step to the next release on the way. Its modules follow [Hop.Plan].
+type Hop struct {
+	Options
+	s *cluster.State
+	// later are the releases after this one.
+	later []config.Version
+	// moves says that a control plane or etcd has yet to get this hop's versions.
+	moves bool
+	// applied says that kubeadm upgrade apply has run.
+	applied bool
+	// walked holds the nodes that came through their batch, or would have.
+	walked task.PerHost[bool]
+}
+
+// New returns the next hop of a cluster.
+func New(s *cluster.State, o Options) *Hop {
+	o.Drain.API = s.API
+	return &Hop{Options: o, s: s}
+}
+
+// Last reports whether the hop reaches the wanted release.
+func (u *Hop) Last() bool { return len(u.later) == 0 }
+
+// behind reports whether h has yet to finish this hop.
+func (u *Hop) behind(h *runtime.Host) bool {
+	return u.s.IsMember(h) && u.s.Host(h).Versions != u.s.Versions
+}
+
+// BackupPath is where the snapshot before this hop goes, or "" if none is needed.
+// A hop that has begun has one, of a cluster that was still whole.
+func (u *Hop) BackupPath() string {
+	if !u.moves || u.s.Etcd.Type == config.EtcdExternal {
+		return ""
+	}
+	return filepath.Join(u.s.WorkDir, "backups", fmt.Sprintf("%s-before-%s-%s.tar.gz", u.s.Name, u.s.Versions.Kubernetes, time.Now().UTC().Format("20060102-150405")))
+}
+
+// Begin notes the hop on the hosts, so that no other command takes them for whole,
+// and installs the new kubeadm.
+func (u *Hop) Begin() pipeline.Module {
+	s := u.s
+	holders := task.Selector(task.AllHosts).Where(func(h *runtime.Host) bool { return s.HoldsState(h) && u.behind(h) })
+	return pipeline.Module{Name: "begin", Required: true, Tasks: []task.Task{
+		task.RemoteTask{Name: "record", Desc: "Record that the upgrade has begun", Hosts: holders, Action: s.Amend("an upgrade has begun", func(r *cluster.Record) {
+			r.Upgrading = s.Versions.Kubernetes
+		})},
+		task.RemoteTask{Name: "kubeadm", Desc: "Install kubeadm", Hosts: cluster.Nodes, Action: s.Programs(kube.Scope, "kubeadm"), Attempts: 2, Timeout: cluster.TransferTimeout},
+	}}
+}
+
+// Etcd upgrades one member at a time.
+func (u *Hop) Etcd() pipeline.Module {
+	s := u.s
+	members := etcd.Hosts(s).Where(s.IsMember)
+	m := pipeline.Module{Name: "etcd", Batch: 1, Tasks: []task.Task{
+		task.RemoteTask{Name: "programs", Desc: "Install etcd's programs", Hosts: members, Action: s.Programs(kube.Scope, "etcd", "etcdctl", "etcdutl"), Attempts: 2, Timeout: cluster.TransferTimeout},
+	}}
+	switch s.Etcd.Type {
+	case config.EtcdKubeKey:
+		m.Tasks = append(m.Tasks, task.RemoteTask{Name: "restart", Desc: "Upgrade etcd", Hosts: members, Action: etcd.Restart(s)})
+	case config.EtcdKubeadm:
+		m.Tasks = append(m.Tasks, task.RemoteTask{Name: "restart", Desc: "Upgrade etcd", Hosts: members, Action: controlplane.Etcd(s)})
+	}
+	return m
+}
+
+// ControlPlanes upgrades one at a time, and all before any kubelet: none may be newer than an API server.
+func (u *Hop) ControlPlanes() pipeline.Module {
+	s := u.s
+	masters := cluster.Masters.Where(func(h *runtime.Host) bool {
+		return s.IsMember(h) && s.Host(h).Versions.Kubernetes != s.Versions.Kubernetes
+	})
+	return pipeline.Module{Name: "control-planes", Batch: 1, Tasks: []task.Task{
+		task.RemoteTask{Name: "kubeadm", Desc: "Upgrade the control plane", Hosts: masters, Action: action.Func(u.kubeadm), Timeout: 30 * time.Minute},
+		task.RemoteTask{Name: "ready", Desc: "Wait for the control plane", Hosts: masters, Action: staticpod.Await(s)},
+	}}
+}
+
+// kubeadm's own checks would refuse kk's Corefile, and a second attempt.
+func (u *Hop) kubeadm(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+	args := []string{"kubeadm", "upgrade", "node"}
+	if !u.applied {
+		args = []string{"kubeadm", "upgrade", "apply", u.s.Versions.Kubernetes, "--force"}
+	}
+	u.applied = true
+	return action.Command{Args: append(args, "--etcd-upgrade=false", "--ignore-preflight-errors=all")}.Plan(ctx, h)
+}
+
+// End lets the kubelets collect the old images, and notes that the hop is done.
+func (u *Hop) End() pipeline.Module {
+	s := u.s
+	return pipeline.Module{Name: "end", Tasks: []task.Task{
+		task.RemoteTask{Name: "unpin", Desc: "Unpin the old images", Hosts: cluster.Nodes, Action: images.Unpin(s)},
+		cluster.Decide("whole", "Check that every control plane has come along", func(_ context.Context, rt *runtime.Runtime) error {
+			for _, h := range rt.Role(config.RoleControlPlane) {
+				if u.behind(h) && !u.walked.Get(h) {
+					return fmt.Errorf("%s is not upgraded\n  Mend what failed there, then run the same command again.", h.Name)
+				}
+			}
+			return nil
+		}),
+		task.RemoteTask{Name: "record", Desc: "Record that the upgrade has ended", Action: action.For(func(h *runtime.Host) action.Action {
+			return s.Amend("the upgrade has ended", func(r *cluster.Record) {
+				if r.Upgrading = ""; !h.Has(config.RoleKubernetes) {
+					r.Versions = s.Versions
+				}
+			})
+		})},
+	}}
+}

@@ -1,0 +1,8 @@
+package templates
+
+// The daily renewal of certificates.
+var (
+	RenewScript  = parse("certs-renew.sh.tmpl")
+	RenewService = parse("certs-renew.service")
+	RenewTimer   = parse("certs-renew.timer")
+)
