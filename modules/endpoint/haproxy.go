@@ -20,11 +20,11 @@ import (
 	"github.com/kubekeel/kubekeel/templates"
 )
 
-// The paths and the port are KubeKey's.
+// The paths are KubeKey's. Its port for health, 8081, is now Flannel's.
 const (
 	haproxyPod    = staticpod.Folder + "/haproxy.yaml"
 	haproxyConfig = "/etc/kubekey/haproxy/haproxy.cfg"
-	healthPort    = 8081
+	healthPort    = 9081
 )
 
 func hasHAProxy(s *cluster.State, h *runtime.Host) bool {

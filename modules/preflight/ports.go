@@ -78,7 +78,7 @@ func ports(s *cluster.State) []port {
 		}},
 		{s.Endpoint.Mode == config.EndpointHAProxy, []port{
 			{tcp, s.Endpoint.Port, "haproxy", "haproxy", workers, nil, local},
-			{tcp, 8081, "haproxy's health", "haproxy", workers, nil, local},
+			{tcp, 9081, "haproxy's health", "haproxy", workers, nil, local},
 		}},
 		{s.Endpoint.Mode == config.EndpointKubeVIP, []port{
 			{tcp, 2112, "kube-vip's metrics", "kube-vip", masters, nil, all},
@@ -98,6 +98,7 @@ func ports(s *cluster.State) []port {
 		{calico && !vxlan, []port{{tcp, 179, "Calico's BGP", "bird", nodes, nodes, all}}},
 		{calico && vxlan, []port{{udp, 4789, "Calico's VXLAN", "", nodes, nil, all}}},
 		{network.Plugin == config.PluginFlannel && network.Flannel.BackendMode == "vxlan", []port{{udp, 8472, "Flannel's VXLAN", "", nodes, nil, all}}},
+		{network.Plugin == config.PluginFlannel, []port{{tcp, 8081, "Flannel's health", "flanneld", nodes, nil, all}}},
 		{network.Plugin == config.PluginCilium, []port{
 			{udp, 8472, "Cilium's VXLAN", "", nodes, nil, all},
 			{tcp, 4240, "Cilium's health", "cilium", nodes, nil, all},

@@ -28,7 +28,7 @@ const (
 
 // TestAirGap exports one signed artifact, and builds two clusters from it.
 func TestAirGap(t *testing.T) {
-	m, l, step := startUpstream(t), harness.Up(t, 3), inOrder(t)
+	m, l := startUpstream(t), harness.Up(t, 3)
 	connectUpstream(t, m)
 	public, secret := signingKeys(t, l, "ours")
 	file := l.Config(t, airGapSpec+"system: {debs: [nftables]}")
@@ -47,14 +47,14 @@ func TestAirGap(t *testing.T) {
 		return l.TryKK(t, append([]string{"create", "cluster", "-f", file, "-a", bundle, "--verify-key", public, "--with-packages"}, flags...)...)
 	}
 
-	step("a download that is cut off resumes", func(t *testing.T) {
+	stage(t, "a download that is cut off resumes", func(t *testing.T) {
 		m.CutOnce(upstreamKubelet, 5_000_000)
 		bundle = export(t, "site.tar")
 		expect.Equal(t, fmt.Sprint(m.Requests(upstreamKubelet)), fmt.Sprint([]mirror.Request{{URL: upstreamKubelet}, {URL: upstreamKubelet, Range: "bytes=5000000-"}}))
 		l.TryKK(t, "artifact", "verify", "-a", bundle, "-f", file, "--verify-key", public).Expect(t, 0, `"needsChecked":true`)
 	})
 
-	step("two exports give the same bytes", func(t *testing.T) {
+	stage(t, "two exports give the same bytes", func(t *testing.T) {
 		first, err := download.HashFile(bundle)
 		expect.NoError(t, err)
 		second, err := download.HashFile(export(t, "again.tar", "--workdir", t.TempDir()))
@@ -62,7 +62,7 @@ func TestAirGap(t *testing.T) {
 		expect.Equal(t, second, first)
 	})
 
-	step("a bad artifact is refused with the hosts untouched", func(t *testing.T) {
+	stage(t, "a bad artifact is refused with the hosts untouched", func(t *testing.T) {
 		disks := func() string { return l.Disk(t, "node1") + l.Disk(t, "node2") + l.Disk(t, "node3") + "\n" }
 		before := disks()
 
@@ -77,7 +77,7 @@ func TestAirGap(t *testing.T) {
 		expect.Equal(t, action.Diff("hosts", before, disks()), "")
 	})
 
-	step("the file alone gives a cluster, and a host its packages", func(t *testing.T) {
+	stage(t, "the file alone gives a cluster, and a host its packages", func(t *testing.T) {
 		const aptSettings = "find /etc/apt /var/lib/apt/lists -type f -exec md5sum {} + | sort"
 		settings, downloads := l.SSH(t, "node2", aptSettings), len(m.Requests(""))
 		create(t, file).Expect(t, 0, "install kmod nftables from the artifact")
@@ -90,14 +90,14 @@ func TestAirGap(t *testing.T) {
 		l.KK(t, "init", "os", "-f", file, "-a", bundle).Unchanged(t)
 	})
 
-	step("a pod starts after the kubelet has collected images", func(t *testing.T) {
+	stage(t, "a pod starts after the kubelet has collected images", func(t *testing.T) {
 		pinned := heldImages(t, l, "node2")
 		collectImages(t, l, "node2")
 		expect.Equal(t, fmt.Sprint(heldImages(t, l, "node2")), fmt.Sprint(pinned))
 		l.Pod(t, "survivor", "node2")
 	})
 
-	step("a delta holds only what changed", func(t *testing.T) {
+	stage(t, "a delta holds only what changed", func(t *testing.T) {
 		const patch = "v1.34.4"
 		spare := exportPlan(t, patch).Versions[0].HAProxyImage()
 		m.PublishSamples(t, slices.DeleteFunc(exportPlan(t, patch).Items, func(i artifact.Item) bool { return !strings.Contains(i.String(), patch) }))

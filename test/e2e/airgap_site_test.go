@@ -3,8 +3,8 @@
 package e2e
 
 import (
-	"cmp"
 	"crypto/rand"
+	"net"
 	"os"
 	"strings"
 	"testing"
@@ -58,7 +58,9 @@ func startUpstream(t *testing.T) *mirror.Mirror {
 // connectUpstream lets the lab's workstation, and none of its hosts, reach the mirror.
 func connectUpstream(t *testing.T, m *mirror.Mirror) {
 	t.Helper()
-	m.Enter(t, "/run/netns/kklab-"+cmp.Or(os.Getenv("KK_LAB"), "e2e"))
+	for _, address := range []string{strings.TrimPrefix(m.URL, "https://"), m.Registry.Host} {
+		harness.Forward(t, address, func() (net.Conn, error) { return net.Dial("tcp", address) })
+	}
 }
 
 // signingKeys writes a minisign key pair, and returns the paths.
@@ -75,13 +77,4 @@ func signingKeys(t *testing.T, l *harness.Lab, name string) (public, secret stri
 func heldImages(t *testing.T, l *harness.Lab, node string) []string {
 	t.Helper()
 	return strings.Fields(l.SSH(t, node, "ctr -n k8s.io images list -q | grep -v sha256:"))
-}
-
-// inOrder returns a function that runs subtests until one fails.
-func inOrder(t *testing.T) func(name string, f func(t *testing.T)) {
-	return func(name string, f func(t *testing.T)) {
-		if !t.Run(name, f) {
-			t.FailNow()
-		}
-	}
 }

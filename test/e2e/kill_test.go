@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/kubekeel/kubekeel/test/expect"
@@ -14,15 +15,6 @@ import (
 func afresh(t *testing.T, l *harness.Lab, hosts string) {
 	l.Do(t, "up", hosts)
 	expect.NoError(t, os.RemoveAll(l.WorkDir))
-}
-
-// serves checks the nodes, and that a pod on one reaches a Service on another by name.
-func serves(t *testing.T, l *harness.Lab, nodes ...string) {
-	harness.Eventually(t, "the nodes", func() error { return l.Ready(nodes...) })
-	l.Pod(t, "client", nodes[0])
-	l.Pod(t, "server", nodes[len(nodes)-1])
-	l.Kubectl(t, "expose", "pod", "server", "--port=80", "--target-port=8080")
-	l.Fetches(t, "client", "http://server.default.svc.cluster.local", "server")
 }
 
 func createSweep(l *harness.Lab, spec string) sweep {
@@ -86,5 +78,87 @@ func TestKillDelete(t *testing.T) {
 			expect.Equal(t, l.Disk(t, "node2"), bare[1])
 		},
 		most: 10,
+	}.run(t, l)
+}
+
+func TestKillAdd(t *testing.T) {
+	eachEtcd(t, func(t *testing.T, etcdType string) {
+		l := harness.Up(t, 3)
+		var file string
+		sweep{
+			prepare: func(t *testing.T) []string {
+				afresh(t, l, "3")
+				l.Create(t, l.Config(t, roles(etcdType, "node1", "node1", "node1")))
+				file = l.Config(t, roles(etcdType, "node1, node2", "node1, node2", "node1, node3"))
+				return addNodes(t, file)
+			},
+			strike: kill,
+			healthy: func(t *testing.T) {
+				isHealthy(t, l, file, 2)
+				serves(t, l, "node1", "node2", "node3")
+			},
+			most: 8,
+		}.run(t, l)
+	})
+}
+
+func TestKillDeleteNode(t *testing.T) {
+	l := harness.Up(t, 3)
+	sweep{
+		prepare: func(t *testing.T) []string {
+			afresh(t, l, "3")
+			file := l.Config(t, roles("kubekey", "node1, node2", "node1, node2", "node2, node3"))
+			l.Create(t, file)
+			return []string{"delete", "node", "node2", "-f", file}
+		},
+		strike: kill,
+		healthy: func(t *testing.T) {
+			isHealthy(t, l, l.Config(t, roles("kubekey", "node1", "node1", "node3")), 1)
+			serves(t, l, "node1", "node3")
+		},
+		most: 8,
+	}.run(t, l)
+}
+
+func TestKillUpgrade(t *testing.T) {
+	l := harness.Up(t, 2)
+	var file string
+	sweep{
+		prepare: func(t *testing.T) []string {
+			afresh(t, l, "2")
+			file = l.Config(t, roles("kubeadm", "node1", "node1", "node1, node2"))
+			l.KK(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t, older))
+			return upgradeTo(t, file, newer)
+		},
+		strike: kill,
+		healthy: func(t *testing.T) {
+			isUpgraded(t, l, file, 1)
+			serves(t, l, "node1", "node2")
+		},
+		most: 8,
+	}.run(t, l)
+}
+
+func TestKillRestore(t *testing.T) {
+	l := harness.Up(t, 2)
+	spec, saved := roles("kubekey", "node1", "node1", "node2"), filepath.Join(t.TempDir(), "backup")
+	file := l.Config(t, spec)
+	l.Create(t, file)
+	l.Kubectl(t, "create", "configmap", "before")
+	l.KK(t, "etcd", "backup", "-f", file, "-o", saved)
+	sweep{
+		prepare: func(t *testing.T) []string {
+			afresh(t, l, "2")
+			file = l.Config(t, spec)
+			return []string{"etcd", "restore", "-f", file, saved, "-a", harness.Artifact(t)}
+		},
+		strike: kill,
+		healthy: func(t *testing.T) {
+			l.Kubectl(t, "get", "configmap", "before")
+			serves(t, l, "node1", "node2")
+		},
+		// A restore that is run again restores again.
+		settled: func(t *testing.T) harness.Run { return l.Create(t, file) },
+		most:    8,
 	}.run(t, l)
 }

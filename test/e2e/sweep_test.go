@@ -26,6 +26,8 @@ type sweep struct {
 	strike func(t *testing.T, kk *os.Process, host string) (mend func())
 	// healthy checks the outcome, once the command has run to its end.
 	healthy func(t *testing.T)
+	// settled, if set, stands in for the last run of the command, which must change nothing.
+	settled func(t *testing.T) harness.Run
 	// most, if not 0, keeps only that many tasks: the slowest and, at random, as many others.
 	most int
 }
@@ -77,7 +79,11 @@ func (s sweep) run(t *testing.T, l *harness.Lab) {
 		}
 		l.KK(t, args...)
 		s.healthy(t)
-		l.KK(t, args...).Unchanged(t)
+		if s.settled != nil {
+			s.settled(t).Unchanged(t)
+		} else {
+			l.KK(t, args...).Unchanged(t)
+		}
 	}
 	t.Logf("seed %d: survived %d strikes, at least one inside each of %d tasks", seed, strikes, total)
 }

@@ -26,9 +26,7 @@ func (l *Lab) Kubectl(t testing.TB, args ...string) string {
 
 // TryApply applies a manifest.
 func (l *Lab) TryApply(manifest string) error {
-	cmd := Command("ssh", l.Master, kubectl([]string{"apply", "-f", "-"}))
-	cmd.Stdin = strings.NewReader(manifest)
-	_, err := output(cmd)
+	_, err := l.TryRead(l.Master, manifest, kubectl([]string{"apply", "-f", "-"}))
 	return err
 }
 
@@ -82,7 +80,7 @@ func (l *Lab) Ready(nodes ...string) error {
 // Disk lists a host's name, links, routes, rules and every file that is not a log or a cache.
 func (l *Lab) Disk(t testing.TB, node string) string {
 	t.Helper()
-	return l.SSH(t, node, `hostname; ip -o link | cut -d: -f2; ip route; nft list ruleset | grep -vE '^table|chain|type|}|^$'
+	return l.SSH(t, node, `hostname; ip -o link | cut -d: -f2 | cut -d@ -f1; ip route; nft list ruleset | grep -vE '^table|chain|type|}|^$'
 find /etc /opt /usr/local /usr/libexec /root /home /var/lib ! -type d ! -path '/var/lib/systemd/*' -printf '%p %m %s %l\n' | sort
 md5sum /etc/hosts /etc/hostname`)
 }

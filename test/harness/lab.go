@@ -112,6 +112,13 @@ func Artifact(t testing.TB, version ...string) string {
 // TrySSH runs a script on a host as root.
 func (*Lab) TrySSH(node, script string) (string, error) { return output(Command("ssh", node, script)) }
 
+// TryRead is TrySSH for a script that reads input.
+func (*Lab) TryRead(node, input, script string) (string, error) {
+	cmd := Command("ssh", node, script)
+	cmd.Stdin = strings.NewReader(input)
+	return output(cmd)
+}
+
 // SSH is TrySSH for a script that must succeed.
 func (l *Lab) SSH(t testing.TB, node, script string) string {
 	t.Helper()

@@ -1,0 +1,125 @@
+//go:build e2efull
+
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/kubekeel/kubekeel/test/expect"
+	"github.com/kubekeel/kubekeel/test/harness"
+)
+
+const older, newer = "v1.33.4", "v1.34.3"
+
+const twoReplicas = `
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      terminationGracePeriodSeconds: 4
+      containers:
+      - name: web
+        image: ` + harness.Busybox + `
+        command: [sh, -c, "echo web >/tmp/index.html && exec httpd -f -p 8080 -h /tmp"]
+        readinessProbe: {httpGet: {port: 8080}, periodSeconds: 1}
+---
+{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: %d, selector: {matchLabels: {app: web}}}}
+`
+
+func upgradeTo(t *testing.T, file, version string, flags ...string) []string {
+	return append([]string{"upgrade", "-f", file, "-a", harness.Artifact(t, version)}, flags...)
+}
+
+// upAtOlder builds a cluster with a Service of two replicas, of which a budget keeps some.
+func upAtOlder(t *testing.T, l *harness.Lab, spec string, kept int) (file string) {
+	file = l.Config(t, spec+"loadBalancer: {addresses: [10.77.0.100/32]}")
+	l.KK(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t, older))
+	l.Apply(t, fmt.Sprintf(twoReplicas, kept)+"---\n"+balancedService("web", 80))
+	l.Kubectl(t, "rollout", "status", "deployment/web", "--timeout=2m")
+	answersAt(t, l, "10.77.0.100")
+	return file
+}
+
+func isUpgraded(t *testing.T, l *harness.Lab, file string, members int) {
+	t.Helper()
+	isHealthy(t, l, file, members)
+	r := health(t, l, file)
+	for _, n := range r.Nodes {
+		expect.Equal(t, n.Kubelet, newer)
+		expect.Lacks(t, l.SSH(t, n.Name, `ctr -n k8s.io images ls -q 'labels."io.cri-containerd.pinned"==pinned'`), older, "etcd:3.5")
+	}
+	for _, m := range r.Etcd {
+		expect.Contains(t, m.Version, "3.6.")
+	}
+	expect.Lacks(t, l.Kubectl(t, "get", "-n", "kube-system", "daemonsets,deployments", "-o", "jsonpath={..image}"), older)
+}
+
+func TestUpgradeUnderLoad(t *testing.T) {
+	for _, c := range []struct {
+		etcdType, workers string
+		masters           []string
+	}{
+		{"kubekey", "node4, node5", []string{"node1", "node2", "node3"}},
+		{"kubeadm", "node2, node3", []string{"node1"}},
+	} {
+		t.Run(c.etcdType, func(t *testing.T) {
+			l, masters := harness.Up(t, len(c.masters)+2), strings.Join(c.masters, ", ")
+			file := upAtOlder(t, l, roles(c.etcdType, masters, masters, c.workers), 1)
+			l.KK(t, upgradeTo(t, file, newer, "--dry-run")...).Expect(t, 0, "from "+older+" to "+newer, "kubeadm upgrade apply", "evict default/web")
+
+			var acknowledged []string
+			var sent int
+			writes := watch(t, func() error {
+				sent++
+				name := fmt.Sprint("write-", sent)
+				err := anyAPIServer(l, "POST", "/api/v1/namespaces/default/configmaps", fmt.Sprintf(`{"metadata":{"name":%q}}`, name), c.masters...)
+				if err == nil {
+					acknowledged = append(acknowledged, "configmap/"+name)
+				}
+				return err
+			})
+			fetches := watch(t, func() error { return request(nil, "GET", "http://10.77.0.100", "") })
+			l.KK(t, upgradeTo(t, file, newer)...)
+			written, fetched := writes(), fetches()
+			t.Logf("writes: %s; fetches: %s", written, fetched)
+
+			stored := strings.Fields(l.Kubectl(t, "get", "configmaps", "-o", "name"))
+			if lost := slices.DeleteFunc(acknowledged, func(name string) bool { return slices.Contains(stored, name) }); len(lost) > 0 || written.successes == 0 {
+				t.Errorf("of %d acknowledged writes, these are lost: %s", written.successes, lost)
+			}
+			isUpgraded(t, l, file, len(c.masters))
+			answersAt(t, l, "10.77.0.100")
+			l.KK(t, upgradeTo(t, file, newer)...).Unchanged(t)
+			l.Create(t, file).Unchanged(t)
+			l.TryKK(t, upgradeTo(t, file, older)...).Expect(t, 2, "does not downgrade")
+			backups, _ := filepath.Glob(filepath.Join(l.WorkDir, "backups", "lab-before-"+newer+"-*"))
+			expect.Equal(t, len(backups), 1)
+		})
+	}
+}
+
+func TestUpgradeMeetsABudget(t *testing.T) {
+	l := harness.Up(t, 3)
+	file := upAtOlder(t, l, roles("kubekey", "node1", "node1", "node2, node3"), 2)
+	cordoned := func() string {
+		return l.Kubectl(t, "get", "nodes", "--field-selector=spec.unschedulable=true", "-o", "name")
+	}
+	l.Kubectl(t, "cordon", "node1")
+
+	l.TryKK(t, upgradeTo(t, file, newer, "--drain-timeout=15s")...).Expect(t, 1, "held by the disruption budget default/web", "--force-drain")
+	expect.Equal(t, cordoned(), "node/node1")
+	l.TryKK(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t)).Expect(t, 4, "the upgrade to "+newer+" was interrupted")
+
+	l.KK(t, upgradeTo(t, file, newer, "--drain-timeout=15s", "--force-drain", "--batch=2")...)
+	expect.Equal(t, cordoned(), "node/node1")
+	isUpgraded(t, l, file, 1)
+}
