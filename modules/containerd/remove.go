@@ -17,7 +17,7 @@ for folder in "${root:-/var/lib/containerd}" /run/containerd; do
 	[ ! -d "$folder" ] || find "$folder" -xdev -mindepth 1 -maxdepth 1 \( -name 'io.containerd.*' -o -name tmpmounts -o -name runc -o -name s \) -exec rm -rf --one-file-system {} + || exit
 	rmdir "$folder" 2>/dev/null
 done
-rmdir /opt/containerd/bin /opt/containerd/lib /opt/containerd 2>/dev/null
+rmdir /opt/containerd/bin /opt/containerd/lib /opt/containerd /etc/cni/net.d /etc/cni 2>/dev/null
 true`
 
 // Remove returns the tasks that take away a containerd that kk installed, with its images.

@@ -66,7 +66,7 @@ const folder = "/run/kubekeel-join"
 const joinScript = `systemctl stop kubelet || exit
 rm -rf "$1" /etc/kubernetes/kubelet.conf /etc/kubernetes/bootstrap-kubelet.conf /var/lib/kubelet/pki
 trap 'rm -rf "$1" /etc/kubernetes/bootstrap-kubelet.conf' EXIT
-mkdir -m 700 "$1" && printf %s "$CONFIG" >"$1/config.yaml" && printf %s "$DISCOVERY" >"$1/discovery.yaml" || exit
+mkdir -p /etc/kubernetes/manifests && mkdir -m 700 "$1" && printf %s "$CONFIG" >"$1/config.yaml" && printf %s "$DISCOVERY" >"$1/discovery.yaml" || exit
 unset CONFIG DISCOVERY
 kubeadm join --config "$1/config.yaml"`
 

@@ -99,8 +99,8 @@ rmdir /etc/kubernetes/manifests /etc/kubernetes/pki /var/lib/kubelet 2>/dev/null
 cd /usr/libexec && rmdir -p kubernetes/kubelet-plugins/volume/exec 2>/dev/null
 true`
 
-// tidy removes, if they are empty, folders that kubeadm or containerd made before kk wrote into them.
-const tidy = `rmdir /etc/kubernetes /etc/cni/net.d /etc/cni 2>/dev/null; systemctl daemon-reload`
+// tidy leaves /etc/cni/net.d, since containerd exits when that goes.
+const tidy = `rmdir /etc/kubernetes 2>/dev/null; systemctl daemon-reload`
 
 // Kubeconfig removes the workstation's kubeconfig, whose keys open nothing any more.
 func Kubeconfig(s *cluster.State) pipeline.Module {

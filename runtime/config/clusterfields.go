@@ -1,7 +1,7 @@
 package config
 
 // clusterTable says what kk does with every field of a Cluster file. To change
-// that, change the row's status and text, and run go test -update here.
+// that, change the row's status and text, and run the tests here with UPDATE_GOLDEN=1.
 var clusterTable = newTable(
 	envelopeRows,
 	[]row{

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"flag"
 	"fmt"
 	"os"
 	"reflect"
@@ -9,8 +8,6 @@ import (
 	"strings"
 	"testing"
 )
-
-var update = flag.Bool("update", false, "rewrite the generated parts of docs/")
 
 func TestDocs(t *testing.T) {
 	for _, part := range []struct{ page, name, text string }{
@@ -31,12 +28,12 @@ func TestDocs(t *testing.T) {
 		case !found:
 			t.Errorf("%s lacks the marks of %s", path, part.name)
 		case text == part.text:
-		case *update:
+		case os.Getenv("UPDATE_GOLDEN") != "":
 			if err := os.WriteFile(path, []byte(before+begin+part.text+end+after), 0o644); err != nil {
 				t.Fatal(err)
 			}
 		default:
-			t.Errorf("%s is out of date; run go test ./runtime/config -run TestDocs -update", path)
+			t.Errorf("%s is out of date; run this test with UPDATE_GOLDEN=1", path)
 		}
 	}
 }

@@ -129,7 +129,7 @@ func TestAirGap(t *testing.T) {
 const repack = `set -e; cd "$(mktemp -d)"
 for name in ` + removedPackages + `; do
 	mkdir -p $name/DEBIAN
-	dpkg -L $name | while read -r path; do [ -d "$path" ] || [ ! -e "$path" ] || cp -a --parents "$path" $name; done
+	dpkg -L $name | while read -r path; do [ -d "$path" ] || [ ! -e "$path" ] || echo "${path#/}"; done | tar -C / -cT - | tar -C $name -x
 	dpkg-query -Wf 'Package: ${Package}\nVersion: ${Version}\nArchitecture: amd64\nMaintainer: none\nDepends: ${Depends}\nDescription: repacked\n' $name >$name/DEBIAN/control
 	dpkg-deb -Znone --build $name . >&2
 done

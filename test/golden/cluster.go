@@ -24,8 +24,12 @@ spec:
   - {name: node1, address: 198.51.100.11, internalAddress: 203.0.113.11}
   - {name: node2, address: 203.0.113.12}
   - {name: node3, address: 203.0.113.13}
-  roleGroups: {control-plane: [node1], etcd: [node1], worker: [node2, node3]}
 `
+
+const oneMaster = "  roleGroups: {control-plane: [node1], etcd: [node1], worker: [node2, node3]}\n"
+
+// TwoMasters is a section for [Cluster] that leaves one worker.
+const TwoMasters = "roleGroups: {control-plane: [node1, node2], etcd: [node1, node2], worker: [node3]}\n"
 
 // Cluster loads a file of one control plane and two workers, with more sections
 // under its spec. Each of files is written beside it, holding its own name.
@@ -45,7 +49,11 @@ func Cluster(t testing.TB, sections string, files ...string) *config.Cluster {
 	for _, name := range files {
 		write(name, name+"\n")
 	}
-	c, err := config.Load(write("cluster.yaml", threeHosts+"  "+strings.ReplaceAll(sections, "\n", "\n  ")), config.Options{})
+	text := threeHosts
+	if !strings.Contains(sections, "roleGroups:") {
+		text += oneMaster
+	}
+	c, err := config.Load(write("cluster.yaml", text+"  "+strings.ReplaceAll(sections, "\n", "\n  ")), config.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -5,6 +5,7 @@ package golden
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/kubekeel/kubekeel/core/action"
@@ -43,4 +44,27 @@ func Files(t testing.TB, name string, files ...action.Copy) {
 		all = append(append(all, "==> "+f.Dest+" "+f.Mode.String()+"\n"...), text...)
 	}
 	Check(t, name, all)
+}
+
+// Section is [Check] for the part of a page between the marks of that name.
+func Section(t testing.TB, path, name, got string) {
+	t.Helper()
+	page, err := os.ReadFile(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	begin, end := "<!-- generated: "+name+" -->\n", "<!-- end generated -->\n"
+	before, rest, _ := strings.Cut(string(page), begin)
+	want, after, found := strings.Cut(rest, end)
+	switch {
+	case !found:
+		t.Errorf("%s lacks the marks of %s", path, name)
+	case got == want:
+	case os.Getenv("UPDATE_GOLDEN") == "":
+		t.Errorf("%s is out of date; run this test with UPDATE_GOLDEN=1\n%s", path, action.Diff(path, want, got))
+	default:
+		if err := os.WriteFile(path, []byte(before+begin+got+end+after), 0o644); err != nil {
+			t.Fatal(err)
+		}
+	}
 }

@@ -1,0 +1,63 @@
+package controlplane
+
+import (
+	"testing"
+
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
+	"github.com/kubekeel/kubekeel/test/expect"
+	"github.com/kubekeel/kubekeel/test/golden"
+)
+
+func sample(t *testing.T, sections string) (*cluster.State, *runtime.Runtime) {
+	c := golden.Cluster(t, sections)
+	s := cluster.New(c, cluster.Options{})
+	s.Versions, s.ProxyMode = golden.Versions, config.ProxyNFTables
+	return s, runtime.New(c, runtime.Options{WorkDir: t.TempDir()})
+}
+
+func TestKubeadmConfig(t *testing.T) {
+	for name, sections := range map[string]string{
+		"plain": "etcd: {type: kubeadm}",
+		"tuned": golden.TwoMasters + `registry: {privateRegistry: "registry.example:5000"}
+kubernetes:
+  apiserverArgs: ["event-ttl=2h", "oidc-username-prefix=a: b #c"]
+  apiserverCertExtraSANs: [api.example]
+  featureGates: {Example: true}
+  audit: {enabled: true}
+  kubeletConfiguration: {maxPods: 7, evictionSoft: null, clusterDNS: [10.233.0.9]}
+  kubeProxyConfiguration: {conntrack: {maxPerCore: 0}}`,
+	} {
+		s, rt := sample(t, sections)
+		s.Hardened = name == "tuned"
+		text, err := kubeadmConfig(s, rt.Host("node1"))
+		expect.NoError(t, err)
+		golden.Check(t, name+".golden", text)
+	}
+}
+
+func TestOnlyMembersChangeWhenSettingsAreKept(t *testing.T) {
+	before, rt := sample(t, "")
+	applied, err := sharedSettings(before, rt)
+	expect.NoError(t, err)
+	grow := func(edits string, keeps bool) cluster.Settings {
+		s, rt := sample(t, golden.TwoMasters+edits)
+		s.KeepsSettings, s.Live = keeps, &cluster.Live{Applied: applied, EtcdEndpoints: []string{"https://203.0.113.11:2379"}}
+		settings, err := sharedSettings(s, rt)
+		expect.NoError(t, err)
+		return settings
+	}
+	kept := grow("kubernetes: {maxPods: 7, apiserverArgs: [event-ttl=2h]}", true)
+	expect.Equal(t, kept, grow("", false))
+	expect.Contains(t, kept.Cluster, "https://203.0.113.12:2379", "node2")
+}
+
+func TestUploadKeepsTheLiveNameServer(t *testing.T) {
+	s, rt := sample(t, "")
+	s.Live = &cluster.Live{KubeletConfiguration: "clusterDNS: [10.233.0.3]"}
+	text, err := kubeadmConfig(s, rt.Host("node1"))
+	expect.NoError(t, err)
+	expect.Contains(t, string(text), "10.233.0.3")
+	expect.Lacks(t, string(text), "169.254.25.10")
+}

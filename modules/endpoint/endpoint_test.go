@@ -1,0 +1,34 @@
+package endpoint
+
+import (
+	"testing"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/test/expect"
+	"github.com/kubekeel/kubekeel/test/golden"
+)
+
+func TestHAProxy(t *testing.T) {
+	s := cluster.New(golden.Cluster(t, golden.TwoMasters), cluster.Options{})
+	settings, pod, both, err := haproxyFiles(s)
+	expect.NoError(t, err)
+	golden.Files(t, "haproxy.golden", settings, pod)
+
+	s.Leaving = s.Hosts[:1]
+	settings, _, one, err := haproxyFiles(s)
+	expect.NoError(t, err)
+	text, err := settings.Source.ReadAll()
+	expect.NoError(t, err)
+	expect.Lacks(t, string(text), "node1")
+	expect.Equal(t, one == both, false)
+}
+
+func TestKubeVIP(t *testing.T) {
+	var files []action.Copy
+	for _, mode := range []string{"ARP", "BGP"} {
+		c := golden.Cluster(t, golden.TwoMasters+"controlPlaneEndpoint: {internalLoadbalancer: kube-vip, address: 203.0.113.10, kubevip: {mode: "+mode+"}}")
+		files = append(files, kubeVIPFile(cluster.New(c, cluster.Options{}), c.Hosts[0], "bond0", superAdmin))
+	}
+	golden.Files(t, "kube-vip.golden", files...)
+}

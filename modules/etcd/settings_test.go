@@ -1,0 +1,34 @@
+package etcd
+
+import (
+	"path"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/test/expect"
+	"github.com/kubekeel/kubekeel/test/golden"
+)
+
+func TestFiles(t *testing.T) {
+	s := cluster.New(golden.Cluster(t, `etcd: {dataDir: /srv/etcd, snapshotCount: 5000, backupPeriod: 30, backupDir: "/srv/backups"}`), cluster.Options{})
+	golden.Files(t, "service.golden", append(backupFiles(s, s.Hosts[0]), envFile(s, s.Hosts[0]), unitFile())...)
+}
+
+func TestEachHostGetsOnlyItsKeys(t *testing.T) {
+	s := cluster.New(golden.Cluster(t, "roleGroups: {control-plane: [node1], etcd: [node2], worker: [node3]}"), cluster.Options{})
+	ca, err := newAuthority(time.Now())
+	expect.NoError(t, err)
+	for i, want := range []string{"apiserver-key.pem node-node1-key.pem", "ca-key.pem member-node2-key.pem admin-node2-key.pem", ""} {
+		files, err := (&certificates{s: s, ca: ca}).files(s.Hosts[i], nil, time.Now())
+		expect.NoError(t, err)
+		var keys []string
+		for _, f := range files {
+			if f.Mode == 0o600 {
+				keys = append(keys, path.Base(f.Dest))
+			}
+		}
+		expect.Equal(t, strings.Join(keys, " "), want)
+	}
+}
