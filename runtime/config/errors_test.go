@@ -164,7 +164,7 @@ func TestWarnings(t *testing.T) {
 		{"upper case", strings.ReplaceAll(base, "n3", "N3"), "N3 is read as n3"},
 		{"no role", groups("etcd: n1, master: n1, worker: n2"), "n3 is in no role group"},
 		{"no worker", groups("etcd: n1, master: n1, db: [n2, n3]"), "no host is a worker"},
-		{"no balancer", groups("etcd: n1, master: [n2, n1], worker: n3"), "every node depends on n2"},
+		{"no balancer", groups("etcd: n1, master: [n2, n1], worker: n3"), "kk runs haproxy on each worker"},
 		{"even etcd", groups("etcd: [n1, n2], master: n1, worker: [n2, n3]"), "use an odd number"},
 		{"etcd role unused", groups("etcd: n2, master: n1, worker: n3") + "  etcd: {type: kubeadm}\n", "has no effect with etcd.type: kubeadm"},
 		{"multus", with("network: {multusCNI: {enabled: true}}"), "does not install Multus"},

@@ -88,11 +88,14 @@ func (d *decoder) endpoint(c *Cluster) {
 	case owner.Name != "" && e.Port != 6443 && len(masters) > 1:
 		// The API servers are on 6443, so this is the user's balancer on a control-plane host.
 		e.Mode = EndpointExternal
+	case len(masters) > 1 && !e.Address.IsValid():
+		e.Mode = EndpointHAProxy
+		d.warnf(path, "%d control-plane hosts have no balancer, so kk runs haproxy on each worker; set internalLoadbalancer: haproxy to agree, or address for your own", len(masters))
 	default:
 		e.Mode = EndpointSingle
 		if len(masters) > 1 {
 			d.warnf(path, "%d control-plane hosts have no balancer, so every node depends on %s; set internalLoadbalancer to haproxy or kube-vip, or address to your own balancer",
-				len(masters), cmp.Or(owner.Name, masters[0].Name))
+				len(masters), owner.Name)
 		}
 	}
 	if !e.Address.IsValid() && e.Mode != EndpointExternal {
