@@ -1,6 +1,7 @@
 package controlplane
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"text/template"
@@ -18,19 +19,25 @@ import (
 
 // kubeadmConfig renders the four documents that kubeadm reads on h.
 func kubeadmConfig(s *cluster.State, h *runtime.Host) ([]byte, error) {
+	return withNameServers(s, h, s.Kubernetes.KubeletConfiguration.Decode)
+}
+
+// uploadConfig keeps the live cluster's name servers: the DNS module moves the
+// kubelets, once the new one runs.
+func uploadConfig(s *cluster.State, h *runtime.Host) ([]byte, error) {
+	return withNameServers(s, h, yaml.NewDecoder(strings.NewReader(cmp.Or(s.Live.KubeletConfiguration, "{}"))).Decode)
+}
+
+// withNameServers takes those that decode finds, and else the file's.
+func withNameServers(s *cluster.State, h *runtime.Host, decode func(any) error) ([]byte, error) {
 	shared, err := sharedSettings(s, h.Runtime())
 	if err != nil {
 		return nil, err
 	}
-	// The DNS module moves the kubelets, once the new name server runs.
 	dns := struct {
 		Servers []string `yaml:"clusterDNS"`
 	}{[]string{s.ClusterDNS().String()}}
-	if s.Live != nil {
-		err = yaml.Unmarshal([]byte(s.Live.KubeletConfiguration), &dns)
-	} else {
-		err = s.Kubernetes.KubeletConfiguration.Decode(&dns)
-	}
+	err = decode(&dns)
 	kubelet, dnsErr := overlay(shared.Kubelet, dns)
 	own, ownErr := render(templates.KubeadmInit, initData(s, h.Host), config.Object{})
 	return []byte(strings.Join([]string{own, shared.Cluster, kubelet, shared.Proxy}, "---\n")), action.Permanent(errors.Join(err, dnsErr, ownErr))

@@ -56,7 +56,7 @@ func TestOnlyMembersChangeWhenSettingsAreKept(t *testing.T) {
 func TestUploadKeepsTheLiveNameServer(t *testing.T) {
 	s, rt := sample(t, "")
 	s.Live = &cluster.Live{KubeletConfiguration: "clusterDNS: [10.233.0.3]"}
-	text, err := kubeadmConfig(s, rt.Host("node1"))
+	text, err := uploadConfig(s, rt.Host("node1"))
 	expect.NoError(t, err)
 	expect.Contains(t, string(text), "10.233.0.3")
 	expect.Lacks(t, string(text), "169.254.25.10")

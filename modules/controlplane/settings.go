@@ -173,7 +173,7 @@ func store(s *cluster.State) action.Action {
 		if old == wanted {
 			return action.Plan{}, nil
 		}
-		text, err := kubeadmConfig(s, h)
+		text, err := uploadConfig(s, h)
 		diff := action.Diff("kubeadm-config", old.Cluster, wanted.Cluster) + action.Diff("kubelet-config", old.Kubelet, wanted.Kubelet) + action.Diff("kube-proxy", old.Proxy, wanted.Proxy)
 		return action.Change(diff, func(ctx context.Context) error {
 			if err := withConfig(ctx, h, text, uploadScript); err != nil {

@@ -156,8 +156,8 @@ func TestValuesAreTyped(t *testing.T) {
 
 func TestEndpointModes(t *testing.T) {
 	for section, want := range map[string]string{
-		"":                                    "single 203.0.113.12",
-		"address: 127.0.0.1":                  "single 203.0.113.12",
+		"":                                    "haproxy 203.0.113.12",
+		"address: 127.0.0.1":                  "haproxy 203.0.113.12",
 		"address: 203.0.113.11":               "single 203.0.113.11",
 		"address: 203.0.113.9":                "external 203.0.113.9",
 		"internalLoadbalancer: haproxy":       "haproxy 203.0.113.12",
