@@ -188,7 +188,7 @@ func (s *State) lookAtHost(ctx context.Context, h *runtime.Host) error {
 		return cmp.Or(err, recordErr)
 	}
 	host := parseSurvey(string(out.Stdout))
-	host.Record = record
+	host.Record, host.New = record, s.IsNew(h)
 	if host.Etcd.Settings && record.Phase == "" {
 		host.Kubernetes = append(host.Kubernetes, "/etc/etcd.env")
 	}

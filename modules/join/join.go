@@ -13,6 +13,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/controlplane"
+	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/kubelet"
 	"github.com/kubekeel/kubekeel/modules/nodes"
 	"github.com/kubekeel/kubekeel/modules/staticpod"
@@ -55,8 +56,23 @@ func module(s *cluster.State, name string, joining task.Selector, parallel, atte
 			task.RemoteTask{Name: "token", Desc: "Create a join token", Hosts: master, Action: invite.issue(s), Attempts: 5},
 			task.RemoteTask{Name: "kubeadm", Desc: "Run kubeadm join", Hosts: joining, Action: join(s, &invite), Parallel: parallel, Attempts: attempts},
 			task.RemoteTask{Name: "revoke", Desc: "Remove the join token", Hosts: master, Prepare: issued, Action: invite.revoke(s), Attempts: 5},
+			task.RemoteTask{Name: "registered", Desc: "Wait for the new nodes", Hosts: master, Action: registered(s, joining)},
 		},
 	}
+}
+
+// registered is needed because kubeadm returns before the kubelet has made its Node.
+func registered(s *cluster.State, joining task.Selector) action.Wait {
+	return action.Wait{For: "the new nodes to register", Until: func(ctx context.Context, master *runtime.Host) error {
+		found, err := kube.List[kube.Node](ctx, s.API, master, "nodes")
+		hosts, _ := joining.Where(s.IsMember)(ctx, master.Runtime())
+		for _, h := range hosts {
+			if err == nil && (&cluster.Live{Nodes: found}).Node(h.Name) == nil {
+				err = fmt.Errorf("%s has not; look at journalctl -u kubelet there", h.Name)
+			}
+		}
+		return err
+	}}
 }
 
 // folder holds kubeadm's input, in memory, for as long as it runs.

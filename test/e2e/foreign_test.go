@@ -13,7 +13,8 @@ import (
 const byHand = `set -e
 kubeadm reset --force --skip-phases remove-etcd-member
 rm -r /var/lib/kubekeel /etc/kubernetes/*.yaml
-cat >/root/kubeadm.yaml <<'YAML'
+tag() { ctr -n k8s.io images list -q | sed -n "s|.*/$1:||p"; }
+cat >/root/kubeadm.yaml <<YAML
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: InitConfiguration
 localAPIEndpoint: {advertiseAddress: 10.77.0.11}
@@ -22,6 +23,8 @@ nodeRegistration: {taints: [], imagePullPolicy: Never}
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
 kubernetesVersion: v1.34.3
+etcd: {local: {imageTag: $(tag etcd)}}
+dns: {imageTag: $(tag coredns)}
 networking: {serviceSubnet: 10.96.0.0/16, podSubnet: 10.233.64.0/18, dnsDomain: corp.internal}
 ---
 apiVersion: kubeproxy.config.k8s.io/v1alpha1
