@@ -134,11 +134,12 @@ func kubeletData(s *cluster.State) kubeletSettings {
 }
 
 type proxySettings struct {
-	Mode          config.ProxyMode
-	Pods          string
-	MasqueradeAll bool
+	Mode                        config.ProxyMode
+	Pods                        string
+	MasqueradeAll, Unprivileged bool
 }
 
-func proxyData(s *cluster.State) proxySettings {
-	return proxySettings{s.ProxyMode, cluster.JoinPrefixes(s.Network.PodCIDRs), s.Kubernetes.MasqueradeAll}
+func proxyData(s *cluster.State, rt *runtime.Runtime) proxySettings {
+	unprivileged := slices.ContainsFunc(rt.Role(config.RoleControlPlane), func(h *runtime.Host) bool { return s.Host(h).Unprivileged })
+	return proxySettings{s.ProxyMode, cluster.JoinPrefixes(s.Network.PodCIDRs), s.Kubernetes.MasqueradeAll, unprivileged}
 }

@@ -47,7 +47,7 @@ func withNameServers(s *cluster.State, h *runtime.Host, decode func(any) error) 
 func sharedSettings(s *cluster.State, rt *runtime.Runtime) (shared cluster.Settings, err error) {
 	if s.KeepsSettings && s.Live.Applied.Cluster != "" {
 		shared = s.Live.Applied
-	} else if shared, err = fileSettings(s); err != nil {
+	} else if shared, err = fileSettings(s, rt); err != nil {
 		return shared, action.Permanent(err)
 	}
 	// These follow the cluster's members, whatever else is kept.
@@ -69,10 +69,10 @@ func sharedSettings(s *cluster.State, rt *runtime.Runtime) (shared cluster.Setti
 	return shared, action.Permanent(err)
 }
 
-func fileSettings(s *cluster.State) (cluster.Settings, error) {
+func fileSettings(s *cluster.State, rt *runtime.Runtime) (cluster.Settings, error) {
 	own, ownErr := render(templates.KubeadmCluster, clusterData(s), config.Object{})
 	kubelet, kubeletErr := render(templates.KubeletConfig, kubeletData(s), s.Kubernetes.KubeletConfiguration)
-	proxy, proxyErr := render(templates.KubeProxy, proxyData(s), s.Kubernetes.KubeProxyConfiguration)
+	proxy, proxyErr := render(templates.KubeProxy, proxyData(s, rt), s.Kubernetes.KubeProxyConfiguration)
 	kubelet, dnsErr := overlay(kubelet, struct {
 		Servers *string `yaml:"clusterDNS"`
 	}{})

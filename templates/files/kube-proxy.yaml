@@ -11,3 +11,7 @@ ipvs:
   # Otherwise every node answers ARP for every Service's address.
   strictARP: true
 {{- end }}
+{{- if .Unprivileged }}
+# In a container, these limits are the machine's, and kube-proxy would exit on failing to set them.
+conntrack: {maxPerCore: 0, tcpEstablishedTimeout: 0s, tcpCloseWaitTimeout: 0s}
+{{- end }}
