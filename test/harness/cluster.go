@@ -80,7 +80,7 @@ func (l *Lab) Ready(nodes ...string) error {
 // Disk lists a host's name, links, routes, rules and every file that is not a log or a cache.
 func (l *Lab) Disk(t testing.TB, node string) string {
 	t.Helper()
-	return l.SSH(t, node, `hostname; ip -o link | cut -d: -f2 | cut -d@ -f1; ip route; nft list ruleset | grep -vE '^table|chain|type|}|^$'
+	return l.SSH(t, node, `hostname; ip -o link | cut -d: -f2 | cut -d@ -f1; ip route; nft -s list ruleset | grep -vE '^table|chain|type|}|^$'
 find /etc /opt /usr/local /usr/libexec /root /home /var/lib ! -type d ! -path '/var/lib/systemd/*' -printf '%p %m %s %l\n' | sort
 md5sum /etc/hosts /etc/hostname`)
 }
