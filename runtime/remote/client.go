@@ -92,6 +92,16 @@ func (h halfCloser) Close() error { return h.CloseWrite() }
 type watchedConn struct {
 	net.Conn
 	heard atomic.Bool
+	// sent, if set, counts the bytes that leave.
+	sent *atomic.Int64
+}
+
+func (w *watchedConn) Write(p []byte) (int, error) {
+	n, err := w.Conn.Write(p)
+	if w.sent != nil {
+		w.sent.Add(int64(n))
+	}
+	return n, err
 }
 
 func (w *watchedConn) Read(p []byte) (int, error) {

@@ -20,6 +20,7 @@ type Dialer struct {
 	config  func() sshConfig
 	keys    *keyring
 	known   *knownHosts
+	pace    pace
 
 	mu     sync.Mutex
 	closed bool

@@ -36,6 +36,7 @@ type login struct {
 	open     opener
 	gate     mutex
 	verifier *verifier
+	pace     *pace
 
 	passwordSent  bool
 	passwordRight bool // but the host wants a key as well
@@ -48,7 +49,7 @@ func (d *Dialer) connect(ctx context.Context, r route) (*client, error) {
 	if err != nil {
 		return nil, err
 	}
-	l := &login{hop: h, gate: d.gate(r.jump() + h.addr())}
+	l := &login{pace: &d.pace, hop: h, gate: d.gate(r.jump() + h.addr())}
 	if l.verifier, err = d.known.verifier(h); err != nil {
 		return nil, err
 	}
@@ -192,6 +193,10 @@ func (l *login) attempt(ctx context.Context, auth ssh.ClientAuthCallback) (*clie
 	}
 	stop := context.AfterFunc(ctx, func() { raw.Close() })
 	wire := &watchedConn{Conn: raw}
+	// Behind a jump host, that host's connection counts the same bytes.
+	if _, direct := raw.(*net.TCPConn); direct {
+		wire.sent = &l.pace.sent
+	}
 	conn, channels, requests, err := ssh.NewClientConn(wire, l.keyName(), &ssh.ClientConfig{
 		Config:            ssh.Config{Ciphers: ciphers},
 		User:              l.user,

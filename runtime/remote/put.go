@@ -49,7 +49,7 @@ func (c *Conn) Put(ctx context.Context, f File, r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	u := &upload{File: f, link: l, temp: path.Join(path.Dir(f.Path), ".kubekeel-"+rand.Text()[:12]+".tmp")}
+	u := &upload{File: f, link: l, pace: &c.dialer.pace, temp: path.Join(path.Dir(f.Path), ".kubekeel-"+rand.Text()[:12]+".tmp")}
 	u.source = &source{ctx: ctx, r: r, size: f.Size}
 	if f.SHA256 == "" {
 		u.source.hash = sha256.New()
@@ -84,6 +84,7 @@ func checkContent(f File) error {
 type upload struct {
 	File
 	link   *link
+	pace   *pace
 	temp   string
 	source *source
 }
@@ -112,10 +113,7 @@ func (u *upload) large(ctx context.Context, r io.Reader) error {
 	l.startUploader()
 	staged, err := l.call(ctx, Quote("reserve", u.Path, u.temp))
 	if err == nil {
-		_, err = await(ctx, func() (struct{}, error) { return struct{}{}, l.stageLarge(staged, r) })
-	}
-	if errors.Is(err, errNoSFTP) {
-		err = u.pipe(ctx, staged, r)
+		err = u.stage(ctx, staged, r)
 	}
 	if err == nil {
 		return u.commit(ctx, "put_large", staged)
@@ -127,9 +125,22 @@ func (u *upload) large(ctx context.Context, r io.Reader) error {
 	return err
 }
 
-// pipe sends r through the shell.
-func (u *upload) pipe(ctx context.Context, staged string, r io.Reader) error {
-	out, err := u.link.run(ctx, Command{Args: []string{"dd", "bs=64K", "status=none", "of=" + staged}, Stdin: r})
+func (u *upload) stage(ctx context.Context, staged string, r io.Reader) error {
+	head := u.pace.watch(r)
+	defer head.release()
+	_, err := await(ctx, func() (struct{}, error) { return struct{}{}, u.link.stageLarge(staged, head) })
+	if errors.Is(err, errNoSFTP) {
+		err = u.pipe(ctx, `dd bs=64K status=none of="$1"`, staged, head)
+	}
+	if err == nil && head.cut.Load() {
+		err = u.finish(ctx, staged, r)
+	}
+	return err
+}
+
+// pipe sends r through the shell, to a script that writes the staged file.
+func (u *upload) pipe(ctx context.Context, script, staged string, r io.Reader) error {
+	out, err := u.link.run(ctx, Command{Script: script, Args: []string{staged}, Stdin: r})
 	if err == nil && out.ExitCode != 0 {
 		return failure(out.ExitCode, string(out.Stderr))
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
+	"time"
 
 	"github.com/kubekeel/kubekeel/runtime/remote"
 	"github.com/kubekeel/kubekeel/test/sshd"
@@ -212,4 +213,28 @@ func TestStatHashesOnlyWhatWasTouched(t *testing.T) {
 	s.Sh("cp -p /srv/f /tmp/before; sleep 0.02; printf two >/srv/f; touch -r /tmp/before /srv/f")
 	equal(t, stat(t, c, remote.Query{Path: "/srv/f"}).SHA256, digest("two"))
 	equal(t, read(t, s.Path("/tmp/hashes")), "hashed\n")
+}
+
+func TestPutCompressesOnASlowLink(t *testing.T) {
+	t.Parallel()
+	content := strings.Repeat(noise(1000), 48<<10)
+	for name, c := range map[string]struct {
+		options    sshd.Options
+		compresses bool
+	}{
+		"sudo":    {sshd.Options{User: "ops"}, true},
+		"no SFTP": {sshd.Options{NoSFTP: true}, true},
+		"no gzip": {sshd.Options{Setup: "mount --bind /dev/null /usr/bin/gzip"}, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := sshd.Start(t, c.options)
+			// SSH keeps 2 MiB in flight, so this carries at most 10 MB a second.
+			relay := s.Relay(200 * time.Millisecond)
+			must(t, tryPut(t.Context(), dial(t, relay.Target()), "/srv/f", content))
+			equal(t, s.Sh("sha256sum </srv/f"), digest(content)+"  -")
+			sent, _ := relay.Bytes()
+			equal(t, sent < int64(len(content))/2, c.compresses)
+		})
+	}
 }

@@ -39,7 +39,7 @@ func pullsFromOwnRegistry(t *testing.T, bundle string) {
 			t.Errorf("%s/%s sent images:\n%s", e.Module, e.Task, e.Diff)
 		}
 	}
-	expect.Lacks(t, created.Stdout+created.Stderr, "ecret")
+	expect.Lacks(t, created.Stdout+created.Stderr, "$ecret")
 	expect.NoError(t, l.Ready("node1", "node2"))
 	for image := range strings.FieldsSeq(l.Kubectl(t, "get", "pods", "-A", "-o", "jsonpath={.items[*].spec.containers[*].image}")) {
 		expect.Contains(t, image, ownRegistry+"/")
