@@ -12,7 +12,7 @@ import (
 // byHand makes a cluster with kubeadm alone, on a host that has its programs and images.
 const byHand = `set -e
 kubeadm reset --force --skip-phases remove-etcd-member
-rm -r /var/lib/kubekeel /etc/kubernetes/*.yaml
+rm -r /var/lib/kubekeel /var/lib/etcd /etc/kubernetes/*.yaml
 tag() { ctr -n k8s.io images list -q | sed -n "s|.*/$1:||p"; }
 cat >/root/kubeadm.yaml <<YAML
 apiVersion: kubeadm.k8s.io/v1beta4
