@@ -71,8 +71,10 @@ func (s Service) Plan(ctx context.Context, h *runtime.Host) (Plan, error) {
 	}), nil
 }
 
-// Without reset-failed, a unit that has hit its start limit refuses to start.
-const changeUnit = `unit=$1; if $2; then systemctl daemon-reload || exit; fi; shift 2
+// Enabling reloads systemd too, and so comes first. Without reset-failed, a unit
+// that has hit its start limit refuses to start.
+const changeUnit = `unit=$1 reload=$2; shift 2
+case $1 in *able) systemctl -q "$1" -- "$unit" || exit; shift ;; *) ! $reload || systemctl daemon-reload || exit ;; esac
 systemctl -q reset-failed -- "$unit" 2>/dev/null
 for verb; do systemctl -q "$verb" -- "$unit" || { journalctl -qn 10 -o cat -u "$unit"; exit 1; }; done`
 

@@ -38,14 +38,13 @@ func (d *DNS) Check() pipeline.Module {
 	}
 }
 
-// CoreDNS deploys the cluster's name server. It needs its image on the nodes.
+// CoreDNS writes the name server's Corefile and Services, which need no node.
 func (d *DNS) CoreDNS() pipeline.Module {
 	master := d.s.FirstMaster
 	return pipeline.Module{
 		Name: "coredns",
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "config", Desc: "Generate the Corefile", Hosts: master, Action: d.configure(&d.coreConfig), Attempts: 5},
-			task.RemoteTask{Name: "apply", Desc: "Deploy CoreDNS", Hosts: master, Prepare: task.When(d.touchesDeployment), Action: action.For(d.deployment), Attempts: 5},
 			task.RemoteTask{
 				Name: "address", Desc: "Take the address from kube-dns", Hosts: master, Prepare: task.When(d.aliasHoldsAddress),
 				Action: d.remove(aliasService), Attempts: 5,
@@ -68,14 +67,15 @@ func (d *DNS) Cache() pipeline.Module {
 	}
 }
 
-// Switch moves the kubelets to a name server once it runs, removes what they
-// have left, and ends with a lookup.
+// Switch deploys CoreDNS, which needs its image on the nodes. Once it runs, it
+// moves the kubelets, removes what they have left, and ends with a lookup.
 func (d *DNS) Switch() pipeline.Module {
 	master, running, switching := d.s.FirstMaster, task.When(d.s.PodsCanStart), task.When(d.switchesKubelets)
 	return pipeline.Module{
 		Name:  "dns",
 		After: []string{"coredns", "nodelocaldns"},
 		Tasks: []task.Task{
+			task.RemoteTask{Name: "apply", Desc: "Deploy CoreDNS", Hosts: master, Prepare: task.When(d.touchesDeployment), Action: action.For(d.deployment), Attempts: 5},
 			task.RemoteTask{Name: "ready", Desc: "Wait for the DNS pods", Hosts: master, Prepare: running, Action: action.For(d.rollout)},
 			task.RemoteTask{Name: "kubelet-config", Desc: "Set the name server of later nodes", Hosts: master, Prepare: switching, Action: action.Func(d.storeForKubelets), Attempts: 5},
 			task.RemoteTask{Name: "kubelets", Desc: "Set the kubelets' name server", Hosts: cluster.Nodes, Prepare: switching, Action: action.Func(d.switchKubelet), Observe: d.switched},

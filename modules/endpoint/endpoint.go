@@ -17,6 +17,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/hostos"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/kubelet"
 	"github.com/kubekeel/kubekeel/modules/staticpod"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -37,6 +38,21 @@ func Switch(s *cluster.State) pipeline.Module {
 			task.RemoteTask{Name: "retire", Desc: "Remove a balancer that is out of use", Hosts: nodes, Action: retire(s)},
 		},
 	}
+}
+
+// Service waits until each node reaches the API through its Service. A pod that
+// asked too early would sit out a timeout, since the kernel remembers the miss.
+func Service(s *cluster.State) pipeline.Module {
+	return pipeline.Module{Name: "kube-proxy", Tasks: []task.Task{task.RemoteTask{
+		Name: "ready", Desc: "Wait for kube-proxy", Hosts: cluster.Nodes.Where(s.IsMember), Prepare: task.If(!s.Kubernetes.DisableKubeProxy),
+		Action: action.For(func(*runtime.Host) action.Wait {
+			wait := answers(netip.AddrPortFrom(s.ServiceAddress(1), 443))
+			wait.Explain = func(ctx context.Context, h *runtime.Host) string {
+				return staticpod.Logs(ctx, h, "kube-proxy") + kubelet.Journal(ctx, h)
+			}
+			return wait
+		}),
+	}}}
 }
 
 // owedMark stands from before the domain moves until all that had resolved it have restarted.
@@ -85,7 +101,7 @@ func answers(at netip.AddrPort) action.Wait {
 	return action.Wait{
 		For: at.String() + " to answer", Timeout: 2 * time.Minute,
 		Until: func(ctx context.Context, h *runtime.Host) error {
-			out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"timeout", "2", "bash", "-c", `: <"/dev/tcp/$0/$1"`, at.Addr().String(), fmt.Sprint(at.Port())}})
+			out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"timeout", "0.5", "bash", "-c", `: <"/dev/tcp/$0/$1"`, at.Addr().String(), fmt.Sprint(at.Port())}})
 			if err == nil && out.ExitCode != 0 {
 				err = errors.New("no connection")
 			}

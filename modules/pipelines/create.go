@@ -77,15 +77,16 @@ func create(s *cluster.State, survey pipeline.Module, checks *preflight.Checks) 
 
 		after(nodes.Labels(s), "join"),
 		after(network.Bridge(s), "join"),
-		after(network.Plugin(s), "endpoint", "images-addons"),
-		after(nodes.Ready(s), "bridge", "network", "kubelet-settings"),
+		after(endpoint.Service(s), "kubelet-settings"),
+		after(network.Plugin(s), "kube-proxy", "images-addons"),
+		after(nodes.Ready(s), "bridge", "network"),
 		after(controlplane.Kubeconfig(s), "labels", "nodes", "images-addons"),
-		after(clusterDNS.Cache(), "join", "images-addons"),
-		after(clusterDNS.CoreDNS(), "nodes", "images-addons"),
+		after(clusterDNS.Cache(), "settings", "images-addons"),
+		after(clusterDNS.CoreDNS(), "settings"),
 		after(clusterDNS.Switch(), podsRun),
 		after(balancer.Module(), podsRun),
 		after(storage.Module(s), "nodes"),
-		after(hooks.PostClusterInstall(s.Cluster), "kubeconfig", "coredns"),
-		after(addons.Module(s), addonsFollow...),
+		after(hooks.PostClusterInstall(s.Cluster), "kubeconfig"),
+		after(addons.Module(s), append(addonsFollow, "post-cluster-install")...),
 	}
 }
