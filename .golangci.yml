@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, e2efull, bench]
+  build-tags: [e2e, e2efull, e2eextra, bench]
   allow-parallel-runners: true
 linters:
   default: standard

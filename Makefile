@@ -46,6 +46,6 @@ SCRIPTS = .ci/run test/need test/lab/lab test/lab/demo packaging/release \
 
 lint:
 	$(NEED) shellcheck:shellcheck
-	go vet -tags e2e,e2efull,bench ./...
+	go vet -tags e2e,e2efull,e2eextra,bench ./...
 	$(GOLANGCI_LINT) run
 	shellcheck --external-sources --check-sourced $(SCRIPTS)

@@ -183,7 +183,7 @@ type Error struct {
 	Err error
 }
 
-func (e *Error) Error() string { return e.Step.String() + ": " + e.Err.Error() }
+func (e *Error) Error() string { return e.String() + ": " + e.Err.Error() }
 func (e *Error) Unwrap() error { return e.Err }
 
 func finish(s step.Scope, h *runtime.Host, at report.Step, r result, took time.Duration) {

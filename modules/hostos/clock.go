@@ -15,10 +15,9 @@ import (
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
-const (
-	timeBlock     block = "time"
-	timesyncdConf       = "/etc/systemd/timesyncd.conf.d/kubekeel.conf"
-)
+const timeBlock block = "time"
+
+const timesyncdConf = "/etc/systemd/timesyncd.conf.d/kubekeel.conf"
 
 // clock sets a host's time servers. Without servers or clients, it gives the old ones back.
 type clock struct {

@@ -43,7 +43,7 @@ func (f found) others() []controller {
 	}
 	for _, w := range f.workloads {
 		if !f.isOwn(w) {
-			add(productOf(w), w.Object.String())
+			add(productOf(w), w.String())
 		}
 	}
 	return all

@@ -77,11 +77,11 @@ func twice(t *testing.T, f *fleet.Fleet, tool func() cost) (first, again cost) {
 
 func medianTwice(t *testing.T, f *fleet.Fleet, tool func() cost) (first, again cost) {
 	t.Helper()
-	firsts, agains := make([]cost, *rounds), make([]cost, *rounds)
+	firsts, repeats := make([]cost, *rounds), make([]cost, *rounds)
 	for i := range *rounds {
-		firsts[i], agains[i] = twice(t, f, tool)
+		firsts[i], repeats[i] = twice(t, f, tool)
 	}
-	return median(firsts), median(agains)
+	return median(firsts), median(repeats)
 }
 
 func TestEngineAgainstAnsible(t *testing.T) {
