@@ -35,13 +35,12 @@ running() {
 
 // stopScript takes containerd's socket and the names of components. A kubelet
 // that runs starts them again. Open watches keep an API server alive long after
-// it has closed its port, so it gets ten seconds.
+// it has closed its port, so it gets a few seconds.
 const stopScript = prelude + `ids=$(running "$@") || exit
-tries=0
+limit=$(($(date +%s) + 4))
 for id in $ids; do k8s tasks kill "$id"; done
 while [ -n "$ids" ] && ids=$(running "$@" | grep -Fx "$ids"); do
-	tries=$((tries + 1))
-	[ $tries -lt 40 ] || for id in $ids; do k8s tasks kill --signal KILL "$id"; done
+	[ "$(date +%s)" -lt "$limit" ] || for id in $ids; do k8s tasks kill --signal KILL "$id"; done
 	sleep 0.25
 done`
 
