@@ -133,7 +133,10 @@ func healthy(ctx context.Context, s *cluster.State, h *runtime.Host, name string
 	port, secure := map[string]int{"kube-controller-manager": 10257, "kube-scheduler": 10259}[name]
 	switch {
 	case name == "etcd":
-		return etcd.Healthy(s).Until(ctx, h)
+		if err := etcd.Healthy(s).Until(ctx, h); err != nil {
+			return err
+		}
+		return ready(ctx, s, h)
 	case !secure:
 		return ready(ctx, s, h)
 	}

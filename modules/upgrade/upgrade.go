@@ -103,19 +103,23 @@ func (u *Hop) ControlPlanes() pipeline.Module {
 		return s.IsMember(h) && s.Host(h).Versions.Kubernetes != s.Versions.Kubernetes
 	})
 	return pipeline.Module{Name: "control-planes", Batch: 1, Tasks: []task.Task{
-		task.RemoteTask{Name: "kubeadm", Desc: "Upgrade the control plane", Hosts: masters, Action: action.Func(u.kubeadm), Timeout: 30 * time.Minute},
+		// An API server takes a while to find an etcd that has restarted.
+		task.RemoteTask{Name: "serving", Desc: "Wait for the API", Hosts: masters, Action: staticpod.Await(s)},
+		task.RemoteTask{
+			Name: "kubeadm", Desc: "Upgrade the control plane", Hosts: masters, Action: action.For(u.kubeadm), Attempts: 2, Timeout: 30 * time.Minute,
+			Observe: func(_ *runtime.Host, o task.Outcome) { u.applied = u.applied || o.Err == nil },
+		},
 		task.RemoteTask{Name: "ready", Desc: "Wait for the control plane", Hosts: masters, Action: staticpod.Await(s)},
 	}}
 }
 
 // kubeadm's own checks would refuse kk's Corefile, and a second attempt.
-func (u *Hop) kubeadm(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+func (u *Hop) kubeadm(*runtime.Host) action.Command {
 	args := []string{"kubeadm", "upgrade", "node"}
 	if !u.applied {
 		args = []string{"kubeadm", "upgrade", "apply", u.s.Versions.Kubernetes, "--force"}
 	}
-	u.applied = true
-	return action.Command{Args: append(args, "--etcd-upgrade=false", "--ignore-preflight-errors=all")}.Plan(ctx, h)
+	return action.Command{Args: append(args, "--etcd-upgrade=false", "--ignore-preflight-errors=all")}
 }
 
 // End lets the kubelets collect the old images, and notes that the hop is done.
