@@ -26,16 +26,17 @@ demo: build
 	$(ROOT) test/lab/demo
 
 test:
-	$(NEED) gcc:gcc sshd:openssh-server ssh:openssh-client sudo:sudo fish:fish tcsh:tcsh zsh:zsh strace:strace docker-registry:docker-registry
+	$(NEED) gcc:gcc sshd:openssh-server ssh:openssh-client sudo:sudo fish:fish tcsh:tcsh zsh:zsh strace:strace tmux:tmux \
+		docker-registry:docker-registry minisign:minisign genisoimage:genisoimage rpmbuild:rpm dpkg-scanpackages:dpkg-dev curl:curl openssl:openssl
 	$(GOTEST) -race ./...
 
 e2e: build
-	$(NEED) /bin/busybox:busybox curl:curl
+	$(NEED) /bin/busybox:busybox curl:curl docker-registry:docker-registry
 	$(GOTEST) -tags e2e -timeout 60m -v ./test/e2e
 
 e2e-full: build
-	$(NEED) /bin/busybox:busybox curl:curl
-	$(GOTEST) -tags e2e,e2efull -timeout 4h -v ./test/e2e
+	$(NEED) /bin/busybox:busybox curl:curl docker-registry:docker-registry
+	$(GOTEST) -tags e2e,e2efull -timeout 6h -v ./test/e2e
 
 bench: build
 	$(NEED) sshd:openssh-server ssh:openssh-client ansible-playbook:ansible /usr/bin/time:time /usr/share/doc/ansible-mitogen:ansible-mitogen

@@ -163,9 +163,10 @@ func TestExportTakesAddonsAndTheirImages(t *testing.T) {
 	for _, image := range []string{"quay.io/team/operand:1", "docker.io/library/busybox:latest", "docker.io/library/app:2"} {
 		s.Registry.Push(t, image, mirror.Index(t, image, "amd64"))
 	}
-	s.Put(url, []byte("containers: [{image: "+operator+", args: [--run=quay.io/team/operand:1, --optional=quay.io/team/absent:1]}]"))
-	s.file("manifests/a.yaml", "kind: ConfigMap\ndata:\n  pod: |\n    containers: [{image: busybox}]\n")
-	s.file("app.yaml", "containers: [{image: 'app:{{ .tag }}'}]")
+	const pod = "kind: Pod\nmetadata: {name: a}\nspec:\n  "
+	s.Put(url, []byte(pod+"containers: [{image: "+operator+", args: [--run=quay.io/team/operand:1, --optional=quay.io/team/absent:1]}]"))
+	s.file("manifests/a.yaml", "kind: ConfigMap\nmetadata: {name: b}\ndata:\n  pod: |\n    containers: [{image: busybox}]\n")
+	s.file("app.yaml", pod+"containers: [{image: 'app:{{ .tag }}'}]")
 	file := func(tag string) string {
 		return s.file("addons.yaml", siteCluster+"  addons:\n  - {name: a, sources: {yaml: {path: [manifests, '"+url+"']}}}\n"+
 			"  - {name: b, sources: {yaml: {path: [app.yaml], values: {tag: "+tag+"}}}}\n")

@@ -105,9 +105,11 @@ func TestInstallsOnlyWhatIsNeededFromTheArtifact(t *testing.T) {
 	for id, c := range map[string]struct {
 		build func(*testing.T, string)
 		setup string
+		// A .deb's file name tells its package, so one that is missing is refused sooner.
+		unknown string
 	}{
-		"debian": {buildDebs, bareApt},
-		"rhel":   {buildRPMs, `rm /etc/os-release; printf 'ID=rocky\nVERSION_ID=9.4\nID_LIKE="rhel fedora"\n' >/etc/os-release`},
+		"debian": {buildDebs, bareApt, "has no such packages"},
+		"rhel":   {buildRPMs, `rm /etc/os-release; printf 'ID=rocky\nVERSION_ID=9.4\nID_LIKE="rhel fedora"\n' >/etc/os-release`, "all that it depends on"},
 	} {
 		t.Run(id, func(t *testing.T) {
 			t.Parallel()
@@ -124,19 +126,20 @@ func TestInstallsOnlyWhatIsNeededFromTheArtifact(t *testing.T) {
 			}
 
 			_, err := install(t, rt, cluster.Offline{Bundle: bundleOf(t, dir, id, "8", arch)}, "app")
-			expect.Error(t, err, "it lacks app, and the artifact has no packages for", "9.4")
+			expect.Error(t, err, "it lacks app, and the artifact has no such packages for", "9.4")
 			from := cluster.Offline{Bundle: bundleOf(t, dir, id, "9", arch)}
-			for name, want := range map[string]string{"broken": "absent", "unknown": "unknown"} {
-				_, err = install(t, rt, from, name)
-				expect.Error(t, err, want, "all that it depends on")
-			}
+			_, err = install(t, rt, from, "broken")
+			expect.Error(t, err, "absent", "all that it depends on")
+			_, err = install(t, rt, from, "unknown")
+			expect.Error(t, err, "unknown", c.unknown)
 			expect.Equal(t, list("/opt"), "[]")
 
-			for _, want := range []int{1, 0} {
-				changed, err := install(t, rt, from, "app", "libthing")
-				expect.NoError(t, err)
-				expect.Equal(t, changed, want)
-			}
+			changed, err := install(t, rt, from, "app")
+			expect.NoError(t, err)
+			expect.Equal(t, changed, 1)
+			changed, err = install(t, rt, from, "app", "libthing")
+			expect.NoError(t, err)
+			expect.Equal(t, changed, 0)
 			expect.Equal(t, list("/opt"), "[- app - base - lib]")
 			expect.Lacks(t, list("/var/tmp"), "kubekeel-packages")
 		})

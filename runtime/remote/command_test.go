@@ -36,7 +36,11 @@ func TestNoCommandHarmsTheNext(t *testing.T) {
 func TestCommandsGetDefaultSignals(t *testing.T) {
 	t.Parallel()
 	c := dial(t, sshd.Start(t, sshd.Options{}).Target())
-	equal(t, sh(t, c, "grep SigIgn /proc/self/status"), "SigIgn:\t0000000000000000\n")
+	var ignored uint64
+	_, err := fmt.Sscanf(sh(t, c, "grep SigIgn /proc/self/status"), "SigIgn:\t%x", &ignored)
+	must(t, err)
+	// 32 and 33 are the C library's own. No program can reset them, and make leaves them ignored.
+	equal(t, ignored&^(0b11<<31), 0)
 }
 
 func TestBadCommands(t *testing.T) {
