@@ -20,16 +20,21 @@ func inLab[T any](open func() (T, error)) (socket T, err error) {
 		return socket, err
 	}
 	defer f.Close()
-	done := make(chan struct{})
-	go func() {
-		defer close(done)
-		// Never unlocked, so the thread ends with this goroutine.
-		runtime.LockOSThread()
-		if err = unix.Setns(int(f.Fd()), unix.CLONE_NEWNET); err == nil {
-			socket, err = open()
-		}
-	}()
-	<-done
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	own, err := os.Open("/proc/thread-self/ns/net")
+	if err != nil {
+		return socket, err
+	}
+	defer own.Close()
+	if err := unix.Setns(int(f.Fd()), unix.CLONE_NEWNET); err != nil {
+		return socket, err
+	}
+	socket, err = open()
+	// lab down ends every process that it finds inside.
+	if err := unix.Setns(int(own.Fd()), unix.CLONE_NEWNET); err != nil {
+		panic(err)
+	}
 	return socket, err
 }
 
