@@ -44,7 +44,7 @@ func passesTraffic(t *testing.T, l *harness.Lab, tunnel string) (server string) 
 func leavesNothing(t *testing.T, l *harness.Lab, file, pattern string) {
 	l.KK(t, "delete", "cluster", "-f", file)
 	for _, node := range decoyedNodes {
-		left := l.SSH(t, node, `{ ip -o link; ip route; nft list ruleset; cat /proc/mounts; find /etc /opt /run /var/lib /var/log ! -path '/var/lib/containerd/*'; } | grep -iE '`+pattern+`|10\.233\.|cni0' | head -n 20`)
+		left := l.SSH(t, node, `{ ip -o link; ip route; nft list ruleset; cat /proc/mounts; find /etc /opt /run /var/lib /var/log ! -path '/var/lib/containerd/*' ! -path '/run/test-cache/*'; } | grep -iE '`+pattern+`|10\.233\.|cni0' | head -n 20`)
 		if left != "" {
 			t.Errorf("%s still has\n%s", node, left)
 		}

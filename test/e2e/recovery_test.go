@@ -106,6 +106,10 @@ func TestRenewAfterExpiry(t *testing.T) {
 		l := harness.Up(t, 3)
 		all := []string{"node1", "node2", "node3"}
 		file := l.Config(t, roles(etcdType, "node1, node2", "node1, node2", "node3")+"kubernetes: {autoRenewCerts: true}")
+		for _, node := range all {
+			// The lab starts no timer at boot. Now it will start kk's, and none of Debian's.
+			l.SSH(t, node, "rm -r /etc/systemd/system/timers.target{,.wants}")
+		}
 		l.Create(t, file)
 		list := certificates(t, l, file)
 		expect.Contains(t, fmt.Sprint(list), "apiserver.crt", "admin.conf", "etcd", "node3 /var/lib/kubelet/pki/kubelet-client-current.pem")
