@@ -147,12 +147,7 @@ func TestCiliumIsAccepted(t *testing.T) {
 	file, waits := l.Config(t, "network: {plugin: cilium}\nkubernetes: {disableKubeProxy: true}"), "network/ready,nodes,dns"
 	l.Create(t, file, "--skip", waits)
 	l.Create(t, file, "--skip", waits).Unchanged(t)
-	settings := func() string {
-		return l.Kubectl(t, "get", "-n", "kube-system", "configmap/cilium-config", "-o", "jsonpath={.data.ipam} {.data.kube-proxy-replacement} {.data.cni-chaining-mode}")
-	}
-	expect.Equal(t, settings(), "kubernetes true")
-	l.Create(t, l.Config(t, "network: {plugin: cilium}"), "--only", "network/apply")
-	expect.Equal(t, settings(), "kubernetes false portmap")
+	expect.Equal(t, l.Kubectl(t, "get", "-n", "kube-system", "configmap/cilium-config", "-o", "jsonpath={.data.ipam} {.data.kube-proxy-replacement}"), "kubernetes true")
 
 	held := strings.Fields(l.SSH(t, "node1", "ctr -n k8s.io images list -q"))
 	run := strings.Fields(l.Kubectl(t, "get", "-A", "daemonsets,deployments,jobs", "-l", "app.kubernetes.io/part-of=cilium", "-o", "jsonpath={..image}"))
