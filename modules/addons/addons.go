@@ -12,7 +12,6 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/hooks"
-	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/network"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -24,10 +23,7 @@ import (
 func Module(s *cluster.State) pipeline.Module {
 	m := pipeline.Module{Name: "addons"}
 	if slices.ContainsFunc(s.Addons, func(a config.Addon) bool { return !a.Sources.Chart.IsZero() }) {
-		m.Tasks = append(m.Tasks, task.RemoteTask{
-			Name: "helm", Desc: "Install helm", Hosts: cluster.Masters, Action: s.Programs(kube.Scope, "helm"),
-			Attempts: 2, Timeout: cluster.TransferTimeout, Exclusive: "helm",
-		})
+		m.Tasks = append(m.Tasks, s.InstallHelm(cluster.Masters))
 	}
 	for _, a := range s.Addons {
 		m.Tasks = slices.Concat(m.Tasks,

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
@@ -48,6 +49,14 @@ func (s *State) Helm() kube.API {
 	api := s.API
 	api.Helm = s.ProgramPath("helm")
 	return api
+}
+
+// InstallHelm returns the task that gives helm to those of the hosts that need and lack it.
+func (s *State) InstallHelm(hosts task.Selector) task.Task {
+	return task.RemoteTask{
+		Name: "helm", Desc: "Install helm", Hosts: hosts, Action: s.Programs(kube.Scope, "helm"),
+		Attempts: 2, Timeout: TransferTimeout, Exclusive: "helm",
+	}
 }
 
 // Programs installs those of the named programs that a host lacks. A name that

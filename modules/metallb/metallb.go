@@ -80,10 +80,7 @@ func (m *MetalLB) Module() pipeline.Module {
 	return pipeline.Module{
 		Name: "metallb",
 		Tasks: []task.Task{
-			task.RemoteTask{
-				Name: "helm", Desc: "Install helm", Hosts: on(cluster.Masters),
-				Action: m.s.Programs(kube.Scope, "helm"), Attempts: 2, Timeout: cluster.TransferTimeout, Exclusive: "helm",
-			},
+			m.s.InstallHelm(on(cluster.Masters)),
 			task.RemoteTask{Name: "strict-arp", Desc: "Turn on kube-proxy's strictARP", Hosts: on(master), Prepare: ipvs, Action: action.Func(m.strictARP), Attempts: 5},
 			task.RemoteTask{Name: "namespace", Desc: "Create the namespace", Hosts: on(master), Action: action.For(m.namespace), Attempts: 5},
 			task.RemoteTask{Name: "guard", Desc: "Keep Services off the node's own ports", Hosts: on(master), Prepare: owned, Action: action.For(m.guard), Attempts: 5},

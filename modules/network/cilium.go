@@ -14,7 +14,7 @@ import (
 
 func ciliumTasks(s *cluster.State) []task.Task {
 	return []task.Task{
-		task.RemoteTask{Name: "helm", Desc: "Install helm", Hosts: cluster.Masters, Action: s.Programs(kube.Scope, "helm"), Timeout: cluster.TransferTimeout, Exclusive: "helm"},
+		s.InstallHelm(cluster.Masters),
 		task.RemoteTask{
 			Name: "apply", Desc: "Deploy Cilium", Hosts: s.FirstMaster, Attempts: 5,
 			Action: action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {

@@ -2,6 +2,7 @@ package pipelines
 
 import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/certs"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/containerd"
@@ -20,6 +21,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/nodes"
 	"github.com/kubekeel/kubekeel/modules/packages"
 	"github.com/kubekeel/kubekeel/modules/preflight"
+	"github.com/kubekeel/kubekeel/modules/registry"
 	"github.com/kubekeel/kubekeel/modules/reset"
 	"github.com/kubekeel/kubekeel/runtime"
 )
@@ -40,16 +42,19 @@ func AddNodes(s *cluster.State) pipeline.Pipeline {
 		after(clusterDNS.Check(), "survey"),
 		after(cluster.Supply(s), "preflight", "metallb-check"),
 		after(fresh(packages.Check(s)), "artifact"),
-		after(hostos.Claim(s), "names", "etcd-check", "packages-check", "dns-check"),
+		after(registry.Check(s), "artifact"),
+		after(hostos.Claim(s), "names", "etcd-check", "packages-check", "dns-check", "push-check"),
 		after(fresh(preInstall(s)), "claim"),
 		after(fresh(packages.Install(s)), "pre-install"),
 		after(hostos.Peers(s), "claim"),
 		after(fresh(prepareOS(s, checks)), "packages", "peers"),
+		after(registry.Push(s), "os"),
 
 		after(fresh(containerd.Module(s, cluster.NodeGroup)), "pre-install"),
 		after(fresh(kubelet.Module(s, cluster.NodeGroup)), "pre-install"),
-		after(images.Core(s, cluster.NodeGroup), "containerd", "os"),
+		after(images.Core(s, cluster.NodeGroup), "containerd", "push"),
 		after(images.Rest(s), "images"),
+		after(pipeline.Module{Name: "helm", Tasks: []task.Task{s.InstallHelm(cluster.Masters)}}, "images"),
 		after(etcd.Install(s), "pre-install"),
 		after(etcd.Module(s), "etcd-install", "os"),
 		after(fresh(etcd.Backups(s)), "etcd"),
