@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
-	"time"
 
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
@@ -37,7 +35,7 @@ func (a *app) open(c *config.Cluster, local bool, v view) (*session, error) {
 	}
 	log, err := a.createLog()
 	if err != nil {
-		return nil, fmt.Errorf("%w\n  Name a folder that you can write to with --workdir.", err)
+		return nil, err
 	}
 	s := &session{app: a, log: log, view: v}
 	s.runtime = runtime.New(c, runtime.Options{
@@ -51,14 +49,6 @@ func (a *app) open(c *config.Cluster, local bool, v view) (*session, error) {
 		s.warn(w.String())
 	}
 	return s, nil
-}
-
-func (a *app) createLog() (*os.File, error) {
-	dir := filepath.Join(a.workDir, "logs")
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	return os.CreateTemp(dir, "kk-"+time.Now().Format("20060102-150405")+"-*.log")
 }
 
 func (s *session) warn(message string) {
