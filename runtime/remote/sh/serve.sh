@@ -41,8 +41,8 @@ stop() {
 # so that it neither blocks nor dies of SIGPIPE.
 drain() (
 	trap '' TERM HUP
-	# shellcheck disable=SC2094 # opened for writing first, so that reading does not block
-	exec </dev/null >/dev/null 2>&1 9>&- 6<>"$1" 7<"$1" 6>&-
+	# Reading blocks until there is a writer, and by then the name may be a new pipe's.
+	exec </dev/null >/dev/null 2>&1 9>&- 6<>"$1" 7</dev/fd/6 6>&-
 	cat <&7 &
 )
 
@@ -53,7 +53,8 @@ finish() {
 		[ ! -p "$pipe" ] || drain "$pipe"
 	done
 	discard "$record/tmp/${dir##*/}"
-	rm -rf "$dir" "$dir.up"
+	# The shell's other processes can add files for as long as the folder is there.
+	for _ in 1 2 3 4 5; do rm -rf "$dir" "$dir.up" && break; done
 	kill -TERM "-$group"
 } >/dev/null 2>&1
 
