@@ -39,7 +39,7 @@ e2e-full: build
 	$(GOTEST) -tags e2e,e2efull -timeout 6h -v ./test/e2e
 
 bench: build
-	$(NEED) sshd:openssh-server ssh:openssh-client ansible-playbook:ansible /usr/bin/time:time /usr/share/doc/ansible-mitogen:ansible-mitogen
+	$(NEED) sshd:openssh-server ssh:openssh-client ansible-playbook:ansible /usr/bin/time:time /usr/share/doc/ansible-mitogen:ansible-mitogen nft:nftables
 	$(GOTEST) -tags bench -timeout 2h -v ./test/bench
 
 SCRIPTS = .ci/run test/need test/lab/lab test/lab/demo packaging/release \

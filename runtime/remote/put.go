@@ -15,10 +15,17 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"sync"
 )
 
-// smallFile is the size up to which a file is staged in the host's memory.
-const smallFile = 256 << 10
+const (
+	// smallFile is the size up to which a file is staged in the host's memory.
+	smallFile = 256 << 10
+	// onePacket is what SFTP writes at one go, so that a file of the right size has no gaps.
+	onePacket = 32 << 10
+)
+
+var errEarly = errors.New("the content has not arrived")
 
 // File describes a file to install.
 type File struct {
@@ -89,23 +96,36 @@ type upload struct {
 	source *source
 }
 
-// small takes two round trips: a write to a staging file that is already
-// open, and the call that installs it.
+// small writes to a staging file that is already open, and installs that.
 func (u *upload) small(ctx context.Context) error {
 	content, err := await(ctx, func() ([]byte, error) { return io.ReadAll(u.source) })
 	if err != nil {
 		return err
 	}
-	staged, err := await(ctx, func() (*stagingFile, error) { return u.link.stageSmall(content) })
+	staged, err := await(ctx, u.link.stagingFile)
 	if err != nil {
 		return u.large(ctx, bytes.NewReader(content))
 	}
-	if err := u.commit(ctx, "put_small", staged.path); err != nil {
-		go staged.Close()
-		return err
+	write := sync.OnceValues(func() (struct{}, error) { return struct{}{}, staged.fill(content) })
+	err = errEarly
+	if len(content) <= onePacket {
+		// The call travels with the write, which saves a round trip unless it overtakes it.
+		go write() //nolint:errcheck // the result is read below
+		err = u.commit(ctx, "put_small", staged.path)
 	}
-	u.link.files.reuse(staged)
-	return nil
+	_, writeErr := await(ctx, write)
+	if errors.Is(err, errEarly) && writeErr == nil {
+		err = u.commit(ctx, "put_small", staged.path)
+	}
+	if err == nil && writeErr == nil {
+		u.link.files.reuse(staged)
+		return nil
+	}
+	go staged.Close()
+	if errors.Is(err, errEarly) {
+		return u.large(ctx, bytes.NewReader(content))
+	}
+	return err
 }
 
 func (u *upload) large(ctx context.Context, r io.Reader) error {
@@ -152,8 +172,11 @@ func (u *upload) commit(ctx context.Context, function, staged string) error {
 	if digest == "" {
 		digest = hex.EncodeToString(u.source.hash.Sum(nil))
 	}
-	_, err := u.link.call(ctx, Quote(function, u.Path, u.temp, staged, octal(u.Mode), u.Owner,
+	said, err := u.link.call(ctx, Quote(function, u.Path, u.temp, staged, octal(u.Mode), u.Owner,
 		strconv.FormatInt(u.Size, 10), recordKey(u.Path), digest, u.Scope))
+	if said == "early" {
+		return errEarly
+	}
 	return err
 }
 

@@ -49,6 +49,19 @@ func TestPutSetsModeAndOwner(t *testing.T) {
 	}
 }
 
+func TestPutWaitsForSlowSFTP(t *testing.T) {
+	t.Parallel()
+	s := sshd.Start(t, sshd.Options{NoSFTP: true, Config: []string{"Subsystem sftp /bin/sh /opt/slow"}, Setup: `cat >/opt/slow <<'EOF'
+while dd bs=64k count=1 status=none of=/tmp/packet && [ -s /tmp/packet ]; do sleep 0.2; tee -a /tmp/sent </tmp/packet; done | /usr/lib/openssh/sftp-server
+EOF`})
+	c := dial(t, s.Target())
+	for _, text := range []string{"first", "other", "", "last one"} {
+		put(t, c, remote.File{Path: "/srv/f"}, text)
+		equal(t, read(t, s.Path("/srv/f")), text)
+	}
+	equal(t, s.Sh("grep -ac 'last one' /tmp/sent"), "1")
+}
+
 func TestPathsStayText(t *testing.T) {
 	t.Parallel()
 	s := sshd.Start(t, sshd.Options{})

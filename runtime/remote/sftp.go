@@ -100,25 +100,27 @@ func (u *uploader) take() *stagingFile {
 	return f
 }
 
-func (l *link) stageSmall(content []byte) (*stagingFile, error) {
+// stagingFile returns an empty one.
+func (l *link) stagingFile() (*stagingFile, error) {
 	client, err := l.sftpClient()
 	if err != nil {
 		return nil, err
 	}
-	f := l.files.take()
-	if f == nil {
-		if f, err = l.newStagingFile(client); err != nil {
-			return nil, err
-		}
+	if f := l.files.take(); f != nil {
+		return f, nil
 	}
-	if len(content) > 0 {
-		if _, err := f.WriteAt(content, 0); err != nil {
-			_ = f.Truncate(0) // frees /run, which may be what is full
-			f.Close()
-			return nil, err
-		}
+	return l.newStagingFile(client)
+}
+
+func (f *stagingFile) fill(content []byte) error {
+	if len(content) == 0 {
+		return nil
 	}
-	return f, nil
+	_, err := f.WriteAt(content, 0)
+	if err != nil {
+		_ = f.Truncate(0) // frees /run, which may be what is full
+	}
+	return err
 }
 
 // stageLarge writes r to path. It has read nothing if it returns errNoSFTP.

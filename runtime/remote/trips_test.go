@@ -40,7 +40,7 @@ func TestRoundTrips(t *testing.T) {
 			count(1, func() {
 				equal(t, stat(t, c, remote.Query{Path: file.Path, SHA256: digest("first")}).SHA256, digest("first"))
 			})
-			changed := 3
+			changed := 2
 			if o.NoSFTP {
 				changed = 4
 			}

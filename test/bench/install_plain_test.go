@@ -86,6 +86,8 @@ plugins."io.containerd.cri.v1.images".pinned_images.sandbox = %q
 restrict_oom_score_adj = true
 containerd.runtimes.runc = {runtime_type = "io.containerd.runc.v2", options = {SystemdCgroup = true}}
 `, v.PauseImage()),
+		// CoreDNS does not start without an upstream, and the lab's hosts have none.
+		"etc/pods-resolv.conf": "nameserver " + harness.Address("node1") + "\n",
 		"etc/bridge.json": `{"cniVersion": "1.0.0", "name": "pods", "plugins": [
 {"type": "bridge", "isDefaultGateway": true, "ipam": {"type": "host-local", "subnet": "RANGE"}}]}
 `,
@@ -96,6 +98,10 @@ controlPlaneEndpoint: lb.kubesphere.local:6443
 networking: {podSubnet: 10.233.64.0/18, serviceSubnet: 10.233.0.0/18}
 etcd: {local: {imageTag: %s}}
 dns: {imageTag: %s}
+---
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+resolvConf: /etc/pods-resolv.conf
 ---
 apiVersion: kubeproxy.config.k8s.io/v1alpha1
 kind: KubeProxyConfiguration

@@ -153,8 +153,11 @@ abandon() {
 }
 
 # put_small PATH TEMP SOURCE MODE OWNER SIZE KEY DIGEST SCOPE installs a copy
-# of SOURCE, and empties that for the next file.
+# of SOURCE, and empties that for the next file. If the bytes are still on
+# their way, it says so and does nothing.
 put_small() {
+	size=$(stat -c %s "$3") || exit
+	[ "$size" = "$6" ] || { printf early && return; }
 	target=$1 temp=$2 source=$3
 	trap 'true >"$source"; abandon "$target" "$temp"' EXIT
 	prepare "$1" "$2"

@@ -58,4 +58,4 @@ until ranges=$(kubectl get nodes -o "'jsonpath={range .items[*]}{.status.address
 done
 each network "${hosts[@]}"
 kubectl wait --for=condition=Ready --timeout=5m nodes --all
-kubectl -n kube-system rollout status --timeout=5m deployment/coredns
+kubectl -n kube-system rollout status --timeout=2m deployment/coredns
