@@ -56,7 +56,11 @@ func componentArgs(s *cluster.State) []config.Arg {
 }
 
 func controllerManagerArgs(s *cluster.State) []config.Arg {
-	args := append(componentArgs(s), config.Arg{Name: "cluster-signing-duration", Value: "87600h"})
+	args := append(componentArgs(s),
+		config.Arg{Name: "cluster-signing-duration", Value: "87600h"},
+		// At the default of 20 a second, its start alone takes seconds, and every join waits for that.
+		config.Arg{Name: "kube-api-qps", Value: "100"},
+		config.Arg{Name: "kube-api-burst", Value: "200"})
 	if s.Hardened {
 		args = append(args, config.Arg{Name: "terminated-pod-gc-threshold", Value: "50"})
 	}

@@ -3,6 +3,7 @@ package join
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -54,11 +55,26 @@ func module(s *cluster.State, name string, joining task.Selector, parallel, atte
 		Name: name,
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "token", Desc: "Create a join token", Hosts: master, Action: invite.issue(s), Attempts: 5},
+			task.RemoteTask{Name: "controllers", Desc: "Wait for the controller manager", Hosts: master, Action: controllersRun(s)},
 			task.RemoteTask{Name: "kubeadm", Desc: "Run kubeadm join", Hosts: joining, Action: join(s, &invite), Parallel: parallel, Attempts: attempts},
 			task.RemoteTask{Name: "revoke", Desc: "Remove the join token", Hosts: master, Prepare: issued, Action: invite.revoke(s), Attempts: 5},
 			task.RemoteTask{Name: "registered", Desc: "Wait for the new nodes", Hosts: master, Action: registered(s, joining)},
 		},
 	}
+}
+
+// controllersRun saves time: a kubelet whose certificate nobody signs yet backs
+// off, and then sits out that pause. The controllers start together, and one makes this account.
+func controllersRun(s *cluster.State) action.Wait {
+	return action.Wait{For: "the controller manager to start", Until: func(ctx context.Context, master *runtime.Host) error {
+		account, err := kube.Get[kube.Object](ctx, s.API, master, "--namespace=default", "serviceaccount", "default")
+		if err == nil && account == nil {
+			err = errors.New("it has not made the default service account")
+		}
+		return err
+	}, Explain: func(ctx context.Context, master *runtime.Host) string {
+		return staticpod.Logs(ctx, master, "kube-controller-manager")
+	}}
 }
 
 // registered is needed because kubeadm returns before the kubelet has made its Node.

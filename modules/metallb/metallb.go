@@ -62,37 +62,50 @@ func (m *MetalLB) Check() pipeline.Module {
 	return module
 }
 
-// Module installs MetalLB and its pool. It needs the images on the nodes.
-func (m *MetalLB) Module() pipeline.Module {
-	master := m.s.FirstMaster
-	// A selector, so that a cluster without MetalLB gets no line for each task.
-	on := func(hosts task.Selector) task.Selector {
-		return func(ctx context.Context, rt *runtime.Runtime) ([]*runtime.Host, error) {
-			if !m.install {
-				return nil, nil
-			}
-			return hosts(ctx, rt)
-		}
-	}
-	owned := task.When(func() bool { return m.pool.owner != nil })
-	ipvs := task.When(func() bool { return m.s.Live != nil && m.s.Live.ProxyMode == config.ProxyIPVS })
-	patience := m.s.LoadBalancer.Timeout + 5*time.Minute
+// Setup makes the namespace and the guard, which need no node.
+func (m *MetalLB) Setup() pipeline.Module {
+	master := m.ifInstalling(m.s.FirstMaster)
 	return pipeline.Module{
-		Name: "metallb",
+		Name: "metallb-setup",
 		Tasks: []task.Task{
-			m.s.InstallHelm(on(cluster.Masters)),
-			task.RemoteTask{Name: "strict-arp", Desc: "Turn on kube-proxy's strictARP", Hosts: on(master), Prepare: ipvs, Action: action.Func(m.strictARP), Attempts: 5},
-			task.RemoteTask{Name: "namespace", Desc: "Create the namespace", Hosts: on(master), Action: action.For(m.namespace), Attempts: 5},
-			task.RemoteTask{Name: "guard", Desc: "Keep Services off the node's own ports", Hosts: on(master), Prepare: owned, Action: action.For(m.guard), Attempts: 5},
-			task.RemoteTask{Name: "release", Desc: "Install MetalLB", Hosts: on(master), Action: action.Func(m.release), Timeout: patience},
-			task.RemoteTask{Name: "ready", Desc: "Wait for MetalLB's pods", Hosts: on(master), Action: action.For(m.rollout), Timeout: patience},
-			task.RemoteTask{Name: "webhook", Desc: "Wait for MetalLB's webhook", Hosts: on(master), Action: action.For(m.webhook), Timeout: patience},
-			task.RemoteTask{Name: "pool", Desc: "Apply the address pool", Hosts: on(master), Action: action.For(m.applyPool), Attempts: 5},
-			task.RemoteTask{Name: "unguard", Desc: "Remove the guard of a node's ports", Hosts: on(master), Prepare: task.Not(owned), Action: kube.Delete{API: m.s.API, Objects: guardObjects}, Attempts: 5},
-			task.RemoteTask{Name: "done", Desc: "Show the pool", Hosts: on(master), Action: action.Wait{For: "the summary", Until: m.announce}},
+			m.s.InstallHelm(m.ifInstalling(cluster.Masters)),
+			task.RemoteTask{Name: "namespace", Desc: "Create the namespace", Hosts: master, Action: action.For(m.namespace), Attempts: 5},
+			task.RemoteTask{Name: "guard", Desc: "Keep Services off the node's own ports", Hosts: master, Prepare: task.When(m.ownedByNode), Action: action.For(m.guard), Attempts: 5},
 		},
 	}
 }
+
+// Module installs MetalLB and its pool. It needs the images on the nodes.
+func (m *MetalLB) Module() pipeline.Module {
+	master := m.ifInstalling(m.s.FirstMaster)
+	ipvs := task.When(func() bool { return m.s.Live != nil && m.s.Live.ProxyMode == config.ProxyIPVS })
+	patience := m.s.LoadBalancer.Timeout + 5*time.Minute
+	return pipeline.Module{
+		Name:  "metallb",
+		After: []string{"metallb-setup"},
+		Tasks: []task.Task{
+			task.RemoteTask{Name: "strict-arp", Desc: "Turn on kube-proxy's strictARP", Hosts: master, Prepare: ipvs, Action: action.Func(m.strictARP), Attempts: 5},
+			task.RemoteTask{Name: "release", Desc: "Install MetalLB", Hosts: master, Action: action.Func(m.release), Timeout: patience},
+			task.RemoteTask{Name: "ready", Desc: "Wait for MetalLB's pods", Hosts: master, Action: action.For(m.rollout), Timeout: patience},
+			task.RemoteTask{Name: "webhook", Desc: "Wait for MetalLB's webhook", Hosts: master, Action: action.For(m.webhook), Timeout: patience},
+			task.RemoteTask{Name: "pool", Desc: "Apply the address pool", Hosts: master, Action: action.For(m.applyPool), Attempts: 5},
+			task.RemoteTask{Name: "unguard", Desc: "Remove the guard of a node's ports", Hosts: master, Prepare: task.Not(task.When(m.ownedByNode)), Action: kube.Delete{API: m.s.API, Objects: guardObjects}, Attempts: 5},
+			task.RemoteTask{Name: "done", Desc: "Show the pool", Hosts: master, Action: action.Wait{For: "the summary", Until: m.announce}},
+		},
+	}
+}
+
+// ifInstalling is a selector, so that a cluster without MetalLB gets no line for each task.
+func (m *MetalLB) ifInstalling(hosts task.Selector) task.Selector {
+	return func(ctx context.Context, rt *runtime.Runtime) ([]*runtime.Host, error) {
+		if !m.install {
+			return nil, nil
+		}
+		return hosts(ctx, rt)
+	}
+}
+
+func (m *MetalLB) ownedByNode() bool { return m.pool.owner != nil }
 
 func (m *MetalLB) announce(ctx context.Context, _ *runtime.Host) error {
 	report.Infof(ctx, "MetalLB %s gives LoadBalancer Services addresses from %s", m.version(), m.pool)

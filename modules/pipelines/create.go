@@ -84,6 +84,7 @@ func create(s *cluster.State, survey pipeline.Module, checks *preflight.Checks) 
 		after(clusterDNS.Cache(), "settings", "images-addons"),
 		after(clusterDNS.CoreDNS(), "settings"),
 		after(clusterDNS.Switch(), podsRun),
+		after(balancer.Setup(), "settings"),
 		after(balancer.Module(), podsRun),
 		after(storage.Module(s), "nodes"),
 		after(hooks.PostClusterInstall(s.Cluster), "kubeconfig"),

@@ -34,7 +34,7 @@ func Deploy(s *cluster.State, names []string) (pipeline.Pipeline, error) {
 	if chosen("metallb") {
 		m := metallb.New(s)
 		s.Parts, checks = append(s.Parts, artifact.MetalLB), append(checks, m.Check())
-		changes = append(changes, m.Module())
+		changes = append(changes, m.Setup(), m.Module())
 	}
 	if len(s.Addons) > 0 {
 		s.Parts = append(s.Parts, artifact.Addons)

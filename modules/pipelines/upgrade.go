@@ -50,6 +50,7 @@ func Upgrade(s *cluster.State, hop *upgrade.Hop) pipeline.Pipeline {
 		clusterDNS.CoreDNS(),
 		clusterDNS.Cache(),
 		clusterDNS.Switch(),
+		balancer.Setup(),
 		balancer.Module(),
 		storage.Module(s),
 		hop.End(),

@@ -49,7 +49,7 @@ func (s sweep) run(t *testing.T, l *harness.Lab) {
 	seed, _ := strconv.ParseUint(cmp.Or(os.Getenv("KK_SEED"), "1"), 10, 64)
 	random := rand.New(rand.NewPCG(seed, 0))
 	left := s.choose(pointsOf(l.KK(t, s.prepare(t)...)), random)
-	total, strikes := len(left), 0
+	total, strikes, misses := len(left), 0, map[point]int{}
 	if total == 0 {
 		t.Fatal("the command changed nothing, so there is nowhere to strike")
 	}
@@ -64,10 +64,13 @@ func (s sweep) run(t *testing.T, l *harness.Lab) {
 				continue
 			}
 			// From the middle of the task, towards its start if that was too late before.
-			delay := time.Duration((0.3 + 0.4*random.Float64()) * float64(p.takes) / float64(round*round))
+			delay := time.Duration((0.3 + 0.4*random.Float64()) * float64(p.takes)) >> (2 * misses[p])
 			struck, inside := s.interrupt(t, l, args, p, delay, done)
 			if struck {
 				strikes++
+			}
+			if struck && !inside {
+				misses[p]++
 			}
 			if inside {
 				t.Logf("round %d: struck %s after %s of %s", round, p.task, delay.Round(time.Millisecond), p.takes)
