@@ -13,6 +13,10 @@ import (
 
 const bothFirewalls = "ufw show added 2>/dev/null || { firewall-cmd --list-all-zones; firewall-cmd --permanent --list-all-zones; }"
 
+// withoutClock lets a time service start on a host that may not set the clock.
+const withoutClock = `mkdir -p /etc/systemd/system/$unit.service.d && cd /etc/systemd/system/$unit.service.d &&
+printf '[Unit]\nConditionCapability=\n[Service]\nAmbientCapabilities=\n' >lab.conf && systemctl daemon-reload`
+
 // TestFirewallsAndTime has ufw and a chrony server on node1, firewalld and chrony on node2, and timesyncd on node3.
 func TestFirewallsAndTime(t *testing.T) {
 	l := harness.Up(t, 3)
@@ -33,6 +37,10 @@ func TestFirewallsAndTime(t *testing.T) {
 		"$ ufw allow from 10.77.0.12", "$ firewall-cmd --permanent --zone=trusted --add-source=10.77.0.11", "+server 10.77.0.11 iburst",
 		"it lets the cluster through firewalld")
 	expect.Equal(t, settings(), before)
+	l.TryKK(t, "create", "cluster", "-f", two, "-a", harness.Artifact(t)).Expect(t, 1, "systemd skipped chrony")
+	for node, unit := range map[string]string{"node1": "chrony", "node2": "chrony", "node3": "systemd-timesyncd"} {
+		l.SSH(t, node, "unit="+unit+"; "+withoutClock)
+	}
 	l.Create(t, two)
 
 	t.Log("the members' firewalls learn of a new node")
