@@ -72,17 +72,11 @@ func (s Service) Plan(ctx context.Context, h *runtime.Host) (Plan, error) {
 }
 
 // Enabling reloads systemd too, and so comes first. Without reset-failed, a unit
-// that has hit its start limit refuses to start. A start that systemd skips succeeds.
+// that has hit its start limit refuses to start.
 const changeUnit = `unit=$1 reload=$2; shift 2
 case $1 in *able) systemctl -q "$1" -- "$unit" || exit; shift ;; *) ! $reload || systemctl daemon-reload || exit ;; esac
 systemctl -q reset-failed -- "$unit" 2>/dev/null
-for verb; do systemctl -q "$verb" -- "$unit" || { journalctl -qn 10 -o cat -u "$unit"; exit 1; }; done
-case $* in *start) ;; *) exit 0 ;; esac
-case $(systemctl show -p ConditionResult,ConditionTimestampMonotonic -- "$unit") in *=no*=[1-9]*)
-	journalctl -qn 1 -o cat -u "$unit"
-	echo "systemd skipped $unit, since a condition in its unit file does not hold here" >&2
-	exit 1
-esac`
+for verb; do systemctl -q "$verb" -- "$unit" || { journalctl -qn 10 -o cat -u "$unit"; exit 1; }; done`
 
 func (s Service) verbs(u unit, outdated bool) []string {
 	var verbs []string

@@ -1,6 +1,7 @@
 package hostos
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -79,15 +80,29 @@ func (k clock) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 		return first, err
 	}
 	second, err := service.Plan(ctx, h)
-	if err != nil || first.Apply == nil {
+	if err != nil || first.Apply == nil && second.Apply == nil {
 		return second, err
 	}
 	return action.Change(first.Diff+second.Diff, func(ctx context.Context) error {
-		if _, err := first.Apply(ctx); err != nil {
+		if first.Apply != nil {
+			if _, err := first.Apply(ctx); err != nil {
+				return err
+			}
+		}
+		if err := action.Do(ctx, h, service); err != nil || !k.wanted() {
 			return err
 		}
-		return action.Do(ctx, h, service)
+		return checkRuns(ctx, h, service.Name)
 	}), nil
+}
+
+// checkRuns catches a start that systemd skips, as it does where a host may not set the clock.
+func checkRuns(ctx context.Context, h *runtime.Host, unit string) error {
+	out, err := h.Conn().Run(ctx, remote.Command{Script: `systemctl -q is-active "$1" || { journalctl -qn 1 -o cat -u "$1"; exit 1; }`, Args: []string{unit}})
+	if err != nil || out.ExitCode == 0 {
+		return err
+	}
+	return fmt.Errorf("%s does not run: %s\n  If this host is a container, it has its machine's time: take system.ntpServers out of the file.", unit, bytes.TrimSpace(out.Stdout))
 }
 
 func (k clock) timesyncdConf() action.Action {

@@ -8,7 +8,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
@@ -117,7 +116,7 @@ func (d *Departure) Drain() pipeline.Module {
 		return d.s.IsMember(h) && node != nil && node.Ready() == nil
 	})
 	return pipeline.Module{Name: "drain", Tasks: []task.Task{
-		task.RemoteTask{Name: "evict", Desc: "Move the pods away", Hosts: alive, Action: d.Evict, Rollback: nodes.Uncordon(d.API), Attempts: 3, Timeout: 2*d.Timeout + time.Minute},
+		task.RemoteTask{Name: "evict", Desc: "Move the pods away", Hosts: alive, Action: d.Evict, Rollback: nodes.Uncordon(d.API), Attempts: 3, Timeout: d.Limit()},
 	}}
 }
 

@@ -31,6 +31,13 @@ type Evict struct {
 	Force bool
 }
 
+// leastGrace is what deleted pods get to end, however short the timeout. After
+// a restart of the API, a kubelet can take a minute to hear of them.
+const leastGrace = 3 * time.Minute
+
+// Limit is the timeout of a task that runs e.
+func (e Evict) Limit() time.Duration { return e.Timeout + max(e.Timeout, leastGrace) + time.Minute }
+
 type pod struct {
 	Metadata struct {
 		Name, Namespace   string
@@ -108,19 +115,19 @@ func (e Evict) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 }
 
 func (e Evict) empty(ctx context.Context, master *runtime.Host, node string) error {
-	wait := func(remove func(context.Context, *runtime.Host, pod) error) error {
+	wait := func(timeout time.Duration, remove func(context.Context, *runtime.Host, pod) error) error {
 		return action.Do(ctx, master, action.Wait{
-			For: "the pods to leave " + node, Timeout: e.Timeout,
+			For: "the pods to leave " + node, Timeout: timeout,
 			Until: func(ctx context.Context, master *runtime.Host) error { return e.sweep(ctx, master, node, remove) },
 		})
 	}
-	err := wait(e.evict)
+	err := wait(e.Timeout, e.evict)
 	switch {
 	case err == nil, ctx.Err() != nil:
 		return err
 	case e.Force:
 		report.Warnf(ctx, "deleting the pods that are left: %v", err)
-		return action.Permanent(wait(e.delete))
+		return action.Permanent(wait(max(e.Timeout, leastGrace), e.delete))
 	}
 	return action.Permanent(fmt.Errorf("%w\n  Make room for the pods or loosen their budget, then run the same command again. --force-drain deletes them.", err))
 }

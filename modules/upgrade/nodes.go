@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
@@ -26,7 +25,7 @@ func (u *Hop) Nodes(g cluster.Group) pipeline.Module {
 	return pipeline.Module{Name: "nodes" + g.Suffix, Batch: cmp.Or(g.Restarts, u.Batch), Tasks: slices.Concat(
 		[]task.Task{task.RemoteTask{
 			Name: "drain", Desc: "Move the pods away", Hosts: g.Hosts, Prepare: u.disturbs, Action: u.Drain,
-			Rollback: nodes.Uncordon(s.API), Attempts: 3, Timeout: 2*u.Drain.Timeout + time.Minute,
+			Rollback: nodes.Uncordon(s.API), Attempts: 3, Timeout: u.Drain.Limit(),
 		}},
 		renamed("containerd-", containerd.Module(s, g).Tasks),
 		renamed("kubelet-", kubelet.Module(s, g).Tasks),

@@ -37,7 +37,7 @@ func TestFirewallsAndTime(t *testing.T) {
 		"$ ufw allow from 10.77.0.12", "$ firewall-cmd --permanent --zone=trusted --add-source=10.77.0.11", "+server 10.77.0.11 iburst",
 		"it lets the cluster through firewalld")
 	expect.Equal(t, settings(), before)
-	l.TryKK(t, "create", "cluster", "-f", two, "-a", harness.Artifact(t)).Expect(t, 1, "systemd skipped chrony")
+	l.TryKK(t, "create", "cluster", "-f", two, "-a", harness.Artifact(t)).Expect(t, 1, "chrony does not run", "CAP_SYS_TIME")
 	for node, unit := range map[string]string{"node1": "chrony", "node2": "chrony", "node3": "systemd-timesyncd"} {
 		l.SSH(t, node, "unit="+unit+"; "+withoutClock)
 	}
