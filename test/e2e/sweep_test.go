@@ -64,7 +64,7 @@ func (s sweep) run(t *testing.T, l *harness.Lab) {
 				continue
 			}
 			// From the middle of the task, towards its start if that was too late before.
-			delay := time.Duration((0.3 + 0.4*random.Float64()) * float64(p.takes)) >> (2 * misses[p])
+			delay := time.Duration((0.3+0.4*random.Float64())*float64(p.takes)) >> (2 * misses[p])
 			struck, inside := s.interrupt(t, l, args, p, delay, done)
 			if struck {
 				strikes++
