@@ -14,8 +14,8 @@ import (
 const bothFirewalls = "ufw show added 2>/dev/null || { firewall-cmd --list-all-zones; firewall-cmd --permanent --list-all-zones; }"
 
 // withoutClock lets a time service start on a host that may not set the clock.
-const withoutClock = `mkdir -p /etc/systemd/system/$unit.service.d && cd /etc/systemd/system/$unit.service.d &&
-printf '[Unit]\nConditionCapability=\n[Service]\nAmbientCapabilities=\n' >lab.conf && systemctl daemon-reload`
+const withoutClock = `sed -E '/^(Condition|Ambient|Device|PrivateDevices|Protect)/d; s/\$DAEMON_OPTS/-x/' \
+	/lib/systemd/system/$unit.service >/etc/systemd/system/$unit.service && systemctl daemon-reload`
 
 // TestFirewallsAndTime has ufw and a chrony server on node1, firewalld and chrony on node2, and timesyncd on node3.
 func TestFirewallsAndTime(t *testing.T) {
