@@ -69,10 +69,9 @@ func (s sweep) run(t *testing.T, l *harness.Lab) {
 			if struck {
 				strikes++
 			}
-			if struck && !inside {
+			if !inside {
 				misses[p]++
-			}
-			if inside {
+			} else {
 				t.Logf("round %d: struck %s after %s of %s", round, p.task, delay.Round(time.Millisecond), p.takes)
 				left = slices.DeleteFunc(left, func(q point) bool { return q == p })
 			}
