@@ -40,12 +40,9 @@ func TestPowerCutDuringCreate(t *testing.T) {
 	l := harness.Up(t, 3)
 	s := createSweep(l, quickTimeout)
 	s.most = 8
-	s.strike = func(t *testing.T, _ *os.Process, host string) func() {
-		l.Do(t, "stop", host)
-		// Tasks on the other hosts may wait for this one, so it returns without waiting for kk.
-		l.Do(t, "start", host)
-		return func() {}
-	}
+	s.strike = func(t *testing.T, _ *os.Process, host string) { l.Do(t, "stop", host) }
+	// Tasks on the other hosts may wait for this one, so it returns without waiting for kk.
+	s.soon = func(t *testing.T, host string) { l.Do(t, "start", host) }
 	s.run(t, l)
 }
 
@@ -53,11 +50,11 @@ func TestLinkDropDuringCreate(t *testing.T) {
 	l := harness.Up(t, 3)
 	s := createSweep(l, quickTimeout)
 	s.most = 6
-	s.strike = func(t *testing.T, _ *os.Process, host string) func() {
-		// Off the bridge, the host's link stays up and its packets go nowhere.
+	// Off the bridge, the host's link stays up and its packets go nowhere.
+	s.strike = func(t *testing.T, _ *os.Process, host string) {
 		l.Do(t, "exec", "--", "ip", "link", "set", host, "nomaster")
-		return func() { l.Do(t, "exec", "--", "ip", "link", "set", host, "master", "br0") }
 	}
+	s.afterwards = func(t *testing.T, host string) { l.Do(t, "exec", "--", "ip", "link", "set", host, "master", "br0") }
 	s.run(t, l)
 }
 

@@ -5,6 +5,7 @@ package e2e
 import (
 	"bufio"
 	"cmp"
+	"io"
 	"math/rand/v2"
 	"os"
 	"regexp"
@@ -22,8 +23,10 @@ import (
 type sweep struct {
 	// prepare returns the lab to where the command starts, and returns the command.
 	prepare func(t *testing.T) []string
-	// strike interrupts kk while it works on a host, and returns what mends the lab afterwards.
-	strike func(t *testing.T, kk *os.Process, host string) (mend func())
+	// strike interrupts kk while it works on a host.
+	strike func(t *testing.T, kk *os.Process, host string)
+	// soon and afterwards, if set, undo a strike: while kk may still run, and once it has ended.
+	soon, afterwards func(t *testing.T, host string)
 	// healthy checks the outcome, once the command has run to its end.
 	healthy func(t *testing.T)
 	// settled, if set, stands in for the last run of the command, which must change nothing.
@@ -38,10 +41,7 @@ type point struct {
 	takes      time.Duration
 }
 
-func kill(_ *testing.T, kk *os.Process, _ string) func() {
-	_ = kk.Kill()
-	return func() {}
-}
+func kill(_ *testing.T, kk *os.Process, _ string) { _ = kk.Kill() }
 
 const maxRounds = 12
 
@@ -71,6 +71,7 @@ func (s sweep) run(t *testing.T, l *harness.Lab) {
 			}
 			if !inside {
 				misses[p]++
+				t.Logf("round %d: missed %s", round, p.task)
 			} else {
 				t.Logf("round %d: struck %s after %s of %s", round, p.task, delay.Round(time.Millisecond), p.takes)
 				left = slices.DeleteFunc(left, func(q point) bool { return q == p })
@@ -113,13 +114,16 @@ func (s sweep) choose(points []point, random *rand.Rand) []point {
 }
 
 var (
-	startedLine  = regexp.MustCompile(`^\S+ DEBUG (\S+/\S+): starting on (\d+)`)
-	finishedLine = regexp.MustCompile(`^\S+ \w+ +(?:\S+: )?(\S+/\S+): (ok|changed|skipped)\b`)
+	startedLine  = regexp.MustCompile(`^\S+ DEBUG (\S+/\S+): starting on `)
+	finishedLine = regexp.MustCompile(`^\S+ \w+ +(?:(\S+): )?(\S+/\S+): (ok|changed|skipped)\b`)
 )
 
+// inFlight is the time in which lines that were written before a strike arrive.
+const inFlight = 100 * time.Millisecond
+
 // interrupt runs kk and strikes after the task has begun. It reports whether it
-// struck, and whether the task was then still running; and it notes in done the
-// tasks that have made their change.
+// struck, and whether the task was then still running on its host; and it notes
+// in done the tasks that have made their change.
 func (s sweep) interrupt(t *testing.T, l *harness.Lab, args []string, p point, delay time.Duration, done map[string]bool) (struck, inside bool) {
 	t.Helper()
 	cmd := l.KKCommand(t, append(slices.Clone(args), "--json=false", "--debug")...)
@@ -129,38 +133,52 @@ func (s sweep) interrupt(t *testing.T, l *harness.Lab, args []string, p point, d
 	expect.NoError(t, err)
 	expect.NoError(t, cmd.Start())
 
-	lines := make(chan string)
-	go func() {
-		defer close(lines)
-		scanner := bufio.NewScanner(stdout)
-		scanner.Buffer(nil, 16<<20)
-		for scanner.Scan() {
-			lines <- scanner.Text()
+	var due, arrived <-chan time.Time
+	var ended, judged bool
+	judge := func() {
+		judged, inside = true, !ended
+		if s.soon != nil {
+			s.soon(t, p.host)
 		}
-	}()
-	var due <-chan time.Time
-	var running int
-	mend := func() {}
-	for open := true; open; {
+	}
+	for lines, open := linesOf(stdout), true; open; {
 		var line string
 		select {
 		case <-due:
-			struck, mend = true, s.strike(t, cmd.Process, p.host)
+			s.strike(t, cmd.Process, p.host)
+			struck, arrived = true, time.After(inFlight)
+		case <-arrived:
+			judge()
 		case line, open = <-lines:
 		}
 		if m := startedLine.FindStringSubmatch(line); m != nil && m[1] == p.task && due == nil {
-			running, _ = strconv.Atoi(m[2])
 			due = time.After(delay)
 		} else if m := finishedLine.FindStringSubmatch(line); m != nil {
-			done[m[1]] = done[m[1]] || m[2] == "changed"
-			if m[1] == p.task {
-				running--
-			}
+			done[m[2]] = done[m[2]] || m[3] == "changed"
+			ended = ended || m[1] == p.host && m[2] == p.task
 		}
 	}
 	if err := cmd.Wait(); err != nil && !struck {
 		t.Fatalf("on the way to %s, kk failed by itself: %v\n%s", p.task, err, &stderr)
 	}
-	mend()
-	return struck, struck && running > 0
+	if struck && !judged {
+		judge()
+	}
+	if struck && s.afterwards != nil {
+		s.afterwards(t, p.host)
+	}
+	return struck, inside
+}
+
+func linesOf(r io.Reader) <-chan string {
+	lines := make(chan string)
+	go func() {
+		defer close(lines)
+		scanner := bufio.NewScanner(r)
+		scanner.Buffer(nil, 16<<20)
+		for scanner.Scan() {
+			lines <- scanner.Text()
+		}
+	}()
+	return lines
 }
