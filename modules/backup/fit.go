@@ -50,7 +50,7 @@ func (r *Restore) judge(ctx context.Context, rt *runtime.Runtime) error {
 		case !host.Seen && s.HoldsState(h):
 			errs = append(errs, refusal.New("Bring it back, or take it out of the file and keep it off until it is wiped. No flag skips this check.",
 				"%s did not answer, and may still run the cluster that is to be replaced", h.Name))
-		case s.Standing(h) == cluster.Member && (host.Versions.Kubernetes != saved.Kubernetes || s.HoldsState(h) && host.Versions.Etcd != saved.Etcd):
+		case s.IsMember(h) && (host.Versions.Kubernetes != saved.Kubernetes || s.HoldsState(h) && host.Versions.Etcd != saved.Etcd):
 			errs = append(errs, refusal.New("Save the present state with kk etcd backup if you can, run kk delete cluster, then run the same command again.",
 				"%s has %s, and the backup is of %s", h.Name, releases(host.Versions.Kubernetes, host.Versions.Etcd), releases(saved.Kubernetes, saved.Etcd)))
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/etcd"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/pki"
 	"github.com/kubekeel/kubekeel/modules/staticpod"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -53,7 +54,7 @@ func (r *Restore) Survey() pipeline.Module {
 
 // stays reports whether h is a worker that already trusts the backup's CA. Its pods keep running.
 func (r *Restore) stays(h *runtime.Host) bool {
-	return !r.s.HoldsState(h) && r.s.Standing(h) == cluster.Member && r.s.Host(h).CA == r.caDigest()
+	return !r.s.HoldsState(h) && r.s.IsMember(h) && r.s.Host(h).CA == r.caDigest()
 }
 
 func (r *Restore) caDigest() string { return fmt.Sprintf("%x", sha256.Sum256(r.file.key(caName))) }
@@ -76,7 +77,7 @@ func (r *Restore) Clear() pipeline.Module {
 }
 
 // asideScript takes the folder to keep things in, etcd's data folder if the host
-// has one, and a command that stops the static pods. It copies before it removes,
+// has one, and a command that removes the static pods. It copies before it removes,
 // and removes only what kubeadm makes.
 const asideScript = `keep=$1 data=$2; shift 2
 umask 077
@@ -87,20 +88,19 @@ done
 sync -f "$keep" || exit
 ! systemctl -q is-enabled kubelet 2>/dev/null || systemctl stop kubelet || exit
 [ ! -e /etc/etcd.env ] || systemctl -q disable --now etcd || exit
+"$@" || exit
 if cd /etc/kubernetes 2>/dev/null; then
-	for pod in etcd kube-apiserver kube-controller-manager kube-scheduler kube-vip; do rm -f "manifests/$pod.yaml"; done
 	rm -rf pki/etcd pki/ca.* pki/sa.* pki/apiserver* pki/front-proxy-* /var/lib/kubelet/pki /var/lib/kubelet/config.yaml
 	rm -rf previous-manifests admin.conf super-admin.conf kubelet.conf controller-manager.conf scheduler.conf
 fi
-! systemctl -q is-active containerd || "$@" || exit
 [ -z "$data" ] || [ ! -d "$data/member" ] || mv "$data/member" "$keep/member"`
 
 func (r *Restore) setAside(_ context.Context, h *runtime.Host) (action.Plan, error) {
 	var data string
-	if r.s.HoldsState(h) && (r.s.Etcd.Type == config.EtcdKubeadm || h.Has(config.RoleEtcd)) {
+	if r.s.RunsEtcd(h.Host) {
 		data = r.s.Etcd.DataDir
 	}
-	args := append([]string{r.keep, data}, staticpod.StopLine(r.s.Socket(), append([]string{"etcd"}, staticpod.Clients...))...)
+	args := append([]string{r.keep, data}, staticpod.RemoveLine(r.s)...)
 	return action.Change("stop the kubelet, the control plane and etcd, and move their state to "+r.keep+"\n", func(ctx context.Context) error {
 		if _, err := h.Run(ctx, remote.Command{Script: asideScript, Args: args}); err != nil {
 			return err
@@ -135,21 +135,17 @@ func (r *Restore) keys(h *runtime.Host) action.Copies {
 		if data == nil || !h.Has(p.role) || p.role == config.RoleControlPlane && h != r.s.Seed && p.name != encryptionName {
 			continue
 		}
-		copies = append(copies, action.Copy{Source: action.Bytes(data), Dest: p.path, Mode: p.mode(), Scope: kube.Scope, Secret: true})
+		copies = append(copies, action.Copy{Source: action.Bytes(data), Dest: p.path, Mode: pki.Mode(p.name), Scope: kube.Scope, Secret: true})
 	}
 	return copies
 }
 
 // Data turns the snapshot into the data of etcd's first member. It needs etcdutl there.
 func (r *Restore) Data() pipeline.Module {
-	first := func(ctx context.Context, rt *runtime.Runtime) ([]*runtime.Host, error) {
-		hosts, err := etcd.Hosts(r.s)(ctx, rt)
-		return hosts[:min(1, len(hosts))], err
-	}
 	restored := false
 	return pipeline.Module{Name: "restore", Required: true, Tasks: []task.Task{
 		task.RemoteTask{
-			Name: "data", Desc: "Restore etcd's data", Hosts: first, Action: action.Func(r.restoreData), Timeout: cluster.TransferTimeout,
+			Name: "data", Desc: "Restore etcd's data", Hosts: etcd.First(r.s), Action: action.Func(r.restoreData), Timeout: cluster.TransferTimeout,
 			Observe: func(_ *runtime.Host, o task.Outcome) { restored = o.Err == nil },
 		},
 		cluster.Decide("restored", "Check that the data is in place", func(context.Context, *runtime.Runtime) error {

@@ -17,6 +17,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/etcd"
+	"github.com/kubekeel/kubekeel/modules/pki"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -40,7 +41,7 @@ func refuseExternal(s *cluster.State) error {
 	if s.Etcd.Type != config.EtcdExternal {
 		return nil
 	}
-	return refusal.Input("Use the tools that run that etcd, and keep a copy of "+pki+" with its snapshots.", "kk neither backs up nor restores an etcd of type external")
+	return refusal.Input("Use the tools that run that etcd, and keep a copy of "+pki.Dir+" with its snapshots.", "kk neither backs up nor restores an etcd of type external")
 }
 
 func planSave(ctx context.Context, s *cluster.State, rt *runtime.Runtime, path string) (action.Plan, error) {
@@ -81,7 +82,7 @@ func describe(s *cluster.State) Index {
 }
 
 func members(s *cluster.State, rt *runtime.Runtime, role string) []*runtime.Host {
-	return slices.DeleteFunc(rt.Role(role), func(h *runtime.Host) bool { return s.Standing(h) != cluster.Member })
+	return slices.DeleteFunc(rt.Role(role), func(h *runtime.Host) bool { return !s.IsMember(h) })
 }
 
 // readKeys takes each key from the first host that has it.
@@ -109,7 +110,7 @@ func readKeys(ctx context.Context, s *cluster.State, rt *runtime.Runtime) ([]key
 // source chooses a member that has the quorum behind it. If there is none, the
 // one that has come furthest is the best that is left.
 func source(ctx context.Context, s *cluster.State, rt *runtime.Runtime) (*runtime.Host, error) {
-	hosts, _ := etcd.Hosts(s).Where(func(h *runtime.Host) bool { return s.Standing(h) == cluster.Member })(ctx, rt)
+	hosts, _ := etcd.Hosts(s).Where(s.IsMember)(ctx, rt)
 	var best *runtime.Host
 	var revision int64
 	var errs []error

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kubekeel/kubekeel/modules/pki"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/golden"
 )
@@ -32,7 +33,7 @@ func issue(t *testing.T, ca *authority, template x509.Certificate) (*x509.Certif
 	expect.NoError(t, err)
 	keyDER, err := x509.MarshalECPrivateKey(key)
 	expect.NoError(t, err)
-	return firstCertificate(encode(der)), pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: keyDER})
+	return pki.First(pki.Encode(der)), pem.EncodeToMemory(&pem.Block{Type: "EC PRIVATE KEY", Bytes: keyDER})
 }
 
 func newCA(t *testing.T) authority {
@@ -59,7 +60,7 @@ func TestReissueChangesOnlyDatesAndSerial(t *testing.T) {
 	old, key := expired(t, ca)
 	der, err := ca.reissue(old, now)
 	expect.NoError(t, err)
-	renewed := firstCertificate(encode(der))
+	renewed := pki.First(pki.Encode(der))
 
 	roots := x509.NewCertPool()
 	roots.AddCert(ca.cert)
@@ -114,9 +115,11 @@ func TestSwapLeavesTheRestOfAFile(t *testing.T) {
 	expect.NoError(t, err)
 	b64 := base64.StdEncoding.EncodeToString
 	for name, layout := range map[string]func(der []byte) []byte{
-		"with its key and CA": func(der []byte) []byte { return bytes.Join([][]byte{encode(der), key, encode(ca.cert.Raw)}, nil) },
+		"with its key and CA": func(der []byte) []byte {
+			return bytes.Join([][]byte{pki.Encode(der), key, pki.Encode(ca.cert.Raw)}, nil)
+		},
 		"kubeconfig": func(der []byte) []byte {
-			return fmt.Appendf(nil, "# mine\n    certificate-authority-data: %s\n    client-certificate-data: %s\n    client-key-data: %s\n", b64(encode(ca.cert.Raw)), b64(encode(der)), b64(key))
+			return fmt.Appendf(nil, "# mine\n    certificate-authority-data: %s\n    client-certificate-data: %s\n    client-key-data: %s\n", b64(pki.Encode(ca.cert.Raw)), b64(pki.Encode(der)), b64(key))
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -135,7 +138,7 @@ func TestSwapLeavesTheRestOfAFile(t *testing.T) {
 func TestParseHolding(t *testing.T) {
 	ca := newCA(t)
 	leaf, _ := expired(t, ca)
-	held, unreadable, err := parseHolding(fmt.Sprintf("%d\n\x00/ca.crt\x00/ca.key\x00%s\x00/empty.crt\x00\x00\x00/a.crt\x00/a.key\x00%s", now.Unix(), encode(ca.cert.Raw), encode(leaf.Raw)))
+	held, unreadable, err := parseHolding(fmt.Sprintf("%d\n\x00/ca.crt\x00/ca.key\x00%s\x00/empty.crt\x00\x00\x00/a.crt\x00/a.key\x00%s", now.Unix(), pki.Encode(ca.cert.Raw), pki.Encode(leaf.Raw)))
 	expect.NoError(t, err)
 	expect.Equal(t, fmt.Sprintln(held.now.Equal(now), unreadable, len(held.certs), held.certs[0].keyPath, held.certs[1].keyPath == ""), "true [/empty.crt] 2 /ca.key true\n")
 }

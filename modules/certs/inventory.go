@@ -5,7 +5,6 @@ package certs
 import (
 	"context"
 	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"path"
 	"strconv"
@@ -16,6 +15,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/pki"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
@@ -131,7 +131,7 @@ func parseHolding(text string) (held holding, unreadable []string, err error) {
 	held.now = time.Unix(seconds, 0)
 	for rest := fields[1:]; len(rest) >= 3; rest = rest[3:] {
 		f := found{path: rest[0]}
-		if f.Certificate = firstCertificate([]byte(rest[2])); f.Certificate == nil {
+		if f.Certificate = pki.First([]byte(rest[2])); f.Certificate == nil {
 			unreadable = append(unreadable, f.path)
 			continue
 		}
@@ -141,13 +141,4 @@ func parseHolding(text string) (held holding, unreadable []string, err error) {
 		held.certs = append(held.certs, f)
 	}
 	return held, unreadable, nil
-}
-
-func firstCertificate(text []byte) *x509.Certificate {
-	block, _ := pem.Decode(text)
-	if block == nil {
-		return nil
-	}
-	cert, _ := x509.ParseCertificate(block.Bytes)
-	return cert
 }

@@ -6,19 +6,19 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"fmt"
-	"net"
 	"slices"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/pki"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
 const (
-	apiCertificate = "/etc/kubernetes/pki/apiserver.crt"
-	caCertificate  = "/etc/kubernetes/pki/ca.crt"
-	caKey          = "/etc/kubernetes/pki/ca.key"
+	apiCertificate = pki.Dir + "apiserver.crt"
+	caCertificate  = pki.Dir + "ca.crt"
+	caKey          = pki.Dir + "ca.key"
 )
 
 // SetNames makes a control plane's serving certificate hold these names and
@@ -29,11 +29,11 @@ func SetNames(names []string) action.Action {
 		if err != nil {
 			return action.Plan{}, err
 		}
-		old := firstCertificate(text)
+		old := pki.First(text)
 		if old == nil {
 			return action.Plan{}, action.Permanent(fmt.Errorf("%s holds no certificate\n  Run kk delete node %s, and add it again.", apiCertificate, h.Name))
 		}
-		wanted := withNames(*old, names)
+		wanted := pki.WithNames(*old, names...)
 		diff := action.Diff(apiCertificate, listNames(old), listNames(wanted))
 		if diff == "" {
 			return action.Plan{}, nil
@@ -56,18 +56,6 @@ func SetNames(names []string) action.Action {
 			return action.Do(ctx, h, replace(found{Certificate: old, path: apiCertificate}, signed))
 		}), nil
 	})
-}
-
-func withNames(cert x509.Certificate, names []string) *x509.Certificate {
-	cert.DNSNames, cert.IPAddresses = nil, nil
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(names))) {
-		if ip := net.ParseIP(name); ip != nil {
-			cert.IPAddresses = append(cert.IPAddresses, ip)
-		} else {
-			cert.DNSNames = append(cert.DNSNames, name)
-		}
-	}
-	return &cert
 }
 
 func listNames(cert *x509.Certificate) string {

@@ -7,10 +7,11 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
-	"encoding/pem"
 	"errors"
 	"regexp"
 	"time"
+
+	"github.com/kubekeel/kubekeel/modules/pki"
 )
 
 const (
@@ -29,12 +30,8 @@ type authority struct {
 }
 
 func newAuthority(cert *x509.Certificate, keyPEM []byte) (authority, error) {
-	pair, err := tls.X509KeyPair(encode(cert.Raw), keyPEM)
+	pair, err := tls.X509KeyPair(pki.Encode(cert.Raw), keyPEM)
 	return authority{cert, pair.PrivateKey}, err
-}
-
-func encode(der []byte) []byte {
-	return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der})
 }
 
 // due reports whether renewal replaces a certificate.
@@ -73,12 +70,12 @@ func swap(text, old, renewed []byte) ([]byte, error) {
 	var seen bool
 	inPEM := func(text []byte) []byte {
 		return pemBlock.ReplaceAllFunc(text, func(block []byte) []byte {
-			cert := firstCertificate(block)
+			cert := pki.First(block)
 			if cert == nil || !bytes.Equal(cert.Raw, old) && !bytes.Equal(cert.Raw, renewed) {
 				return block
 			}
 			seen = true
-			return encode(renewed)
+			return pki.Encode(renewed)
 		})
 	}
 	text = embedded.ReplaceAllFunc(inPEM(text), func(line []byte) []byte {

@@ -11,7 +11,6 @@ import (
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
-	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
 // Where `kk init registry` keeps its files on a registry host.
@@ -26,8 +25,7 @@ func (s *State) Pulls() bool { return s.Registry.PrivateRegistry != "" }
 // Pushes reports whether kk is to fill that registry. Without an artifact, one
 // that is on no registry host is taken to be filled.
 func (s *State) Pushes() bool {
-	_, offline := s.Supplier.(Offline)
-	return s.Pulls() && !s.SkipPush && (offline || len(s.HostsWith(config.RoleRegistry)) > 0)
+	return s.Pulls() && !s.SkipPush && (s.IsOffline() || len(s.HostsWith(config.RoleRegistry)) > 0)
 }
 
 // ImageName returns the name under which a node holds an image.
@@ -81,13 +79,4 @@ func (s *State) SetRegistryCertificate(pem []byte) {
 	c.Lock()
 	defer c.Unlock()
 	c.read, c.pem = true, pem
-}
-
-// ReadFile returns a small file of a host's, or nil if it is absent or empty.
-func ReadFile(ctx context.Context, h *runtime.Host, path string) ([]byte, error) {
-	found, err := h.Conn().Stat(ctx, remote.Query{Path: path, Content: true})
-	if err != nil || len(found[0].Content) == 0 {
-		return nil, err
-	}
-	return found[0].Content, nil
 }

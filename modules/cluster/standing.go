@@ -93,7 +93,7 @@ func (s *State) refuseMixture(rt *runtime.Runtime) error {
 	var first *runtime.Host
 	for _, h := range rt.Role(config.RoleKubernetes) {
 		switch {
-		case s.Standing(h) != Member || s.Host(h).CA == "":
+		case !s.IsMember(h) || s.Host(h).CA == "":
 		case first == nil:
 			first = h
 		case s.Host(h).CA != s.Host(first).CA:
@@ -115,7 +115,7 @@ func (s *State) refuseSecondCluster(rt *runtime.Runtime) error {
 	}
 	orphans := s.names(rt.Hosts(), func(h *runtime.Host) bool {
 		host := s.Host(h)
-		return s.Standing(h) == Member || host.Phase == Joining && host.CA != ""
+		return s.IsMember(h) || host.Phase == Joining && host.CA != ""
 	})
 	if orphans != "" {
 		return refusal.New("Bring the cluster back with kk etcd restore, or start again with kk delete cluster.",

@@ -78,7 +78,7 @@ type Options struct {
 // New returns the State for a run on c.
 func New(c *config.Cluster, o Options) *State {
 	s := &State{Cluster: c, Options: o, endpoints: map[string]netip.Addr{}}
-	s.API.Prefer = func(h *runtime.Host) bool { return s.Standing(h) == Member && !s.Leaves(h.Name) }
+	s.API.Prefer = func(h *runtime.Host) bool { return s.IsMember(h) && !s.Leaves(h.Name) }
 	return s
 }
 
@@ -114,7 +114,17 @@ func (s *State) IsNew(h *runtime.Host) bool { return s.Host(h).New }
 
 // HoldsState reports whether h is to run a control plane or etcd.
 func (s *State) HoldsState(h *runtime.Host) bool {
-	return h.Has(config.RoleControlPlane) || s.Etcd.Type == config.EtcdKubeKey && h.Has(config.RoleEtcd)
+	return h.Has(config.RoleControlPlane) || s.RunsEtcd(h.Host)
+}
+
+// RunsEtcd reports whether h is to be a member of etcd, under systemd or kubeadm.
+func (s *State) RunsEtcd(h config.Host) bool {
+	return s.Etcd.Type == config.EtcdKubeadm && h.Has(config.RoleControlPlane) || s.Etcd.Type == config.EtcdKubeKey && h.Has(config.RoleEtcd)
+}
+
+// Joins reports whether h is to be a member of the cluster: a node, or a host of etcd.
+func (s *State) Joins(h *runtime.Host) bool {
+	return h.Has(config.RoleKubernetes) || s.RunsEtcd(h.Host)
 }
 
 // FirstMaster selects the host on which kubectl runs: the first healthy control

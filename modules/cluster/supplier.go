@@ -30,3 +30,9 @@ func (o Offline) AtHand() *artifact.Bundle { return o.Bundle }
 func (o Offline) Get(ctx context.Context, _ artifact.Versions, items []artifact.Item) (*artifact.Bundle, error) {
 	return o.Bundle, o.Verify(ctx, items)
 }
+
+// IsOffline reports whether the run has only the artifacts that it was given.
+func (s *State) IsOffline() bool {
+	_, offline := s.Supplier.(Offline)
+	return offline
+}

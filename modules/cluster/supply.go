@@ -72,7 +72,7 @@ func (s *State) takeInventory(ctx context.Context, h *runtime.Host) error {
 	if err != nil {
 		return err
 	}
-	member := s.Standing(h) == Member
+	member := s.IsMember(h)
 	installed := s.Needs(h, s.Host(h).Versions)
 	s.lacking.Set(h, slices.DeleteFunc(needed, func(item artifact.Item) bool {
 		digest, present := have[item]

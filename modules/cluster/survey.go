@@ -54,8 +54,8 @@ func Survey(s *State, expect Expect, mend ...task.Task) pipeline.Module {
 func (s *State) place(rt *runtime.Runtime, master *runtime.Host) {
 	for _, h := range rt.Hosts() {
 		isNew := s.Host(h).Phase == ""
-		if h.Has(config.RoleKubernetes) || s.Etcd.Type == config.EtcdKubeKey && h.Has(config.RoleEtcd) {
-			isNew = s.Standing(h) != Member || h.Has(config.RoleKubernetes) && s.Live.Node(h.Name) == nil
+		if s.Joins(h) {
+			isNew = !s.IsMember(h) || h.Has(config.RoleKubernetes) && s.Live.Node(h.Name) == nil
 		}
 		s.Note(h, func(host *Host) { host.New = isNew && host.Seen })
 		s.SetEndpointAddress(h.Host, s.interimEndpoint(h, master))

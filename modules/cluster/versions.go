@@ -54,7 +54,7 @@ func (s *State) settle(ctx context.Context, rt *runtime.Runtime, expect Expect) 
 // clusterRecord returns the record of the first control plane on which kubeadm has run.
 func (s *State) clusterRecord(rt *runtime.Runtime) Record {
 	for _, h := range rt.Role(config.RoleControlPlane) {
-		if host := s.Host(h); s.Standing(h) == Member || host.Phase == Initializing && !host.wiped {
+		if host := s.Host(h); s.IsMember(h) || host.Phase == Initializing && !host.wiped {
 			return host.Record
 		}
 	}
@@ -87,6 +87,9 @@ func (s *State) Minor() int {
 	v, _ := config.ParseVersion(s.Versions.Kubernetes) // a supplier offers only valid ones
 	return v.Minor()
 }
+
+// DeprecatesCgroupV1 reports whether the kubelet must be told to accept cgroup v1.
+func (s *State) DeprecatesCgroupV1() bool { return s.Minor() >= 35 }
 
 // nftablesStable is the first Kubernetes minor whose nftables mode is not beta.
 const nftablesStable = 33

@@ -16,6 +16,12 @@ const (
 	configPath = "/etc/containerd/config.toml"
 )
 
+// Images begins a script whose first argument is containerd's socket. It defines
+// the function images, which is ctr's command of that name for the kubelet's images.
+const Images = `socket=$1
+images() { ctr --address "$socket" --namespace k8s.io images "$@"; }
+`
+
 // Module installs and starts containerd, except where the host has its own.
 func Module(s *cluster.State, g cluster.Group) pipeline.Module {
 	ours := ownedByKK(s)

@@ -106,10 +106,6 @@ func parseForeign(text string) (Foreign, error) {
 	return f, nil
 }
 
-const ctrImages = `socket=$1
-images() { ctr --address "$socket" --namespace k8s.io images "$@"; }
-`
-
 // Sandbox gives kk's pause image the name that the host's own containerd asks
 // for, which it could not pull in an air gap. Any pause image does the same job.
 func Sandbox(s *cluster.State, hosts task.Selector) task.Task {
@@ -131,8 +127,8 @@ func aliasPause(s *cluster.State) action.Action {
 		plan, err := action.Command{
 			Args: []string{s.Socket(), pause, f.Sandbox, cluster.PinLabel},
 			// With --skip-pull-images there is nothing to name, and the host pulls its own.
-			Unless: ctrImages + `images list --quiet "labels.\"$4\"==pinned" | grep -qxF "$3" || ! images list --quiet | grep -qxF "$2"`,
-			Script: ctrImages + `images list --quiet | grep -qxF "$3" || images tag "$2" "$3" && images label "$3" "$4=pinned"`,
+			Unless: Images + `images list --quiet "labels.\"$4\"==pinned" | grep -qxF "$3" || ! images list --quiet | grep -qxF "$2"`,
+			Script: Images + `images list --quiet | grep -qxF "$3" || images tag "$2" "$3" && images label "$3" "$4=pinned"`,
 		}.Plan(ctx, h)
 		if plan.Apply != nil {
 			plan.Diff = "name " + pause + " also " + f.Sandbox + "\n"

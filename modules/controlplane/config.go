@@ -116,16 +116,13 @@ type kubeletSettings struct {
 	Ciphers               []string
 }
 
-// failsOnCgroupV1 is the first Kubernetes minor whose kubelet must be told to accept cgroup v1.
-const failsOnCgroupV1 = 35
-
 func kubeletData(s *cluster.State) kubeletSettings {
 	k := s.Kubernetes
 	data := kubeletSettings{
 		Socket: k.ContainerRuntimeEndpoint, DNSDomain: k.DNSDomain,
 		MaxPods: k.MaxPods, PodPidsLimit: k.PodPidsLimit, FeatureGates: k.FeatureGates,
 		// Nodes that join later share this config, so it does not depend on today's hosts.
-		AllowCgroupV1: s.Minor() >= failsOnCgroupV1,
+		AllowCgroupV1: s.DeprecatesCgroupV1(),
 	}
 	if s.Hardened {
 		data.Ciphers = strongCiphers

@@ -20,11 +20,13 @@ import (
 	"github.com/kubekeel/kubekeel/templates"
 )
 
-// The paths are KubeKey's. Its port for health, 8081, is now Flannel's.
+// HealthPort is where haproxy says whether it works. KubeKey's, 8081, is now Flannel's.
+const HealthPort = 9081
+
+// The paths are KubeKey's.
 const (
 	haproxyPod    = staticpod.Folder + "/haproxy.yaml"
 	haproxyConfig = "/etc/kubekey/haproxy/haproxy.cfg"
-	healthPort    = 9081
 )
 
 func hasHAProxy(s *cluster.State, h *runtime.Host) bool {
@@ -40,7 +42,7 @@ type haproxySettings struct {
 // haproxyFiles returns the config, the pod, and a digest by which that pod knows both.
 func haproxyFiles(s *cluster.State) (settings, pod action.Copy, digest string, err error) {
 	data := haproxySettings{
-		Port: s.Endpoint.Port, HealthPort: healthPort, Masters: s.Staying(config.RoleControlPlane),
+		Port: s.Endpoint.Port, HealthPort: HealthPort, Masters: s.Staying(config.RoleControlPlane),
 		Image: s.Registry.Rename(s.Versions.HAProxyImage()), Dir: path.Dir(haproxyConfig),
 	}
 	settings = action.Template{Template: templates.HAProxyConfig, Data: data, Dest: haproxyConfig, Mode: 0o644, Scope: kube.Scope}.Copy()
@@ -75,7 +77,7 @@ const healthScript = `exec 3<>"/dev/tcp/127.0.0.1/$0" && printf 'GET / HTTP/1.0\
 
 func serves(digest string) func(context.Context, *runtime.Host) error {
 	return func(ctx context.Context, h *runtime.Host) error {
-		out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"timeout", "2", "bash", "-c", healthScript, strconv.Itoa(healthPort)}})
+		out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"timeout", "2", "bash", "-c", healthScript, strconv.Itoa(HealthPort)}})
 		switch answer := string(out.Stdout); {
 		case err != nil, strings.HasSuffix(answer, digest):
 			return err

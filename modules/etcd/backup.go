@@ -37,7 +37,7 @@ func Backups(s *cluster.State) pipeline.Module {
 			},
 			task.RemoteTask{
 				Name: "record", Desc: "Record that etcd holds the cluster",
-				Hosts: members.Where(func(h *runtime.Host) bool { return !h.Has(config.RoleKubernetes) && s.Standing(h) != cluster.Member }),
+				Hosts: members.Where(func(h *runtime.Host) bool { return !h.Has(config.RoleKubernetes) && !s.IsMember(h) }),
 				Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
 					return action.Change("record that the host has joined\n", func(ctx context.Context) error { return s.Enter(ctx, h, cluster.Joined) }), nil
 				}),

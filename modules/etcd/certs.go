@@ -10,6 +10,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/pki"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -51,7 +52,7 @@ func Certificates(s *cluster.State, renew bool) []task.Task {
 type certificates struct {
 	s     *cluster.State
 	renew bool
-	found task.PerHost[map[string]pair]
+	found task.PerHost[map[string]pki.Pair]
 	ca    *authority
 }
 
@@ -68,9 +69,9 @@ func (c *certificates) read(ctx context.Context, h *runtime.Host) error {
 	if err != nil {
 		return err
 	}
-	found := map[string]pair{}
+	found := map[string]pki.Pair{}
 	for i, name := range names {
-		found[name] = pair{texts[2*i], texts[2*i+1]}
+		found[name] = pki.Pair{Cert: texts[2*i], Key: texts[2*i+1]}
 	}
 	c.found.Set(h, found)
 	return nil
@@ -97,7 +98,7 @@ func (c *certificates) findAuthority(_ context.Context, rt *runtime.Runtime) (er
 		case !hasData:
 		case c.ca == nil:
 			c.ca, holder = ca, h
-		case !bytes.Equal(ca.cert, c.ca.cert):
+		case !bytes.Equal(ca.Cert, c.ca.Cert):
 			return refusal.New("Take one of them out of the file.", "%s and %s have different CAs, so they are members of two etcd clusters", holder.Name, h.Name)
 		}
 	}
@@ -126,13 +127,13 @@ func (c *certificates) plan(ctx context.Context, h *runtime.Host) (action.Plan, 
 }
 
 // files returns what h lacks, given the pairs that it has.
-func (c *certificates) files(h config.Host, found map[string]pair, now time.Time) (action.Copies, error) {
+func (c *certificates) files(h config.Host, found map[string]pki.Pair, now time.Time) (action.Copies, error) {
 	var files action.Copies
-	if !bytes.Equal(found["ca"].cert, c.ca.cert) {
-		files = append(files, public(CAPath, action.Bytes(c.ca.cert)))
+	if !bytes.Equal(found["ca"].Cert, c.ca.Cert) {
+		files = append(files, public(CAPath, action.Bytes(c.ca.Cert)))
 	}
-	if h.Has(config.RoleEtcd) && !bytes.Equal(found["ca"].key, c.ca.key) {
-		files = append(files, private(CAKeyPath, action.Bytes(c.ca.key)))
+	if h.Has(config.RoleEtcd) && !bytes.Equal(found["ca"].Key, c.ca.Key) {
+		files = append(files, private(CAKeyPath, action.Bytes(c.ca.Key)))
 	}
 	for _, id := range identities(c.s, h) {
 		if !c.renew && c.ca.accepts(found[id.file], id, now) {
@@ -142,7 +143,7 @@ func (c *certificates) files(h config.Host, found map[string]pair, now time.Time
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, public(certPath(id.file), action.Bytes(p.cert)), private(keyPath(id.file), action.Bytes(p.key)))
+		files = append(files, public(certPath(id.file), action.Bytes(p.Cert)), private(keyPath(id.file), action.Bytes(p.Key)))
 	}
 	return files, nil
 }

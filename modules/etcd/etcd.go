@@ -14,6 +14,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/pki"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -28,12 +29,15 @@ const (
 
 	unitPath = "/etc/systemd/system/etcd.service"
 	// kubeadmCertDir is where kubeadm keeps the certificates of its etcd.
-	kubeadmCertDir = "/etc/kubernetes/pki/etcd"
+	kubeadmCertDir = pki.Dir + "etcd"
 )
 
 // Hosts selects the hosts that have etcdctl: those that are to be members or,
 // for an external etcd, the control planes.
 func Hosts(s *cluster.State) task.Selector { return task.Role(role(s)) }
+
+// First selects the first of [Hosts], on which a new etcd starts.
+func First(s *cluster.State) task.Selector { return first(Hosts(s)) }
 
 func role(s *cluster.State) string {
 	if s.Etcd.Type == config.EtcdKubeKey {

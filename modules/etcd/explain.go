@@ -2,14 +2,13 @@ package etcd
 
 import (
 	"context"
-	"crypto/x509"
-	"encoding/pem"
 	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/pki"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -72,14 +71,9 @@ func clockOffset(ctx context.Context, h *runtime.Host) time.Duration {
 }
 
 func judgeCertificate(text []byte, address string, now time.Time) string {
-	block, _ := pem.Decode(text)
-	if block == nil {
-		return "is missing"
-	}
-	cert, err := x509.ParseCertificate(block.Bytes)
-	switch {
-	case err != nil:
-		return "cannot be read: " + err.Error()
+	switch cert := pki.First(text); {
+	case cert == nil:
+		return "is missing, or cannot be read"
 	case now.Before(cert.NotBefore):
 		return "is not valid until " + cert.NotBefore.Format(time.RFC3339) + ", by this host's clock"
 	case now.After(cert.NotAfter):

@@ -127,7 +127,7 @@ func reaches(s *cluster.State, h *runtime.Host) bool {
 	if s.Etcd.Type == config.EtcdKubeKey {
 		return s.Host(h).Etcd.Data
 	}
-	return s.Standing(h) == cluster.Member
+	return s.IsMember(h)
 }
 
 // healthTimeout leaves a member time to replay a long log.

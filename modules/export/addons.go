@@ -205,5 +205,5 @@ func writeFile(path string, content io.Reader, mode fs.FileMode) error {
 		return err
 	}
 	_, err = io.Copy(f, content)
-	return errors.Join(err, f.Close())
+	return errors.Join(err, f.Sync(), f.Close())
 }

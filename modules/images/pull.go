@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/containerd"
 	"github.com/kubekeel/kubekeel/modules/download"
 	"github.com/kubekeel/kubekeel/modules/registry/client"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -20,8 +21,7 @@ import (
 // pullScript takes the socket, the pin, the registry, the image and any second
 // name for it. ctr takes a password only where every user can read it, so the
 // login goes into a private copy of the registry's settings.
-const pullScript = `socket=$1 pin=$2 registry=$3 image=$4 hosts=/etc/containerd/certs.d; shift 4
-images() { ctr --address "$socket" --namespace k8s.io images "$@"; }
+const pullScript = containerd.Images + `pin=$2 registry=$3 image=$4 hosts=/etc/containerd/certs.d; shift 4
 if [ -n "$LOGIN" ]; then
 	own=$(mktemp -d /run/kubekeel-pull.XXXXXX) || exit
 	trap 'rm -rf "$own"' EXIT

@@ -2,12 +2,12 @@ package images
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/containerd"
 	"github.com/kubekeel/kubekeel/modules/registry/client"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
@@ -17,8 +17,7 @@ import (
 // Unpin lets the kubelet collect other versions of the images that a node runs.
 func Unpin(s *cluster.State) action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		ctr := []string{"ctr", "--address", s.Socket(), "--namespace", "k8s.io", "images"}
-		out, err := h.Run(ctx, remote.Command{Args: append(ctr, "list", "--quiet", fmt.Sprintf("labels.%q==pinned", cluster.PinLabel))})
+		out, err := h.Run(ctx, remote.Command{Script: containerd.Images + `images list --quiet "labels.\"$2\"==pinned"`, Args: []string{s.Socket(), cluster.PinLabel}})
 		if err != nil {
 			return action.Plan{}, err
 		}
@@ -51,8 +50,7 @@ func Unpin(s *cluster.State) action.Action {
 
 // unpinScript takes the socket, the pin and an image. containerd has given that
 // image a second name, its ID, with the same labels; either would pin it.
-const unpinScript = `images() { ctr --address "$SOCKET" --namespace k8s.io images "$@"; }
-SOCKET=$1 digest=$(SOCKET=$1 images list "name==$3" | awk 'NR == 2 { print $3 }')
+const unpinScript = containerd.Images + `digest=$(images list "name==$3" | awk 'NR == 2 { print $3 }')
 names=$(images list --quiet "target.digest==$digest" | grep -vxF "$3")
 echo "$names" | grep -qv -e ^sha256: -e @ || for id in $names; do images label "$id" "$2=" >/dev/null || exit; done
 images label "$3" "$2=" >/dev/null`

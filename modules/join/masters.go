@@ -3,35 +3,22 @@ package join
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/etcd"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/pki"
 	"github.com/kubekeel/kubekeel/modules/staticpod"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
-// sharedKeys are what all control planes have in common. kubeadm derives the rest.
-func sharedKeys(s *cluster.State) []string {
-	names := []string{"ca.crt", "ca.key", "front-proxy-ca.crt", "front-proxy-ca.key", "sa.pub", "sa.key"}
-	if s.Etcd.Type == config.EtcdKubeadm {
-		names = append(names, "etcd/ca.crt", "etcd/ca.key")
-	}
-	for i, name := range names {
-		names[i] = "/etc/kubernetes/pki/" + name
-	}
-	return names
-}
-
 // clearScript takes etcd's data folder, if kubeadm runs etcd, and a command that
-// stops the static pods. kubeadm keeps the keys that it finds, whole or not.
+// removes the static pods. kubeadm keeps the keys that it finds, whole or not.
 const clearScript = `data=$1; shift
 systemctl stop kubelet || exit
-for pod in etcd kube-apiserver kube-controller-manager kube-scheduler kube-vip; do rm -f "/etc/kubernetes/manifests/$pod.yaml"; done
 "$@" || exit
 cd /etc/kubernetes 2>/dev/null && rm -rf pki admin.conf controller-manager.conf scheduler.conf
 [ -z "$data" ] || rm -rf --one-file-system "$data/member"`
@@ -64,11 +51,13 @@ func prepareMaster(ctx context.Context, s *cluster.State, h, master *runtime.Hos
 			return action.Permanent(fmt.Errorf("etcd still has a member for %s\n  Run the same command again, and skip no task of the joins.", h.Name))
 		}
 	}
-	stop := staticpod.StopLine(s.Socket(), append([]string{"etcd"}, staticpod.Clients...))
-	if _, err := h.Run(ctx, remote.Command{Script: clearScript, Args: append([]string{data}, stop...)}); err != nil {
+	if _, err := h.Run(ctx, remote.Command{Script: clearScript, Args: append([]string{data}, staticpod.RemoveLine(s)...)}); err != nil {
 		return err
 	}
-	paths := sharedKeys(s)
+	paths := pki.Shared(s.Etcd.Type)
+	for i, name := range paths {
+		paths[i] = pki.Dir + name
+	}
 	texts, err := cluster.ReadFiles(ctx, master, paths...)
 	if err != nil {
 		return err
@@ -78,10 +67,7 @@ func prepareMaster(ctx context.Context, s *cluster.State, h, master *runtime.Hos
 		if len(texts[i]) == 0 {
 			return action.Permanent(fmt.Errorf("%s lacks %s, which a new control plane needs\n  Put it back from another control plane or a backup.", master.Name, path))
 		}
-		keys = append(keys, action.Copy{Source: action.Bytes(texts[i]), Dest: path, Mode: 0o600, Scope: kube.Scope, Secret: true})
-		if strings.HasSuffix(path, ".crt") {
-			keys[i].Mode = 0o644
-		}
+		keys = append(keys, action.Copy{Source: action.Bytes(texts[i]), Dest: path, Mode: pki.Mode(path), Scope: kube.Scope, Secret: true})
 	}
 	return action.Do(ctx, h, keys)
 }

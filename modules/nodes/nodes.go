@@ -56,7 +56,7 @@ func Ready(s *cluster.State) pipeline.Module {
 
 // Members returns the nodes that have joined and answer.
 func Members(s *cluster.State, rt *runtime.Runtime) []*runtime.Host {
-	return slices.DeleteFunc(rt.Role(config.RoleKubernetes), func(h *runtime.Host) bool { return s.Standing(h) != cluster.Member })
+	return slices.DeleteFunc(rt.Role(config.RoleKubernetes), func(h *runtime.Host) bool { return !s.IsMember(h) })
 }
 
 func notReady(ctx context.Context, s *cluster.State, master *runtime.Host) (late []*runtime.Host, err error) {

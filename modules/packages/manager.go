@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/modules/hostos"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -29,7 +29,7 @@ type manager interface {
 }
 
 func managerOf(host runtime.Facts) manager {
-	if slices.ContainsFunc(append([]string{host.OS}, host.OSLike...), func(id string) bool { return id == "debian" || id == "ubuntu" }) {
+	if hostos.FamilyOf(host) == hostos.Debian {
 		return apt{}
 	}
 	return rpm{}

@@ -95,7 +95,7 @@ func look(ctx context.Context, s *cluster.State, h *runtime.Host) (w work, err e
 	if unheld == "" {
 		return w, nil
 	}
-	if _, offline := s.Supplier.(cluster.Offline); offline {
+	if s.IsOffline() {
 		return work{}, refusal.Input("Add them under operatingSystems in a Manifest and export again, or run kk init os without -a to use the host's repositories.",
 			"it lacks %s, and the artifact has no such packages for %s %s (%s)", unheld, h.Facts.OS, h.Facts.OSVersion, h.Facts.Arch)
 	}

@@ -16,7 +16,7 @@ func Precheck(s *cluster.State) pipeline.Pipeline {
 	verdict := checks.Module()
 	// Without an artifact, verifying would mean downloading.
 	var downloads []string
-	if _, offline := s.Supplier.(cluster.Offline); !offline {
+	if !s.IsOffline() {
 		downloads = []string{"artifact"}
 	}
 	var modules []pipeline.Module

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/endpoint"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
@@ -34,18 +35,14 @@ const (
 	udp = "UDP"
 )
 
-func runsEtcd(s *cluster.State, h config.Host) bool {
-	return s.Etcd.Type == config.EtcdKubeadm && h.Has(config.RoleControlPlane) || s.Etcd.Type == config.EtcdKubeKey && h.Has(config.RoleEtcd)
-}
-
 // ports lists what the file makes the hosts listen on.
 func ports(s *cluster.State) []port {
 	var (
 		nodes, masters = role(config.RoleKubernetes), role(config.RoleControlPlane)
 		workers        = func(h config.Host) bool { return nodes(h) && !masters(h) }
-		etcd           = func(h config.Host) bool { return runsEtcd(s, h) }
+		etcd           = s.RunsEtcd
 		etcdClients    = func(h config.Host) bool { return etcd(h) || masters(h) }
-		local, cache   = netip.AddrFrom4([4]byte{127, 0, 0, 1}), cluster.CacheAddress
+		local, cache   = cluster.Loopback, cluster.CacheAddress
 		all            netip.Addr
 		network        = s.Network
 		calico         = network.Plugin == config.PluginCalico
@@ -78,7 +75,7 @@ func ports(s *cluster.State) []port {
 		}},
 		{s.Endpoint.Mode == config.EndpointHAProxy, []port{
 			{tcp, s.Endpoint.Port, "haproxy", "haproxy", workers, nil, local},
-			{tcp, 9081, "haproxy's health", "haproxy", workers, nil, local},
+			{tcp, endpoint.HealthPort, "haproxy's health", "haproxy", workers, nil, local},
 		}},
 		{s.Endpoint.Mode == config.EndpointKubeVIP, []port{
 			{tcp, 2112, "kube-vip's metrics", "kube-vip", masters, nil, all},

@@ -81,7 +81,7 @@ type socket struct {
 func (c *Checks) isNewcomer(h *runtime.Host) bool {
 	s := c.state
 	// Hosts that are no nodes may have no phase that says they are done.
-	return c.seen(h) && s.Standing(h) != cluster.Member && (h.Has(config.RoleKubernetes) || s.Host(h).Phase == "" || s.Live == nil)
+	return c.seen(h) && !s.IsMember(h) && (h.Has(config.RoleKubernetes) || s.Host(h).Phase == "" || s.Live == nil)
 }
 
 // glance is all that the checks of a cluster without newcomers need.

@@ -33,8 +33,7 @@ func checkArch(s scene, h *subject, f *findings) {
 }
 
 func (s scene) artifactLacks(arch string) bool {
-	offline, ok := s.Supplier.(cluster.Offline)
-	return ok && !slices.ContainsFunc(offline.Contents(), func(e artifact.Entry) bool { return e.Arch == arch })
+	return s.IsOffline() && !slices.ContainsFunc(s.Supplier.AtHand().Contents(), func(e artifact.Entry) bool { return e.Arch == arch })
 }
 
 // proxyMode falls back on the file when the survey was cut short.
@@ -68,9 +67,6 @@ func checkKernel(s scene, h *subject, f *findings) {
 	}
 }
 
-// cgroupV1Deprecated is the first Kubernetes minor whose kubelet has to be told to accept cgroup v1.
-const cgroupV1Deprecated = 35
-
 func checkCgroups(s scene, h *subject, f *findings) {
 	if !h.isNode() {
 		return
@@ -78,7 +74,7 @@ func checkCgroups(s scene, h *subject, f *findings) {
 	if absent := missing([]string{"cpu", "cpuset", "memory", "pids"}, h.controllers); len(absent) > 0 {
 		f.fail("Turn them on in the kernel's command line, as with cgroup_enable=memory; in a container, delegate them.", "these cgroup controllers are off: %s", strings.Join(absent, ", "))
 	}
-	if h.survey.CgroupV1 && s.Minor() >= cgroupV1Deprecated {
+	if h.survey.CgroupV1 && s.DeprecatesCgroupV1() {
 		f.warn("Boot with systemd.unified_cgroup_hierarchy=1.", "the host has cgroup v1, which a coming Kubernetes release drops")
 	}
 }
@@ -113,7 +109,7 @@ func diskUses(s *cluster.State, h config.Host) []diskUse {
 	if h.Has(config.RoleKubernetes) {
 		uses = append(uses, diskUse{s.Registry.ContainerdDataDir, 1536 * mib, 8 * gib}, diskUse{"/var/lib/kubelet", 100 * mib, gib})
 	}
-	if runsEtcd(s, h) {
+	if s.RunsEtcd(h) {
 		uses = append(uses, diskUse{s.Etcd.DataDir, 512 * mib, 2 * gib})
 	}
 	return uses
@@ -232,7 +228,7 @@ func checkLeftovers(s scene, h *subject, f *findings) {
 	if h.survey.Phase != "" {
 		return
 	}
-	if h.etcdData && runsEtcd(s.State, h.Host.Host) {
+	if h.etcdData && s.RunsEtcd(h.Host.Host) {
 		f.fail("Move that folder away, or set etcd.dataDir.", "%s holds the data of an earlier etcd", s.Etcd.DataDir)
 	}
 	if h.isNode() && len(h.networkConfigs) > 0 && s.Network.Plugin != config.PluginNone {

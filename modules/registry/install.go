@@ -18,6 +18,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/export"
+	"github.com/kubekeel/kubekeel/modules/pki"
 	"github.com/kubekeel/kubekeel/modules/registry/client"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
@@ -101,7 +102,7 @@ func Install(s *cluster.State) pipeline.Module {
 type installer struct {
 	state *cluster.State
 	settings
-	identity identity
+	identity pki.Pair
 }
 
 func getProgram(ctx context.Context, s *cluster.State, rt *runtime.Runtime) (err error) {
@@ -130,7 +131,7 @@ func (i *installer) settle(ctx context.Context, rt *runtime.Runtime) (err error)
 		return nil
 	}
 	if i.identity, err = findIdentity(ctx, rt, i.Name); err == nil {
-		i.state.SetRegistryCertificate(i.identity.certificate)
+		i.state.SetRegistryCertificate(i.identity.Cert)
 	}
 	return err
 }
@@ -140,8 +141,8 @@ func (i *installer) files(ctx context.Context, h *runtime.Host) (action.Plan, er
 	files := append(i.configFiles(), action.Copy{Source: program, Dest: programPath, Mode: 0o755, Scope: scope})
 	if i.TLS {
 		files = append(files,
-			action.Copy{Source: action.Bytes(i.identity.certificate), Dest: cluster.RegistryCertificatePath, Mode: 0o644, Scope: scope},
-			action.Copy{Source: action.Bytes(i.identity.key), Dest: keyPath, Mode: 0o600, Scope: scope, Secret: true})
+			action.Copy{Source: action.Bytes(i.identity.Cert), Dest: cluster.RegistryCertificatePath, Mode: 0o644, Scope: scope},
+			action.Copy{Source: action.Bytes(i.identity.Key), Dest: keyPath, Mode: 0o600, Scope: scope, Secret: true})
 	}
 	if i.access.Username != "" {
 		passwords, err := i.passwords(ctx, h)

@@ -1,5 +1,5 @@
-// Package staticpod stops the control plane's containers and waits for them,
-// without moving a manifest and without the API.
+// Package staticpod stops, replaces and waits for the control plane's containers,
+// without the API.
 package staticpod
 
 import (
@@ -52,6 +52,17 @@ func Stop(s *cluster.State, names ...string) remote.Command {
 // StopLine is [Stop] as a command line, for use in another script.
 func StopLine(socket string, names []string) []string {
 	return append([]string{"sh", "-c", stopScript, "sh", socket}, names...)
+}
+
+// removeScript takes what stopScript does. Without containerd, nothing runs.
+const removeScript = `(shift; for name; do rm -f "` + Folder + `/$name.yaml" || exit; done) || exit
+systemctl -q is-active containerd || exit 0
+` + stopScript
+
+// RemoveLine is a command line that takes the control plane and its etcd off a
+// host whose kubelet is stopped.
+func RemoveLine(s *cluster.State) []string {
+	return append([]string{"sh", "-c", removeScript, "sh", s.Socket(), "etcd"}, Clients...)
 }
 
 const missingScript = prelude + `for name; do [ -n "$(running "$name")" ] || { echo "$name is not running"; exit; }; done`

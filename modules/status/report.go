@@ -96,11 +96,10 @@ func (r *Report) warn(format string, args ...any) {
 
 func (c *Check) judgeHosts(r *Report, rt *runtime.Runtime) {
 	for _, h := range rt.Hosts() {
-		joins := h.Has(config.RoleKubernetes) || c.s.Etcd.Type == config.EtcdKubeKey && h.Has(config.RoleEtcd)
 		switch standing := c.s.Standing(h); {
 		case standing == cluster.Unknown:
 			r.problem("%s does not answer over SSH", h.Name)
-		case joins && standing != cluster.Member:
+		case c.s.Joins(h) && standing != cluster.Member:
 			r.problem("%s is not part of the cluster: it is %s", h.Name, standing)
 		case c.serving.Get(h) != nil:
 			r.problem("the control plane on %s: %s", h.Name, brief(c.serving.Get(h)))
@@ -119,7 +118,7 @@ func (c *Check) judgeNodes(r *Report, rt *runtime.Runtime) {
 	for _, h := range rt.Role(config.RoleKubernetes) {
 		roles := slices.DeleteFunc([]string{config.RoleControlPlane, config.RoleWorker}, func(role string) bool { return !h.Has(role) })
 		node := live.Node(h.Name)
-		if node == nil && c.objects != nil && c.s.Standing(h) == cluster.Member {
+		if node == nil && c.objects != nil && c.s.IsMember(h) {
 			r.problem("the cluster has no node %s", h.Name)
 		}
 		r.addNode(Node{Name: h.Name, Roles: roles, Reachable: c.s.Host(h).Seen}, node)

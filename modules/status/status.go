@@ -50,7 +50,7 @@ func New(s *cluster.State) *Check {
 // Modules only look.
 func (c *Check) Modules() []pipeline.Module {
 	s := c.s
-	members := cluster.Masters.Where(func(h *runtime.Host) bool { return s.Standing(h) == cluster.Member })
+	members := cluster.Masters.Where(s.IsMember)
 	module := func(name string, t task.Task) pipeline.Module {
 		return pipeline.Module{Name: name, After: []string{"survey"}, Required: true, Tasks: []task.Task{t}}
 	}

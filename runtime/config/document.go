@@ -80,7 +80,7 @@ func (n Node) Warnf(format string, args ...any) {
 
 // Unknown notes that word, which should be one of the known things, is none.
 func (n Node) Unknown(thing, word string, known []string) {
-	switch near := nearest(word, known); {
+	switch near := Nearest(word, known); {
 	case near != "":
 		n.Errorf("there is no %s %q; did you mean %s?", thing, word, near)
 	case len(known) == 0:
@@ -89,9 +89,6 @@ func (n Node) Unknown(thing, word string, known []string) {
 		n.Errorf("there is no %s %q; use %s", thing, word, oneOf(known))
 	}
 }
-
-// Nearest returns the known word that word is a likely misspelling of, or "".
-func Nearest(word string, known []string) string { return nearest(word, known) }
 
 // Exists reports whether the file gives n a value other than null.
 func (n Node) Exists() bool { return n.n != nil && !isNull(n.n) }
@@ -160,7 +157,7 @@ func (n Node) Get(key string) Node {
 // Need is [Node.Get] for a key that a mapping must have.
 func (n Node) Need(key string) Node {
 	value := n.Get(key)
-	misspelt := func(p pair) bool { return p.key.Value != key && nearest(p.key.Value, []string{key}) != "" }
+	misspelt := func(p pair) bool { return p.key.Value != key && Nearest(p.key.Value, []string{key}) != "" }
 	if !value.Exists() && (!n.Exists() || n.IsMapping() && !slices.ContainsFunc(pairs(n.n), misspelt)) {
 		value.Errorf("is missing; add it")
 	}

@@ -175,7 +175,7 @@ func (d *decoder) role(key string, hasHosts bool) string {
 	if lower := strings.ToLower(key); slices.Contains(builtInRoles, lower) {
 		return canonicalRole(lower)
 	}
-	if near := nearest(key, builtInRoles); near != "" && hasHosts && !d.options.HostsOnly {
+	if near := Nearest(key, builtInRoles); near != "" && hasHosts && !d.options.HostsOnly {
 		d.errorf("spec.roleGroups."+key, "is close to a built-in role; did you mean %s? A role of your own needs a more distinct name", near)
 	}
 	return key

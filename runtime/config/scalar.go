@@ -105,7 +105,7 @@ func (d *decoder) enum(text, fallback, path, pattern string) (string, error) {
 		return v.path, nil
 	}
 	working := d.table.working(pattern)
-	if near := nearest(text, working); near != "" {
+	if near := Nearest(text, working); near != "" {
 		return fallback, fmt.Errorf("unknown value %q; did you mean %s?", text, near)
 	}
 	return fallback, fmt.Errorf("unknown value %q; use %s", text, oneOf(working))

@@ -43,7 +43,7 @@ func (d *decoder) unknown(before []pair, p pair, inBraces bool, at place) {
 	if isEmpty(p.value) {
 		report = d.warnf
 	}
-	near, home := nearest(name, known), d.table.home(name, at.pattern)
+	near, home := Nearest(name, known), d.table.home(name, at.pattern)
 	switch {
 	case holdsAnchor && near == "":
 	case home != "" && near == "" && d.skip(home):
@@ -115,8 +115,8 @@ func fold(word string) string {
 	}, word)
 }
 
-// nearest returns the candidate that word is a likely misspelling of, if any.
-func nearest(word string, candidates []string) string {
+// Nearest returns the candidate that word is a likely misspelling of, or "".
+func Nearest(word string, candidates []string) string {
 	word = fold(word)
 	best, least := "", 3
 	for _, candidate := range candidates {
