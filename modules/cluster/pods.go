@@ -21,6 +21,11 @@ func (s *State) PodsCanStart() bool {
 		s.Live != nil && slices.ContainsFunc(s.Live.Nodes, func(n kube.Node) bool { return n.Ready() == nil })
 }
 
+// SameNodes reports whether this run neither adds nor removes a node, so that the survey's list stands.
+func (s *State) SameNodes(rt *runtime.Runtime) bool {
+	return s.Live != nil && s.Leaving == nil && !slices.ContainsFunc(rt.Role(config.RoleKubernetes), s.IsNew)
+}
+
 // DeadNodes names the nodes whose pods are not worth waiting for: those that did
 // not answer, and those outside the file that are not Ready.
 func (s *State) DeadNodes(rt *runtime.Runtime) []string {

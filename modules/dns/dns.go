@@ -19,6 +19,7 @@ type DNS struct {
 	s       *cluster.State
 	nodes   task.PerHost[node]
 	objects objects
+	seen    kube.Snapshot
 	plan
 }
 

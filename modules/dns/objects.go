@@ -51,13 +51,18 @@ func (o objects) madeByKK(name string) bool {
 	return o[name].Metadata.Labels["app.kubernetes.io/managed-by"] == "kubekeel"
 }
 
-func (d *DNS) lookAtCluster(ctx context.Context, master *runtime.Host) error {
+func (d *DNS) lookAtCluster(ctx context.Context, master *runtime.Host) (err error) {
 	d.objects = objects{}
 	if d.s.Live == nil {
 		return nil
 	}
-	found, err := kube.List[object](ctx, d.s.API, master, "--namespace", namespace,
-		coreService, aliasService, coreConfigMap, cacheConfigMap, coreDeployment, cacheDaemonSet)
+	d.seen, err = d.s.API.Look(ctx, master, "--namespace", namespace,
+		coreService, aliasService, coreConfigMap, cacheConfigMap, coreDeployment, cacheDaemonSet,
+		"serviceaccount/coredns", "clusterrole/system:coredns", "clusterrolebinding/system:coredns")
+	if err != nil {
+		return err
+	}
+	found, err := kube.Items[object](d.seen)
 	for _, o := range found {
 		d.objects[strings.ToLower(o.Kind)+"/"+o.Metadata.Name] = o
 	}
@@ -107,7 +112,7 @@ func (d *DNS) deployment(*runtime.Host) kube.Apply {
 	if d.othersDeployment() {
 		template = templates.CoreDNSRestart
 	}
-	return kube.Apply{API: d.s.API, Manifest: kube.Manifest("coredns.yaml", template, data), Missing: !d.objects.has(coreDeployment)}
+	return kube.Apply{API: d.s.API, Manifest: kube.Manifest("coredns.yaml", template, data), Missing: !d.objects.has(coreDeployment), Seen: d.seen}
 }
 
 func (d *DNS) daemonSet(*runtime.Host) kube.Apply {
@@ -115,5 +120,5 @@ func (d *DNS) daemonSet(*runtime.Host) kube.Apply {
 		Image, Stamp string
 		Address      netip.Addr
 	}{d.s.Registry.Rename(d.s.Versions.NodeCacheImage()), d.cacheConfig.stamp(), cluster.CacheAddress}
-	return kube.Apply{API: d.s.API, Manifest: kube.Manifest("nodelocaldns.yaml", templates.NodeLocalDNS, data), Missing: !d.objects.has(cacheDaemonSet)}
+	return kube.Apply{API: d.s.API, Manifest: kube.Manifest("nodelocaldns.yaml", templates.NodeLocalDNS, data), Missing: !d.objects.has(cacheDaemonSet), Seen: d.seen}
 }

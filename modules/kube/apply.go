@@ -30,6 +30,8 @@ type Apply struct {
 	Manager string
 	// Missing says that an object is known not to exist, so the server need not be asked.
 	Missing bool
+	// Seen is an earlier look. If it shows the manifest in force, the server is not asked either.
+	Seen Snapshot
 }
 
 // Plan implements [action.Action].
@@ -59,6 +61,9 @@ func (a Apply) Try(ctx context.Context, h *runtime.Host) error {
 	if err != nil {
 		return action.Permanent(err)
 	}
+	if a.Seen.inForce(text, a.manager()) {
+		return nil
+	}
 	_, err = a.preview(ctx, h, text)
 	return err
 }
@@ -67,13 +72,11 @@ func (a Apply) preview(ctx context.Context, h *runtime.Host, text []byte) ([]byt
 	return a.API.Kubectl(ctx, h, bytes.NewReader(text), a.applyArgs("--dry-run=server", "-o", "json", "-f", "-")...)
 }
 
+func (a Apply) manager() string { return strings.TrimSuffix("kubekeel-"+a.Manager, "-") }
+
 func (a Apply) applyArgs(more ...string) []string {
-	manager := "kubekeel"
-	if a.Manager != "" {
-		manager += "-" + a.Manager
-	}
 	// The server checks the fields itself, and kubectl then downloads no schema.
-	return a.inNamespace(append([]string{"apply", "--server-side", "--validate=false", "--force-conflicts", "--field-manager", manager}, more...))
+	return a.inNamespace(append([]string{"apply", "--server-side", "--validate=false", "--force-conflicts", "--field-manager", a.manager()}, more...))
 }
 
 func (a Apply) inNamespace(args []string) []string {
@@ -86,6 +89,9 @@ func (a Apply) inNamespace(args []string) []string {
 func (a Apply) diff(ctx context.Context, h *runtime.Host, text []byte) (string, error) {
 	if a.Missing {
 		return manifestDiff(a.Manifest.Dest, text), nil
+	}
+	if a.Seen.inForce(text, a.manager()) {
+		return "", nil
 	}
 	var live, merged []byte
 	var liveErr, mergedErr error

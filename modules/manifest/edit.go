@@ -31,7 +31,7 @@ func merge(base, over *yaml.Node) {
 	switch {
 	case base.Kind == yaml.MappingNode && over.Kind == yaml.MappingNode:
 		for pair := range slices.Chunk(over.Content, 2) {
-			if old := field(base, pair[0].Value); old != nil {
+			if old := Field(base, pair[0].Value); old != nil {
 				merge(old, pair[1])
 			} else {
 				base.Content = append(base.Content, pair...)
@@ -51,7 +51,7 @@ func merge(base, over *yaml.Node) {
 }
 
 func name(n *yaml.Node) string {
-	if value := field(n, "name"); value != nil {
+	if value := Field(n, "name"); value != nil {
 		return value.Value
 	}
 	return ""
@@ -65,7 +65,7 @@ func (m Objects) DefaultNamespace(namespace string) {
 			continue
 		}
 		metadata := mapping("namespace", scalar(namespace))
-		if old := field(o.node, "metadata"); old != nil && old.Kind == yaml.AliasNode {
+		if old := Field(o.node, "metadata"); old != nil && old.Kind == yaml.AliasNode {
 			metadata.Content = append(metadata.Content, mapping("<<", new(*old)).Content...)
 		}
 		merge(o.node, mapping("metadata", metadata))
@@ -86,7 +86,7 @@ func (m Objects) SetImages(pinned []string, rename func(string) string) {
 		return rename(image)
 	}
 	for _, o := range m {
-		if data := field(o.node, "data"); o.Kind == "ConfigMap" && data != nil {
+		if data := Field(o.node, "data"); o.Kind == "ConfigMap" && data != nil {
 			for _, text := range data.Content {
 				text.Value = embeddedImage.ReplaceAllStringFunc(text.Value, func(line string) string {
 					parts := embeddedImage.FindStringSubmatch(line)
@@ -94,10 +94,10 @@ func (m Objects) SetImages(pinned []string, rename func(string) string) {
 				})
 			}
 		}
-		pod := field(field(field(o.node, "spec"), "template"), "spec")
-		for _, containers := range []*yaml.Node{field(pod, "initContainers"), field(pod, "containers")} {
+		pod := Field(Field(Field(o.node, "spec"), "template"), "spec")
+		for _, containers := range []*yaml.Node{Field(pod, "initContainers"), Field(pod, "containers")} {
 			for i := 0; containers != nil && i < len(containers.Content); i++ {
-				if image := field(containers.Content[i], "image"); image != nil {
+				if image := Field(containers.Content[i], "image"); image != nil {
 					*image = *scalar(choose(image.Value))
 				}
 			}

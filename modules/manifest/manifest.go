@@ -21,6 +21,9 @@ type Object struct {
 // ID is of the form Kind/name.
 func (o Object) ID() string { return o.Kind + "/" + o.Name }
 
+// Node returns the object's mapping.
+func (o Object) Node() *yaml.Node { return o.node }
+
 // Objects is a manifest.
 type Objects []Object
 
@@ -55,7 +58,7 @@ func (m *Objects) add(n *yaml.Node) error {
 			return err
 		}
 	}
-	if items := field(n, "items"); items != nil && strings.HasSuffix(head.Kind, "List") {
+	if items := Field(n, "items"); items != nil && strings.HasSuffix(head.Kind, "List") {
 		for _, item := range items.Content {
 			if err := m.add(item); err != nil {
 				return err
@@ -103,8 +106,8 @@ func (m Objects) Split(match func(Object) bool) (matching, rest Objects) {
 	return slices.DeleteFunc(slices.Clone(m), func(o Object) bool { return !match(o) }), slices.DeleteFunc(slices.Clone(m), match)
 }
 
-// field returns the value under a key of a mapping, or nil.
-func field(n *yaml.Node, key string) *yaml.Node {
+// Field returns the value under a key of a mapping, or nil.
+func Field(n *yaml.Node, key string) *yaml.Node {
 	for i := 0; n != nil && n.Kind == yaml.MappingNode && i < len(n.Content); i += 2 {
 		if n.Content[i].Value == key {
 			return n.Content[i+1]

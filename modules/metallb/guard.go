@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -26,13 +27,16 @@ const (
 
 var guardObjects = []string{"validatingadmissionpolicybinding/" + guardName, "validatingadmissionpolicy/" + guardName}
 
+func (m *MetalLB) hasPolicies() bool {
+	v, err := cluster.Release(m.s.Live.Version)
+	return err != nil || v.Minor() >= policiesStable
+}
+
 // planGuard lists the ports of the pool's owner, and refuses what the guard would come too late for.
 func (m *MetalLB) planGuard(ctx context.Context, rt *runtime.Runtime) error {
 	s, owner := m.s, m.pool.owner
-	if s.Live != nil {
-		if v, err := config.ParseVersion(s.Live.Version); err == nil && v.Minor() < policiesStable {
-			return refusal.New(examples, "Kubernetes %s has no ValidatingAdmissionPolicy to keep Services off the ports of %s, so its address cannot be the pool", s.Live.Version, owner.name)
-		}
+	if s.Live != nil && !m.hasPolicies() {
+		return refusal.New(examples, "Kubernetes %s has no ValidatingAdmissionPolicy to keep Services off the ports of %s, so its address cannot be the pool", s.Live.Version, owner.name)
 	}
 	m.ports = []int{22, s.APIPort(), s.Etcd.Port, s.Etcd.PeerPort, kubeletPort}
 	for _, h := range rt.Role(config.RoleKubernetes) {
@@ -111,5 +115,5 @@ func (m *MetalLB) guard(*runtime.Host) kube.Apply {
 		Message: fmt.Sprintf("a LoadBalancer Service gets the address of %s, which needs the TCP ports %v for SSH, the API, etcd and the kubelet; use another port",
 			m.pool.owner.name, m.ports),
 	}
-	return kube.Apply{API: m.s.API, Manifest: kube.Manifest("metallb-guard.yaml", templates.MetalLBGuard, data), Missing: m.s.Live == nil}
+	return kube.Apply{API: m.s.API, Manifest: kube.Manifest("metallb-guard.yaml", templates.MetalLBGuard, data), Missing: m.s.Live == nil, Seen: m.found.seen}
 }

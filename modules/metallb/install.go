@@ -18,7 +18,7 @@ import (
 )
 
 func (m *MetalLB) namespace(*runtime.Host) kube.Apply {
-	return kube.Apply{API: m.s.API, Manifest: kube.Manifest("metallb-namespace.yaml", templates.MetalLBNamespace, m.s.LoadBalancer), Missing: m.s.Live == nil}
+	return kube.Apply{API: m.s.API, Manifest: kube.Manifest("metallb-namespace.yaml", templates.MetalLBNamespace, m.s.LoadBalancer), Missing: m.s.Live == nil, Seen: m.found.seen}
 }
 
 func (m *MetalLB) release(ctx context.Context, master *runtime.Host) (action.Plan, error) {
@@ -36,6 +36,7 @@ func (m *MetalLB) release(ctx context.Context, master *runtime.Host) (action.Pla
 		Wait:    settings.Wait && len(m.s.DeadNodes(master.Runtime())) == 0,
 		Timeout: settings.Timeout,
 		Repair:  len(own) < len(workloadKinds),
+		Seen:    m.found.release,
 	}.Plan(ctx, master)
 }
 
@@ -104,7 +105,7 @@ func (m *MetalLB) applyPool(*runtime.Host) kube.Apply {
 	if m.pool.owner != nil {
 		data.Owner = m.pool.owner.hostname
 	}
-	return kube.Apply{API: m.s.API, Manifest: kube.Manifest("metallb-pool.yaml", templates.MetalLBPool, data), Missing: len(m.found.pools) == 0}
+	return kube.Apply{API: m.s.API, Manifest: kube.Manifest("metallb-pool.yaml", templates.MetalLBPool, data), Missing: len(m.found.pools) == 0, Seen: m.found.seen}
 }
 
 // webhook waits until the API server would take the pool.

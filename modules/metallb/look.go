@@ -2,6 +2,7 @@ package metallb
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -22,6 +23,8 @@ type found struct {
 	// services are those of type LoadBalancer.
 	services              []kube.Service
 	pools, advertisements []resource
+	// seen has those too, and the rest of what kk applies.
+	seen kube.Snapshot
 }
 
 // resource is an IPAddressPool or an L2Advertisement.
@@ -50,20 +53,17 @@ func (m *MetalLB) lookAtCluster(ctx context.Context, master *runtime.Host) error
 		f.workloads, err = kube.List[kube.Workload](ctx, m.s.API, master, "deployments,daemonsets,pods", "--all-namespaces", "--selector", noOwnedPods)
 		return err
 	})
-	g.Go(func() error {
-		all, err := kube.List[kube.Service](ctx, m.s.API, master, "services", "--all-namespaces")
-		f.services = slices.DeleteFunc(all, func(s kube.Service) bool { return s.Spec.Type != "LoadBalancer" })
+	var builtIn, custom kube.Snapshot
+	g.Go(func() (err error) {
+		kinds := "services,namespaces"
+		if m.hasPolicies() {
+			kinds += ",validatingadmissionpolicies,validatingadmissionpolicybindings"
+		}
+		builtIn, err = m.s.API.Look(ctx, master, kinds, "--all-namespaces")
 		return err
 	})
-	g.Go(func() error {
-		all, err := kube.List[resource](ctx, m.s.API, master, "ipaddresspools.metallb.io,l2advertisements.metallb.io", "--all-namespaces")
-		for _, r := range all {
-			if r.Kind == "IPAddressPool" {
-				f.pools = append(f.pools, r)
-			} else {
-				f.advertisements = append(f.advertisements, r)
-			}
-		}
+	g.Go(func() (err error) {
+		custom, err = m.s.API.Look(ctx, master, "ipaddresspools.metallb.io,l2advertisements.metallb.io", "--all-namespaces")
 		if kube.UnknownKind(err) {
 			return nil
 		}
@@ -72,8 +72,14 @@ func (m *MetalLB) lookAtCluster(ctx context.Context, master *runtime.Host) error
 	if err := g.Wait(); err != nil {
 		return fmt.Errorf("cannot tell whether the cluster has a load balancer: %w", err)
 	}
+	f.seen = append(builtIn, custom...)
+	var errs [3]error
+	f.services, errs[0] = kube.Items[kube.Service](f.seen, "Service")
+	f.pools, errs[1] = kube.Items[resource](f.seen, "IPAddressPool")
+	f.advertisements, errs[2] = kube.Items[resource](f.seen, "L2Advertisement")
+	f.services = slices.DeleteFunc(f.services, func(s kube.Service) bool { return s.Spec.Type != "LoadBalancer" })
 	m.found = f
-	return nil
+	return errors.Join(errs[:]...)
 }
 
 // host is what a node says about its network.

@@ -50,6 +50,9 @@ type bridge struct {
 }
 
 func (b *bridge) awaitRanges(ctx context.Context, master *runtime.Host) (action.Plan, error) {
+	if rt := master.Runtime(); b.state.SameNodes(rt) && b.take(rt, b.state.Live.Nodes) == nil {
+		return action.Plan{}, nil
+	}
 	if err := b.readRanges(ctx, master); err == nil || b.nodes == nil {
 		return action.Plan{}, err
 	}
@@ -61,8 +64,13 @@ func (b *bridge) readRanges(ctx context.Context, master *runtime.Host) error {
 	if err != nil {
 		return err
 	}
+	return b.take(master.Runtime(), found)
+}
+
+// take keeps the nodes, and fails if a member has no range yet.
+func (b *bridge) take(rt *runtime.Runtime, found []kube.Node) error {
 	b.nodes = append([]kube.Node{}, found...)
-	for _, h := range nodes.Members(b.state, master.Runtime()) {
+	for _, h := range nodes.Members(b.state, rt) {
 		if b.rangesOf(h.Name) == nil {
 			return fmt.Errorf("%s has none; network.kubePodsCIDR may have no block left", h.Name)
 		}

@@ -40,39 +40,53 @@ type nodePatch struct {
 
 func label(s *cluster.State) action.Action {
 	return action.Func(func(ctx context.Context, master *runtime.Host) (action.Plan, error) {
+		rt := master.Runtime()
+		if s.SameNodes(rt) && len(patchesFor(s, rt, s.Live.Nodes)) == 0 {
+			return action.Plan{}, nil
+		}
 		nodes, err := kube.List[kube.Node](ctx, s.API, master, "nodes")
-		if err != nil {
+		patches := patchesFor(s, rt, nodes)
+		if err != nil || len(patches) == 0 {
 			return action.Plan{}, err
 		}
 		var diff strings.Builder
-		patches := map[string]nodePatch{}
-		for _, node := range nodes {
-			_, labelled := node.Metadata.Annotations[labelsAnnotation]
-			if h := master.Runtime().Host(node.Metadata.Name); h != nil && (!s.KeepsSettings || s.IsNew(h) || !labelled) {
-				if patch, changes := patchFor(node, h.Host); changes != nil {
-					patches[h.Name] = patch
-					fmt.Fprintf(&diff, "%s: %s\n", h.Name, strings.Join(changes, ", "))
-				}
-			}
-		}
-		if len(patches) == 0 {
-			return action.Plan{}, nil
+		for _, p := range patches {
+			fmt.Fprintf(&diff, "%s: %s\n", p.node, strings.Join(p.changes, ", "))
 		}
 		return action.Change(diff.String(), func(ctx context.Context) error {
 			var g errgroup.Group
 			g.SetLimit(patchesAtOnce)
-			for name, patch := range patches {
+			for _, p := range patches {
 				g.Go(func() error {
-					text, err := json.Marshal(patch)
+					text, err := json.Marshal(p.patch)
 					if err != nil {
 						return err
 					}
-					return s.API.Patch(ctx, master, "", "node/"+name, text)
+					return s.API.Patch(ctx, master, "", "node/"+p.node, text)
 				})
 			}
 			return g.Wait()
 		}), nil
 	})
+}
+
+// pending is the patch that a node needs.
+type pending struct {
+	node    string
+	patch   nodePatch
+	changes []string
+}
+
+func patchesFor(s *cluster.State, rt *runtime.Runtime, nodes []kube.Node) (all []pending) {
+	for _, node := range nodes {
+		_, labelled := node.Metadata.Annotations[labelsAnnotation]
+		if h := rt.Host(node.Metadata.Name); h != nil && (!s.KeepsSettings || s.IsNew(h) || !labelled) {
+			if patch, changes := patchFor(node, h.Host); changes != nil {
+				all = append(all, pending{h.Name, patch, changes})
+			}
+		}
+	}
+	return all
 }
 
 // patchFor returns what makes node match h, and that in words; nil words mean nothing to do.

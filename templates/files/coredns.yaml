@@ -3,6 +3,8 @@ kind: ServiceAccount
 metadata:
   name: coredns
   namespace: kube-system
+  labels:
+    app.kubernetes.io/managed-by: kubekeel
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

@@ -5,8 +5,11 @@ metadata:
 spec:
   failurePolicy: Fail
   matchConstraints:
+    matchPolicy: Equivalent
+    namespaceSelector: {}
+    objectSelector: {}
     resourceRules:
-    - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [services, services/status]}
+    - {apiGroups: [""], apiVersions: [v1], operations: [CREATE, UPDATE], resources: [services, services/status], scope: "*"}
   matchConditions:
   - name: load-balancer
     expression: object.spec.?type.orValue('') == 'LoadBalancer' && !has(object.metadata.deletionTimestamp)

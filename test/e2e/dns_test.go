@@ -107,6 +107,13 @@ func TestDNS(t *testing.T) {
 		expect.Lacks(t, corefile(), "# mine")
 	})
 
+	stage(t, "an edited workload is put back", func(t *testing.T) {
+		system("patch", "clusterrole/system:coredns", "--type=json", "-p", `[{"op": "add", "path": "/rules/0/verbs/-", "value": "delete"}]`)
+		system("patch", "daemonset/nodelocaldns", "-p", `{"spec": {"updateStrategy": {"rollingUpdate": {"maxUnavailable": 7}}}}`)
+		deploy(t, file).Expect(t, 0, "-      - delete", "-      maxUnavailable: 7")
+		deploy(t, file).Unchanged(t)
+	})
+
 	stage(t, "with the cache off, the same settings hold through coredns", func(t *testing.T) {
 		off := l.Config(t, dnsSettings+"  keepKubeDNSService: false\nkubernetes: {nodelocaldns: false}", "--nodes", "2")
 		l.Create(t, off)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/harness"
@@ -36,10 +37,13 @@ func TestKillCreate(t *testing.T) {
 // quickTimeout lets kk notice a silent host soon.
 const quickTimeout = "ssh: {timeout: 5}"
 
+// labLatency is how long the lab may take to cut a host off.
+const labLatency = 400 * time.Millisecond
+
 func TestPowerCutDuringCreate(t *testing.T) {
 	l := harness.Up(t, 3)
 	s := createSweep(l, quickTimeout)
-	s.most = 8
+	s.most, s.brief = 8, labLatency
 	s.strike = func(t *testing.T, _ *os.Process, host string) { l.Do(t, "stop", host) }
 	// Tasks on the other hosts may wait for this one, so it returns without waiting for kk.
 	s.soon = func(t *testing.T, host string) { l.Do(t, "start", host) }
@@ -49,7 +53,7 @@ func TestPowerCutDuringCreate(t *testing.T) {
 func TestLinkDropDuringCreate(t *testing.T) {
 	l := harness.Up(t, 3)
 	s := createSweep(l, quickTimeout)
-	s.most = 6
+	s.most, s.brief = 6, labLatency
 	// Off the bridge, the host's link stays up and its packets go nowhere.
 	s.strike = func(t *testing.T, _ *os.Process, host string) {
 		l.Do(t, "exec", "--", "ip", "link", "set", host, "nomaster")

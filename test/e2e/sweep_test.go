@@ -33,6 +33,8 @@ type sweep struct {
 	settled func(t *testing.T) harness.Run
 	// most, if not 0, keeps only that many tasks: the slowest and, at random, as many others.
 	most int
+	// brief, if not 0, leaves out the tasks that end sooner than a strike can land.
+	brief time.Duration
 }
 
 // point is a task, how long it takes undisturbed, and a host on which it runs.
@@ -104,6 +106,7 @@ func pointsOf(r harness.Run) []point {
 }
 
 func (s sweep) choose(points []point, random *rand.Rand) []point {
+	points = slices.DeleteFunc(points, func(p point) bool { return p.takes < s.brief })
 	if s.most == 0 || len(points) <= s.most {
 		return points
 	}
