@@ -17,9 +17,12 @@ const (
 )
 
 // Images begins a script whose first argument is containerd's socket. It defines
-// the function images, which is ctr's command of that name for the kubelet's images.
+// the function images, which is ctr's command of that name for the kubelet's images,
+// and unpack, for its import and pull. Where ctr has them, --local spares the bytes a
+// detour, and --sync-fs keeps a power cut from leaving a layer that only looks whole.
 const Images = `socket=$1
 images() { ctr --address "$socket" --namespace k8s.io images "$@"; }
+unpack() { verb=$1; shift; images "$verb" $(images "$verb" --help </dev/null | grep -oE -e '^ *--(local|sync-fs) ') "$@"; }
 `
 
 // Module installs and starts containerd, except where the host has its own.

@@ -48,10 +48,9 @@ func module(s *cluster.State, name string, hosts task.Selector, keep func(artifa
 	}
 }
 
-// importScript takes the socket, the pin and the images' names. --local, which
-// containerd 1.6 lacks, spares the bytes a detour through the transfer service.
+// importScript takes the socket, the pin and the images' names.
 const importScript = containerd.Images + `pin=$2; shift 2
-images import $(images import --help </dev/null | grep -om1 -e '--local') - >/dev/null || exit
+unpack import - >/dev/null || exit
 for image; do images label "$image" "$pin=pinned" >/dev/null || exit; done`
 
 func planImport(s *cluster.State, h *runtime.Host, items []artifact.Item) (action.Plan, error) {

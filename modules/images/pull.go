@@ -30,7 +30,7 @@ if [ -n "$LOGIN" ]; then
 	printf '\n[header]\nAuthorization = "Basic %s"\n' "$LOGIN" >>"$file"
 	! grep -qF "[$plain]" "$file" || printf '[%s.header]\nAuthorization = "Basic %s"\n' "$plain" "$LOGIN" >>"$file"
 fi
-images pull $(images pull --help | grep -om1 -e '--local') --hosts-dir "$hosts" "$image" >/dev/null || exit
+unpack pull --hosts-dir "$hosts" "$image" >/dev/null || exit
 for alias; do images tag --force "$image" "$alias" >/dev/null || exit; done
 for name in "$@" "$image"; do images label "$name" "$pin=pinned" >/dev/null || exit; done`
 

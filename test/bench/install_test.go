@@ -5,6 +5,7 @@ package bench
 import (
 	"fmt"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -26,8 +27,15 @@ func reboot(t *testing.T, l *harness.Lab) {
 	expect.NoError(t, os.RemoveAll(l.WorkDir))
 }
 
+// create measures kk create cluster, and says where its time went.
 func create(t *testing.T, l *harness.Lab, file string) cost {
-	return measure(t, l.KKCommand(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t)))
+	c := measure(t, l.KKCommand(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t)))
+	logs, err := filepath.Glob(filepath.Join(l.WorkDir, "logs", "*"))
+	expect.NoError(t, err)
+	text, err := os.ReadFile(slices.Max(logs))
+	expect.NoError(t, err)
+	t.Logf("%v %s", c, regexp.MustCompile(`slowest: .*`).Find(text))
+	return c
 }
 
 // race times kk and the plain script in turns, each on fresh hosts behind links of this rate.
