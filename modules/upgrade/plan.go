@@ -61,6 +61,11 @@ func (u *Hop) plan(ctx context.Context, rt *runtime.Runtime) error {
 		return s.HoldsState(h) && s.IsMember(h) && (has.Kubernetes != s.Versions.Kubernetes || has.Etcd != s.Versions.Etcd)
 	})
 	report.Infof(ctx, "Kubernetes goes from %s to %s, with etcd %s", oldest, strings.Trim(strings.ReplaceAll(fmt.Sprint(hops), " ", ", then "), "[]"), sets[len(sets)-1].EtcdRelease())
+	if b := s.Supplier.AtHand(); b != nil && oldest == target {
+		if held := b.Releases(); len(held) > 0 && held[len(held)-1].Compare(target) > 0 {
+			report.Warnf(ctx, "the cluster already runs %s, which is what was asked for\n  To go to the artifact's %s, set kubernetes.version to that.", target, held[len(held)-1])
+		}
+	}
 	if !u.moves {
 		return nil
 	}
