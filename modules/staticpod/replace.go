@@ -107,6 +107,7 @@ done`
 // restart waits until a container that is newer than the manifest is healthy.
 func restart(ctx context.Context, s *cluster.State, h *runtime.Host, name string, impatient bool) error {
 	wait := action.Wait{For: name + " to run with its new manifest", Timeout: 4 * time.Minute, Explain: Explain}
+	nudge := name == "etcd"
 	wait.Until = func(ctx context.Context, h *runtime.Host) error {
 		out, err := h.Run(ctx, remote.Command{Script: stateScript, Args: []string{s.Socket(), name}})
 		if err != nil {
@@ -114,6 +115,9 @@ func restart(ctx context.Context, s *cluster.State, h *runtime.Host, name string
 		}
 		state, log, crashing := strings.Cut(string(out.Stdout), "crashing\n")
 		switch err = errors.New("it is not running"); {
+		case nudge && !strings.Contains(state, "new"):
+			nudge = false
+			return cmp.Or(startEtcd(ctx, s, h), err)
 		case strings.Contains(state, "old"):
 			// An API server would use all of its grace period.
 			_, stopErr := h.Run(ctx, Stop(s, name))
@@ -127,6 +131,16 @@ func restart(ctx context.Context, s *cluster.State, h *runtime.Host, name string
 		return err
 	}
 	return action.Do(ctx, h, wait)
+}
+
+// startEtcd starts etcd and its API server as a boot would. Before the kubelet
+// starts a changed static pod it tells that server, which without etcd hangs for half a minute.
+func startEtcd(ctx context.Context, s *cluster.State, h *runtime.Host) error {
+	_, err := h.Run(ctx, remote.Command{
+		Script: `trap 'systemctl start --no-block kubelet' EXIT; trap exit HUP TERM; systemctl stop kubelet && "$@"`,
+		Args:   StopLine(s.Socket(), []string{"etcd", "kube-apiserver"}),
+	})
+	return err
 }
 
 func healthy(ctx context.Context, s *cluster.State, h *runtime.Host, name string) (err error) {
