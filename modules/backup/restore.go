@@ -22,10 +22,6 @@ import (
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
-// revisionBump is more writes than a cluster makes in a week at a thousand a
-// second, so that no watcher has seen the restored revision.
-const revisionBump = 1_000_000_000
-
 // Restore brings a backup back as one member of etcd and one control plane.
 // The other hosts then join as they would a new cluster.
 type Restore struct {
@@ -165,6 +161,16 @@ rm -rf "$work" && mkdir -p "$work" || exit
 trap 'rm -rf "$work"' EXIT
 cat >"$work/db" && "$@" --data-dir "$work/data" "$work/db" && sync -f "$work" && mv -T "$work/data/member" "$data/member"`
 
+// revisionBump lifts a backup's revision above any that a watcher has seen, also
+// after an earlier restore: to the time in microseconds, which outruns etcd's writes.
+func revisionBump(revision int64, now time.Time) int64 {
+	if bump := now.UnixMicro() - revision; bump > 0 {
+		return bump
+	}
+	// The clock is behind an earlier restore's. This is a week at a thousand writes a second, and more.
+	return 1_000_000_000
+}
+
 func (r *Restore) restoreData(_ context.Context, h *runtime.Host) (action.Plan, error) {
 	s := r.s
 	name, peer := etcd.Name(s, h.Host), etcd.PeerURL(s, h.Host)
@@ -173,7 +179,7 @@ func (r *Restore) restoreData(_ context.Context, h *runtime.Host) (action.Plan, 
 		"--name=" + name, "--initial-cluster=" + name + "=" + peer, "--initial-advertise-peer-urls=" + peer,
 		// A new token makes a new cluster ID, which a member of the old cluster cannot talk to.
 		"--initial-cluster-token=" + path.Base(r.keep),
-		"--bump-revision=" + strconv.Itoa(revisionBump), "--mark-compacted",
+		"--bump-revision=" + strconv.FormatInt(revisionBump(r.file.Revision, time.Now()), 10), "--mark-compacted",
 	}
 	return action.Change("restore the snapshot into "+s.Etcd.DataDir+", then add the other hosts as kk create cluster does\n", func(ctx context.Context) error {
 		snapshot, err := r.file.snapshot()

@@ -24,6 +24,32 @@ import (
 	"github.com/kubekeel/kubekeel/test/harness"
 )
 
+// mustListAgain checks that a watcher that had seen a lost write is told so.
+func mustListAgain(t *testing.T, l *harness.Lab, seen string) {
+	t.Helper()
+	expect.Contains(t, l.Kubectl(t, "get", "--raw", "/api/v1/namespaces/default/configmaps?watch=1&timeoutSeconds=3&resourceVersion="+seen), `"code":410`)
+}
+
+// The worker's kube-proxy outlives both restores, and must not be ahead of the second.
+func TestRestoreTwice(t *testing.T) {
+	l := harness.Up(t, 2)
+	file, saved := l.Config(t, roles("kubekey", "node1", "node1", "node2")), filepath.Join(t.TempDir(), "backup")
+	l.Create(t, file)
+	l.KK(t, "etcd", "backup", "-f", file, "-o", saved)
+	restore := []string{"etcd", "restore", "-f", file, saved, "-a", harness.Artifact(t)}
+	l.KK(t, restore...)
+	l.SSH(t, "node1", `printf '{"apiVersion":"v1","kind":"ConfigMap","metadata":{"name":"busy-%d"}}\n' $(seq 1000) |
+		kubectl --kubeconfig /etc/kubernetes/admin.conf create -f -`)
+	seen := l.Kubectl(t, "create", "service", "clusterip", "lost", "--tcp=80", "-o", "jsonpath={.metadata.resourceVersion}")
+
+	l.KK(t, restore...)
+	l.Pod(t, "client", "node2")
+	l.Pod(t, "server", "node1")
+	l.Kubectl(t, "expose", "pod", "server", "--port=80", "--target-port=8080")
+	l.Fetches(t, "client", "http://server.default.svc.cluster.local", "server")
+	mustListAgain(t, l, seen)
+}
+
 func TestRestoreOntoWipedHosts(t *testing.T) {
 	eachEtcd(t, func(t *testing.T, etcdType string) {
 		l := harness.Up(t, 4)
@@ -51,8 +77,7 @@ func TestRestoreOntoWipedHosts(t *testing.T) {
 		expect.Equal(t, l.Kubectl(t, "get", "configmap", "after", "--ignore-not-found"), "")
 		expect.Equal(t, l.Kubectl(t, "get", "nodes", "-l", "mine=kept", "-o", "name"), "node/node4")
 		l.Fetches(t, "old", "http://localhost:8080", "old")
-		// A watcher that had seen the lost writes is told to list again.
-		expect.Contains(t, l.Kubectl(t, "get", "--raw", "/api/v1/namespaces/default/configmaps?watch=1&timeoutSeconds=3&resourceVersion="+seen), `"code":410`)
+		mustListAgain(t, l, seen)
 		_, err = l.TryRead("node2", kubeconfig, "kubectl --kubeconfig <(cat) get nodes")
 		expect.NoError(t, err)
 		isHealthy(t, l, file, 3)
