@@ -1,4 +1,4 @@
-module github.com/kubekeel/kubekeel/test/lab/tools/containerd
+module github.com/kubekeel/kubekeel/test/lab/tools/containerd-2.2
 
 go 1.26.8
 

@@ -1,4 +1,4 @@
-module github.com/kubekeel/kubekeel/test/lab/tools/metallb
+module github.com/kubekeel/kubekeel/test/lab/tools/metallb-0.15
 
 go 1.26.8
 
