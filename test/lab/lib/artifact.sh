@@ -60,7 +60,7 @@ assembled() {
 	row=$(release "$1")
 	# shellcheck disable=SC2086 # a row is its words
 	dirs=$(programs $row)
-	root=$(rootfs)
+	root=$(namespaces_rootfs)
 	code=$(digest "$HERE"/{mkartifact,chart,../../runtime/artifact} ${extra:+"$extra"})
 	code+=$(declare -f stage_images | sha256sum)
 	cached artifact build_artifact "$row" "$root" "$extra" "$dirs" "$code"
@@ -75,7 +75,9 @@ build_artifact() {
 	while read -r dir; do cp -rl "$dir"/* "$bin"; done <<<"$5"
 
 	metallb=$(module_version "$metallb" go.universe.tf/metallb)
-	tar -C "$HERE/chart" --sort=name --mtime=@0 --owner=0 --group=0 --numeric-owner --mode=u=rwX,go=rX -c metallb |
+	cp -r "$HERE/chart/metallb" "$stage"
+	printf 'version: %s\nappVersion: %s\n' "${metallb#v}" "$metallb" >>"$stage/metallb/Chart.yaml"
+	tar -C "$stage" --sort=name --mtime=@0 --owner=0 --group=0 --numeric-owner --mode=u=rwX,go=rX -c metallb |
 		gzip -n >"$stage/charts/metallb-${metallb#v}.tgz"
 	for file in ${extra:+"$extra"/*}; do
 		if [[ -d $file && ${file##*/} =~ ^(files|charts|images)$ ]]; then

@@ -41,6 +41,8 @@ YAML
   network:
     plugin: bridge
   kubernetes:
+YAML
+	[[ $(kind) == vm ]] || cat <<YAML
     # The connection table's limits belong to the machine, which hosts may not change.
     kubeProxyConfiguration:
       conntrack: {maxPerCore: 0, tcpEstablishedTimeout: 0s, tcpCloseWaitTimeout: 0s}

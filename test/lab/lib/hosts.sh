@@ -2,13 +2,15 @@
 # The lab's network, and the life of its hosts.
 
 lab_up() {
-	local root i
+	local kind=${KK_LAB_HOSTS:-namespaces} root i
 	[[ $1 =~ ^[1-9][0-9]?$ ]] || die "'$1' is not a number of hosts; give 1 to 99"
+	[[ $kind == namespaces || $kind == vm ]] || die "KK_LAB_HOSTS is '$kind'; give namespaces or vm"
 	need ip:iproute2 ssh:openssh-client
-	root=$(rootfs)
+	root=$("${kind}_rootfs")
 	lab_down
 	mkdir -p "$STATE"
 	chmod 700 "$STATE"
+	echo "$kind" >"$STATE/kind"
 	ln -s "$root" "$STATE/rootfs"
 	ssh-keygen -q -t ed25519 -N '' -C lab -f "$KEY"
 
@@ -70,13 +72,20 @@ lab_exec() {
 }
 
 lab_ssh() {
-	local node=$1
+	local node=$1 patience=15
 	shift
 	check_node "$node"
+	[[ $(kind) != vm ]] || patience=60
 	lab_exec ssh -F /dev/null -i "$KEY" -o IdentitiesOnly=yes -o IdentityAgent=none -o BatchMode=yes \
-		-o ConnectTimeout=10 -o ServerAliveInterval=15 -o UserKnownHostsFile="$STATE/$node/known_hosts" \
+		-o ConnectTimeout=$patience -o ServerAliveInterval=$patience -o UserKnownHostsFile="$STATE/$node/known_hosts" \
 		-o UpdateHostKeys=no -o KexAlgorithms=curve25519-sha256 -- "root@$(address "$node")" "$@"
 }
+
+# kind prints what the lab's hosts are. The functions that differ begin with that word.
+kind() { if [[ -s $STATE/kind ]]; then cat "$STATE/kind"; else echo namespaces; fi; }
+
+# A fixed MAC keeps the neighbours' ARP entries right across a reboot.
+mac() { printf '02:77:00:00:00:%02x\n' $((10 + ${1#node})); }
 
 address() { echo "$SUBNET.$((10 + ${1#node}))"; }
 
@@ -105,15 +114,12 @@ make_disk() {
 		install -m 600 "$KEY.pub" "$top/$home/.ssh/authorized_keys"
 		chown -R --reference="$STATE/rootfs/$home" "$top/$home"
 	done
+	[[ $(kind) != vm ]] || vm_disk "$1"
 }
 
 power_on() {
-	local scope=()
-	if cgroup_v2 && [[ -d /run/systemd/system ]]; then
-		scope=(systemd-run --quiet --scope --collect --property=Delegate=yes "--unit=$NETNS-$1-$$")
-	fi
 	rm -f "$STATE/$1/launcher"
-	KK_LAB_CACHE=$CACHE setsid --fork "${scope[@]}" "$SELF" _launch "$1" </dev/null >"$STATE/$1/console" 2>&1
+	"$(kind)_power_on" "$1"
 }
 
 power_off() {
@@ -121,6 +127,7 @@ power_off() {
 	if running "$1"; then
 		read -r pid _ <"$STATE/$1/launcher"
 		kill -KILL "$pid" 2>/dev/null || true
+		within 60 stopped "$1" || die "$1 will not end; its process is $pid"
 	fi
 	within 60 cgroup_clear "$1" || die "$1 has processes that will not end; its cgroups are listed in $STATE/$1/cgroups"
 	# The kernel would remove the link too, but perhaps after the next boot wants its name.
@@ -140,8 +147,12 @@ running() {
 	read -r pid since 2>/dev/null <"$STATE/$1/launcher" && [[ $(started "$pid") == "$since" ]]
 }
 
+stopped() { ! running "$1"; }
+
 await_ssh() {
-	within 90 settled "$1" && running "$1" && return
+	local patience=90
+	[[ $(kind) != vm ]] || patience=900
+	within $patience settled "$1" && running "$1" && return
 	cat "$STATE/$1/console" >&2
 	die "$1 did not boot; 'lab down' cleans up"
 }

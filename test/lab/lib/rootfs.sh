@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# The hosts' shared root file system: a bare Debian 12 with sshd.
+# The root file system of hosts in namespaces: a bare Debian 12 with sshd.
 
-rootfs() { cached rootfs build_rootfs; }
+namespaces_rootfs() { cached rootfs build_rootfs; }
 
 debian() {
 	need mmdebstrap:mmdebstrap

@@ -1,5 +1,4 @@
 apiVersion: v2
 name: metallb
 description: The lab's stand-in for MetalLB's chart. It runs the real controller and speaker, in L2 mode only.
-version: 0.15.2
-appVersion: v0.15.2
+# lab artifact adds the version of the programs.

@@ -8,6 +8,13 @@
 {{ dict "app.kubernetes.io/name" "metallb" "app.kubernetes.io/instance" (first .).Release.Name "app.kubernetes.io/component" (last .) | toJson }}
 {{- end }}
 
+{{/* 0.16 serves its metrics with TLS, on another port, and its health apart from them. */}}
+{{- define "port" -}}
+{{ semverCompare ">=0.16" .Chart.Version | ternary 9120 7472 }}
+{{- end }}
+
+{{/* Takes the top-level context and a component's readinessProbe. */}}
 {{- define "probe" -}}
-{{ if .enabled }}{{ merge (omit . "enabled") (dict "httpGet" (dict "path" "/metrics" "port" 7472)) | toJson }}{{ else }}null{{ end }}
+{{- $get := semverCompare ">=0.16" (first .).Chart.Version | ternary (dict "path" "/readyz" "port" 17472) (dict "path" "/metrics" "port" 7472) -}}
+{{ with last . }}{{ if .enabled }}{{ merge (omit . "enabled") (dict "httpGet" $get) | toJson }}{{ else }}null{{ end }}{{ end }}
 {{- end }}

@@ -21,14 +21,15 @@ spec:
       containers:
       - name: controller
         image: {{ printf "%s:%s" .image.repository (.image.tag | default $.Chart.AppVersion) | quote }}
-        args: [--port=7472, --log-level=info]
+        args: [--port={{ include "port" $ }}, --log-level=info]
         env:
         - {name: METALLB_ML_SECRET_NAME, value: {{ $name }}-memberlist}
         - {name: METALLB_DEPLOYMENT, value: {{ $name }}-controller}
+        - {name: METALLB_POD_NAME, valueFrom: {fieldRef: {fieldPath: metadata.name}}}
         ports:
-        - {name: monitoring, containerPort: 7472}
+        - {name: monitoring, containerPort: {{ include "port" $ }}}
         - {name: webhook-server, containerPort: 9443}
-        readinessProbe: {{ include "probe" .readinessProbe }}
+        readinessProbe: {{ include "probe" (list $ .readinessProbe) }}
         securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
         volumeMounts:
         - {name: cert, mountPath: /tmp/k8s-webhook-server/serving-certs, readOnly: true}

@@ -1,5 +1,5 @@
 {{- /* As upstream's, these are ordinary templates: uninstalling deletes them. Unlike upstream's, they have no schema. */}}
-{{- range $kind, $plural := dict "BFDProfile" "bfdprofiles" "BGPAdvertisement" "bgpadvertisements" "BGPPeer" "bgppeers" "Community" "communities" "IPAddressPool" "ipaddresspools" "L2Advertisement" "l2advertisements" "ServiceBGPStatus" "servicebgpstatuses" "ServiceL2Status" "servicel2statuses" }}
+{{- range $kind, $plural := dict "BFDProfile" "bfdprofiles" "BGPAdvertisement" "bgpadvertisements" "BGPPeer" "bgppeers" "Community" "communities" "ConfigurationState" "configurationstates" "IPAddressPool" "ipaddresspools" "L2Advertisement" "l2advertisements" "ServiceBGPStatus" "servicebgpstatuses" "ServiceL2Status" "servicel2statuses" }}
 {{- $versions := eq $kind "BGPPeer" | ternary (list "v1beta1" "v1beta2") (list "v1beta1") }}
 ---
 apiVersion: apiextensions.k8s.io/v1

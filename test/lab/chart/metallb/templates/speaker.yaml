@@ -29,7 +29,7 @@ spec:
       containers:
       - name: speaker
         image: {{ printf "%s:%s" .image.repository (.image.tag | default $.Chart.AppVersion) | quote }}
-        args: [--port=7472{{ if .ignoreExcludeLB }}, --ignore-exclude-lb{{ end }}]
+        args: [--port={{ include "port" $ }}{{ if .ignoreExcludeLB }}, --ignore-exclude-lb{{ end }}]
         env:
         {{- range $variable, $field := dict "NODE_NAME" "spec.nodeName" "HOST" "status.hostIP" "ML_BIND_ADDR" "status.podIP" "POD_NAME" "metadata.name" }}
         - {name: METALLB_{{ $variable }}, valueFrom: {fieldRef: {fieldPath: {{ $field }}}}}
@@ -38,10 +38,10 @@ spec:
         - {name: METALLB_ML_BIND_PORT, value: "7946"}
         - {name: METALLB_ML_SECRET_KEY_PATH, value: /etc/ml_secret_key}
         ports:
-        - {name: monitoring, containerPort: 7472}
+        - {name: monitoring, containerPort: {{ include "port" $ }}}
         - {name: memberlist-tcp, containerPort: 7946, protocol: TCP}
         - {name: memberlist-udp, containerPort: 7946, protocol: UDP}
-        readinessProbe: {{ include "probe" .readinessProbe }}
+        readinessProbe: {{ include "probe" (list $ .readinessProbe) }}
         securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL], add: [NET_RAW]}}
         volumeMounts:
         - {name: memberlist, mountPath: /etc/ml_secret_key}

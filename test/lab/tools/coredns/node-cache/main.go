@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"log"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/coredns/caddy"
@@ -55,13 +56,15 @@ func main() {
 	coremain.Run()
 }
 
-// raise adopts or makes the link. It makes a bridge where upstream makes a
-// dummy link, which small kernels lack.
+// raise adopts or makes the link. Where the kernel has no dummy links, it makes a bridge.
 func raise(name string, addresses []string) (netlink.Link, error) {
 	link, err := netlink.LinkByName(name)
 	if errors.As(err, &netlink.LinkNotFoundError{}) {
-		link = &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: name}}
-		err = netlink.LinkAdd(link)
+		link = &netlink.Dummy{LinkAttrs: netlink.LinkAttrs{Name: name}}
+		if err = netlink.LinkAdd(link); errors.Is(err, syscall.EOPNOTSUPP) {
+			link = &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: name}}
+			err = netlink.LinkAdd(link)
+		}
 	}
 	if err != nil {
 		return nil, fmt.Errorf("link %s: %w", name, err)

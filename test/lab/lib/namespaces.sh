@@ -1,5 +1,13 @@
 # shellcheck shell=bash
-# From a launcher process to systemd, in three stages that exec one another.
+# Hosts in namespaces: from a launcher process to systemd, in three stages that exec one another.
+
+namespaces_power_on() {
+	local scope=()
+	if cgroup_v2 && [[ -d /run/systemd/system ]]; then
+		scope=(systemd-run --quiet --scope --collect --property=Delegate=yes "--unit=$NETNS-$1-$$")
+	fi
+	KK_LAB_CACHE=$CACHE setsid --fork "${scope[@]}" "$SELF" _launch "$1" </dev/null >"$STATE/$1/console" 2>&1
+}
 
 # host_launch NODE stays outside the host's PID namespace, as the parent of its init.
 host_launch() {
@@ -39,9 +47,8 @@ host_boot() {
 }
 
 boot_network() {
-	local n=${1#node} setting
-	# A fixed MAC keeps the neighbours' ARP entries right across a reboot.
-	ip link add eth0 address "$(printf '02:77:00:00:00:%02x' $((10 + n)))" type veth peer name "$1" netns "$NETNS"
+	local setting
+	ip link add eth0 address "$(mac "$1")" type veth peer name "$1" netns "$NETNS"
 	ip -n "$NETNS" link set "$1" master br0 up
 	ip address add "$(address "$1")/24" dev eth0
 	ip link set lo up

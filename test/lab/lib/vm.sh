@@ -1,0 +1,64 @@
+# shellcheck shell=bash
+# Hosts with their own kernel: Debian 13 under QEMU.
+
+vm_rootfs() {
+	need qemu-system-x86_64:qemu-system-x86 mke2fs:e2fsprogs
+	[[ ${KK_LAB_ACCEL:-tcg} =~ ^(tcg|kvm)$ ]] || die "KK_LAB_ACCEL is '$KK_LAB_ACCEL'; give tcg or kvm"
+	cached vm-rootfs build_vm_rootfs
+}
+
+build_vm_rootfs() {
+	local root=$1 unit
+	debian --variant=minbase \
+		--include=systemd,systemd-sysv,udev,dbus,openssh-server,sudo,iproute2,iptables,nftables,kmod,procps,libseccomp2,e2fsprogs,linux-image-cloud-amd64,initramfs-tools \
+		trixie "$root"
+
+	# Under emulation, these would take minutes from a test.
+	for unit in apt-daily.timer apt-daily-upgrade.timer dpkg-db-backup.timer e2scrub_all.timer e2scrub_reap.service fstrim.timer getty.target; do
+		ln -sf /dev/null "$root/etc/systemd/system/$unit"
+	done
+	chroot "$root" systemctl enable --quiet systemd-networkd
+	echo '/dev/vda / ext4 defaults 0 1' >"$root/etc/fstab"
+
+	chroot "$root" useradd --create-home --shell /bin/bash --groups sudo ops
+	echo ops:kubekeel | chroot "$root" chpasswd
+
+	rm -f "$root"/etc/ssh/ssh_host_* "$root"/etc/{resolv.conf,hostname,machine-id} "$root/var/lib/dbus/machine-id"
+	: >"$root/etc/resolv.conf"
+}
+
+# vm_disk NODE makes one file system of the shared root and the host's own files.
+vm_disk() {
+	local dir=$STATE/$1
+	mkdir -p "$dir/disk/upper/etc/systemd/network"
+	cat >"$dir/disk/upper/etc/systemd/network/eth0.network" <<-NETWORK
+		[Match]
+		Name=eth0
+		[Network]
+		Address=$(address "$1")/24
+		Gateway=$SUBNET.1
+	NETWORK
+	# shellcheck disable=SC2016 # for the inner shell, whose mount ends with it
+	unshare --mount sh -c 'mount -t overlay overlay -o "lowerdir=$1/disk/upper:$2" "$1/root" &&
+		mke2fs -q -t ext4 -E lazy_itable_init=0,assume_storage_prezeroed=1 -d "$1/root" "$1/disk/image" 24G >/dev/null' sh "$dir" "$(readlink "$STATE/rootfs")"
+}
+
+vm_power_on() {
+	ip -n "$NETNS" tuntap add "$1" mode tap
+	ip -n "$NETNS" link set "$1" master br0 up
+	KK_LAB_CACHE=$CACHE setsid --fork "$SELF" _qemu "$1" </dev/null >"$STATE/$1/console" 2>&1
+}
+
+# host_qemu NODE becomes the virtual machine. Killing it loses what the guest has not written out.
+host_qemu() {
+	local dir=$STATE/$1 kernel=("$STATE"/rootfs/boot/vmlinuz-*) initrd=("$STATE"/rootfs/boot/initrd.img-*) machine
+	# Nehalem is the oldest CPU of x86-64-v2, and the cheapest to emulate.
+	machine=(-accel 'tcg,thread=multi,tb-size=1024' -cpu Nehalem)
+	[[ ${KK_LAB_ACCEL:-} != kvm ]] || machine=(-accel kvm -cpu host)
+	echo "$$ $(started $$)" >"$dir/launcher"
+	exec nsenter --net="/run/netns/$NETNS" qemu-system-x86_64 "${machine[@]}" -smp 2 -m 3G -nodefaults -display none \
+		-uuid "$(sed -E 's/(.{8})(.{4})(.{4})(.{4})/\1-\2-\3-\4-/' "$dir/disk/upper/etc/machine-id")" \
+		-kernel "${kernel[0]}" -initrd "${initrd[0]}" -append 'root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off quiet' \
+		-serial stdio -device virtio-rng-pci -drive "file=${dir//,/,,}/disk/image,format=raw,if=virtio,cache=unsafe" \
+		-netdev "tap,id=lab,ifname=$1,script=no,downscript=no" -device "virtio-net-pci,netdev=lab,mac=$(mac "$1")"
+}
