@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/internal/deadline"
 )
 
 // app is one invocation: its streams and the flags that all commands share.
@@ -24,6 +25,7 @@ type app struct {
 	parallel              int
 	only, skip            []string
 	workDir               string
+	timeoutScale          deadline.Scale
 
 	// restoreTerminal, if set, undoes what an abandoned prompt did.
 	restoreTerminal func()
@@ -74,6 +76,9 @@ func (a *app) root() *cobra.Command {
 	f.StringSliceVar(&a.only, "only", nil, "run only this `module` or module/task")
 	f.StringSliceVar(&a.skip, "skip", nil, "leave out this `module` or module/task")
 	f.StringVar(&a.workDir, "workdir", "./kubekeel", "`folder` for host keys, logs, downloads and the kubeconfig")
+	a.timeoutScale = 1
+	f.Var(&a.timeoutScale, "timeout-scale", "multiply every deadline, for slow machines; also "+scaleVariable)
+	root.PersistentPreRunE = a.scaleDeadlines
 
 	for _, r := range commands {
 		parent := root
@@ -84,6 +89,18 @@ func (a *app) root() *cobra.Command {
 	}
 	a.acceptKubeKey(root)
 	return root
+}
+
+const scaleVariable = "KK_TIMEOUT_SCALE"
+
+func (a *app) scaleDeadlines(cmd *cobra.Command, _ []string) error {
+	if text := os.Getenv(scaleVariable); text != "" && !cmd.Flags().Changed("timeout-scale") {
+		if err := a.timeoutScale.Set(text); err != nil {
+			return fmt.Errorf("%s is %q; %w", scaleVariable, text, err)
+		}
+	}
+	cmd.SetContext(deadline.WithScale(cmd.Context(), a.timeoutScale))
+	return nil
 }
 
 func subgroup(parent *cobra.Command, name string) *cobra.Command {

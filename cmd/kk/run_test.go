@@ -196,3 +196,13 @@ func TestExec(t *testing.T) {
 	expect.Contains(t, large[:100]+large[len(large)-5:], "the middle of the output is left out\n\x00", "\x00end\n")
 	expect.Equal(t, len(large) < 9<<20, true)
 }
+
+func TestTimeoutScaleStretchesDeadlines(t *testing.T) {
+	w := newWorkstation(t, 1, sshd.Options{})
+	hang := []string{"--timeout=1s", "--", "sleep", "600"}
+	expect.Contains(t, w.start("exec", append([]string{"--timeout-scale=2"}, hang...)...).exits(1), "timed out after 2s")
+	w.env = append(w.env, "KK_TIMEOUT_SCALE=1.5")
+	expect.Contains(t, w.start("exec", hang...).exits(1), "timed out after 1.5s")
+	w.env = append(w.env, "KK_TIMEOUT_SCALE=slow")
+	expect.Contains(t, w.start("exec", hang...).exits(2), `KK_TIMEOUT_SCALE is "slow"; give a number`)
+}

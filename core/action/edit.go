@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/kubekeel/kubekeel/core/internal/step"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
@@ -30,7 +31,7 @@ if [ -e "$file" ]; then
 	cp -a "$file" "$new" || exit
 	[ "$(sha256sum <"$new")" = "$2  -" ] || { echo "$1 changed while it was being edited" >&2; exit 1; }
 fi
-cat >"$new" && [ "$(stat -c %s "$new")" = "$3" ] && sync "$new" || exit
+cat >"$new" && [ "$(stat -c %s "$new")" = "$3" ] && flush "$new" || exit
 if mountpoint -q "$file"; then cat "$new" >"$file"; else mv -f "$new" "$file"; fi`
 
 // Plan implements [Action].
@@ -51,7 +52,7 @@ func (e Edit) Plan(ctx context.Context, h *runtime.Host) (Plan, error) {
 	return Change(diff, func(ctx context.Context) error {
 		step.Settle(ctx, h, e.Path)
 		_, err := h.Run(ctx, remote.Command{
-			Script: replaceScript,
+			Script: sh.Flush + replaceScript,
 			Args:   []string{e.Path, digest(old.Bytes()), strconv.Itoa(len(wanted))},
 			Stdin:  bytes.NewReader([]byte(wanted)),
 		})

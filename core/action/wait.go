@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/internal/step"
 	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
@@ -37,7 +38,7 @@ func (w Wait) Plan(_ context.Context, h *runtime.Host) (Plan, error) {
 }
 
 func (w Wait) poll(ctx context.Context, h *runtime.Host) error {
-	timeout := cmp.Or(w.Timeout, 5*time.Minute)
+	timeout := deadline.Of(ctx, cmp.Or(w.Timeout, 5*time.Minute))
 	start := time.Now()
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
@@ -51,8 +52,8 @@ func (w Wait) poll(ctx context.Context, h *runtime.Host) error {
 			seen = err
 			report.Waiting(ctx, w.For)
 		}
-		// The longer a thing has taken, the less a late answer costs.
-		step.Pause(limited, min(firstPoll+time.Since(start)/20, lastPoll))
+		// The longer a thing has taken, the less a late answer costs. A slow host is asked less often.
+		step.Pause(limited, min(deadline.Of(ctx, firstPoll)+time.Since(start)/20, deadline.Of(ctx, lastPoll)))
 	}
 	if ctx.Err() != nil {
 		return fmt.Errorf("%w while waiting for %s; last seen: %s", ctx.Err(), w.For, seen.Error())

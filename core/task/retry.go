@@ -12,6 +12,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/internal/step"
 	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/internal/deadline"
 )
 
 const (
@@ -60,7 +61,7 @@ func (r retry) run(ctx context.Context, plan planner) result {
 		report.Debugf(ctx, "attempt %d: %v", n, res.Err)
 		reason, _, _ := strings.Cut(res.Err.Error(), "\n")
 		report.Waiting(ctx, fmt.Sprintf("attempt %d of %d, after: %s", n+1, r.attempts, reason))
-		if step.Pause(ctx, r.backoff(n)); ctx.Err() != nil {
+		if step.Pause(ctx, deadline.Of(ctx, r.backoff(n))); ctx.Err() != nil {
 			return res
 		}
 	}
@@ -73,7 +74,7 @@ func (r retry) backoff(failures int) time.Duration {
 }
 
 func (r retry) attempt(parent context.Context, plan planner) result {
-	timeout := cmp.Or(r.timeout, defaultTimeout)
+	timeout := deadline.Of(parent, cmp.Or(r.timeout, defaultTimeout))
 	ctx, cancel := context.WithTimeout(parent, timeout)
 	defer cancel()
 

@@ -143,7 +143,7 @@ func stream(ctx context.Context, s *cluster.State, from *runtime.Host, w io.Writ
 	r, pipe := io.Pipe()
 	defer r.Close()
 	go func() {
-		_, err := from.Run(ctx, remote.Command{Script: snapshotScript, Args: append([]string{s.ProgramPath("etcdutl")}, etcd.Command(s, from.Host)...), Stdout: pipe})
+		_, err := from.Run(ctx, remote.Command{Script: snapshotScript, Args: append([]string{s.ProgramPath("etcdutl")}, etcd.Command(s, from.Host, etcd.DialTimeout(ctx))...), Stdout: pipe})
 		pipe.CloseWithError(err)
 	}()
 	in := bufio.NewReader(r)

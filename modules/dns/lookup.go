@@ -14,6 +14,7 @@ import (
 	"golang.org/x/net/dns/dnsmessage"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
@@ -68,7 +69,7 @@ func (q question) ask(ctx context.Context, h *runtime.Host, server netip.Addr) e
 	if err != nil {
 		return action.Permanent(err)
 	}
-	out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"timeout", "2", "bash", "-c", exchangeScript, "bash", server.String()}, Stdin: bytes.NewReader(query)})
+	out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"timeout", deadline.Seconds(ctx, 2*time.Second), "bash", "-c", exchangeScript, "bash", server.String()}, Stdin: bytes.NewReader(query)})
 	if err != nil {
 		return err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/hostos"
 	"github.com/kubekeel/kubekeel/modules/kube"
@@ -98,10 +99,13 @@ func point(s *cluster.State) action.Action {
 
 // answers waits until a host can open a connection.
 func answers(at netip.AddrPort) action.Wait {
+	patience := 250 * time.Millisecond
 	return action.Wait{
 		For: at.String() + " to answer", Timeout: 2 * time.Minute,
 		Until: func(ctx context.Context, h *runtime.Host) error {
-			out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"timeout", "0.5", "bash", "-c", `: <"/dev/tcp/$0/$1"`, at.Addr().String(), fmt.Sprint(at.Port())}})
+			// Short tries catch the moment when it begins to answer, and each is longer, for a slow path.
+			patience = min(patience+250*time.Millisecond, 3*time.Second)
+			out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"timeout", deadline.Seconds(ctx, patience), "bash", "-c", `: <"/dev/tcp/$0/$1"`, at.Addr().String(), fmt.Sprint(at.Port())}})
 			if err == nil && out.ExitCode != 0 {
 				err = errors.New("no connection")
 			}

@@ -57,7 +57,7 @@ func PlanRemoval(ctx context.Context, s *cluster.State, rt *runtime.Runtime, of 
 			file := path.Join(s.Etcd.BackupDir, "before-removing-"+of.Name+".db")
 			if _, err := via.Run(ctx, remote.Command{
 				Script: `umask 077 && mkdir -p "$1" && shift && exec "$@"`,
-				Args:   append([]string{s.Etcd.BackupDir}, Command(s, via.Host, "snapshot", "save", file)...),
+				Args:   append([]string{s.Etcd.BackupDir}, Command(s, via.Host, DialTimeout(ctx), "snapshot", "save", file)...),
 			}); err != nil {
 				return err
 			}

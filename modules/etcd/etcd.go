@@ -10,9 +10,11 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/pki"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -146,9 +148,14 @@ func Ctl(ctx context.Context, s *cluster.State, h *runtime.Host, args ...string)
 	return run(ctx, h, command(s, forCtl(s, h.Host), args))
 }
 
+// DialTimeout is the flag for how long etcdctl may take to connect.
+func DialTimeout(ctx context.Context) string {
+	return "--dial-timeout=" + deadline.Seconds(ctx, 2*time.Second)
+}
+
 func run(ctx context.Context, h *runtime.Host, line []string) ([]byte, error) {
 	var stdout bytes.Buffer
-	_, err := h.Run(ctx, remote.Command{Args: line, Stdout: &stdout})
+	_, err := h.Run(ctx, remote.Command{Args: append(line, DialTimeout(ctx), "--command-timeout="+deadline.Seconds(ctx, 5*time.Second)), Stdout: &stdout})
 	exit, failed := errors.AsType[*runtime.ExitError](err)
 	switch {
 	case !failed:

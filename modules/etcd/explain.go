@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/pki"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -51,7 +52,7 @@ func Explain(ctx context.Context, s *cluster.State, h *runtime.Host) string {
 
 func port(ctx context.Context, from, to *runtime.Host, number int) string {
 	out, err := from.Conn().Run(ctx, remote.Command{Args: []string{
-		"timeout", "3", "bash", "-c", `: <"/dev/tcp/$0/$1"`, to.InternalAddress.String(), strconv.Itoa(number),
+		"timeout", deadline.Seconds(ctx, 3*time.Second), "bash", "-c", `: <"/dev/tcp/$0/$1"`, to.InternalAddress.String(), strconv.Itoa(number),
 	}})
 	verb := "reaches"
 	if err != nil || out.ExitCode != 0 {

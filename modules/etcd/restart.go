@@ -9,6 +9,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -45,7 +46,7 @@ func Restart(s *cluster.State) action.Action {
 			return action.Plan{}, err
 		}
 		return action.Change(write.Diff+restart.Diff, func(ctx context.Context) error {
-			if _, err := h.Run(ctx, remote.Command{Script: `cp -p "$1" "$2.tmp" && sync "$2.tmp" && mv "$2.tmp" "$2"`, Args: []string{EnvPath, previousPath}}); err != nil {
+			if _, err := h.Run(ctx, remote.Command{Script: sh.Flush + `cp -p "$1" "$2.tmp" && flush "$2.tmp" && mv "$2.tmp" "$2"`, Args: []string{EnvPath, previousPath}}); err != nil {
 				return err
 			}
 			if err := action.Do(ctx, h, env); err != nil {

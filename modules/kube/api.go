@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -48,6 +49,14 @@ func (a API) Command(args ...string) []string {
 	return append([]string{"kubectl", "--kubeconfig", a.kubeconfig(), "--cache-dir", CacheDir}, args...)
 }
 
+// answerTime is how long an API server may take over one request.
+const answerTime = 20 * time.Second
+
+// RequestTimeout returns the flag with which kubectl gives up on a server that does not answer.
+func RequestTimeout(ctx context.Context) string {
+	return "--request-timeout=" + deadline.Seconds(ctx, answerTime)
+}
+
 // Kubectl runs kubectl and returns all that it printed. Where there is no
 // cluster yet, the error wraps [action.ErrNotYet].
 func (a API) Kubectl(ctx context.Context, h *runtime.Host, stdin io.Reader, args ...string) ([]byte, error) {
@@ -66,7 +75,7 @@ func (a API) Kubectl(ctx context.Context, h *runtime.Host, stdin io.Reader, args
 // List runs kubectl get and decodes each object. Named objects that do not exist
 // are left out.
 func List[T any](ctx context.Context, a API, h *runtime.Host, args ...string) ([]T, error) {
-	out, err := a.Kubectl(ctx, h, nil, append([]string{"get", "--ignore-not-found", "--request-timeout=20s", "-o", "json"}, args...)...)
+	out, err := a.Kubectl(ctx, h, nil, append([]string{"get", "--ignore-not-found", RequestTimeout(ctx), "-o", "json"}, args...)...)
 	if err != nil {
 		return nil, err
 	}
@@ -112,6 +121,12 @@ func UnknownKind(err error) bool {
 
 const healthTimeout = 5 * time.Second
 
+// Probe asks one of a component's health endpoints, such as /readyz. The flags say where.
+func (a API) Probe(ctx context.Context, h *runtime.Host, endpoint string, flags ...string) error {
+	_, err := a.Kubectl(ctx, h, nil, append([]string{"get", "--raw", endpoint, "--request-timeout=" + deadline.Seconds(ctx, healthTimeout)}, flags...)...)
+	return err
+}
+
 // FirstMaster selects the first healthy control-plane host in the file's order.
 // If none is healthy it selects the first that is connected, whose commands
 // then say what is wrong.
@@ -136,18 +151,11 @@ func (a API) FirstMaster(ctx context.Context, rt *runtime.Runtime) ([]*runtime.H
 		return connected, nil
 	}
 	for _, h := range connected {
-		if a.healthy(ctx, h) {
+		if a.Probe(ctx, h, "/readyz") == nil {
 			return []*runtime.Host{h}, nil
 		}
 	}
 	return connected[:1], nil
-}
-
-func (a API) healthy(ctx context.Context, h *runtime.Host) bool {
-	ctx, cancel := context.WithTimeout(ctx, healthTimeout)
-	defer cancel()
-	_, err := a.Kubectl(ctx, h, nil, "get", "--raw", "/readyz")
-	return err == nil
 }
 
 // OnFirstMaster runs f on the first master, for tasks that work on another host.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
@@ -114,7 +115,7 @@ func (r Release) upgrade(ctx context.Context, h *runtime.Host, args []string) (a
 	args = append([]string{
 		cmp.Or(r.API.Helm, "helm"), "upgrade", "--install", r.Name, "--kubeconfig", r.API.kubeconfig(),
 		"--namespace", r.Namespace, "--create-namespace", "--reset-values", "--hide-notes",
-		"--timeout", cmp.Or(r.Timeout, 5*time.Minute).String(),
+		"--timeout", deadline.Seconds(ctx, cmp.Or(r.Timeout, 5*time.Minute)),
 	}, args...)
 	if r.Wait {
 		args = append(args, "--wait")

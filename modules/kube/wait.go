@@ -63,7 +63,7 @@ const eventsShown = 15
 func (a API) ExplainPods(namespace string) func(context.Context, *runtime.Host) string {
 	return func(ctx context.Context, h *runtime.Host) string {
 		get := func(args ...string) []string {
-			out, err := a.Kubectl(ctx, h, nil, append([]string{"get", "--request-timeout=10s", "--namespace", namespace}, args...)...)
+			out, err := a.Kubectl(ctx, h, nil, append([]string{"get", RequestTimeout(ctx), "--namespace", namespace}, args...)...)
 			if err != nil {
 				out = []byte(err.Error())
 			}

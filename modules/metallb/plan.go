@@ -8,8 +8,10 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/refusal"
@@ -182,7 +184,7 @@ func liveNode(n kube.Node) node {
 // port makes the kernel ask, and ends as soon as it is answered or refused.
 const probeScript = `for address; do
 	ip neighbour flush to "$address"
-	timeout 1.5 bash -c ': <>"/dev/tcp/$1/9"' bash "$address" 2>/dev/null &
+	timeout "$PATIENCE" bash -c ': <>"/dev/tcp/$1/9"' bash "$address" 2>/dev/null &
 done
 wait
 for address; do
@@ -210,7 +212,7 @@ func (m *MetalLB) probe(ctx context.Context, rt *runtime.Runtime) error {
 	for a := r.From; r.Contains(a); a = a.Next() {
 		addresses = append(addresses, a.String())
 	}
-	out, err := prober.Run(ctx, remote.Command{Script: probeScript, Args: addresses})
+	out, err := prober.Run(ctx, remote.Command{Script: probeScript, Args: addresses, Env: []string{"PATIENCE=" + deadline.Seconds(ctx, 1500*time.Millisecond)}})
 	if err != nil {
 		return fmt.Errorf("probing %s from %s: %w", r, prober.Name, err)
 	}

@@ -159,7 +159,7 @@ func (e Evict) sweep(ctx context.Context, master *runtime.Host, node string, rem
 func (e Evict) evict(ctx context.Context, master *runtime.Host, p pod) error {
 	body := fmt.Sprintf(`{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":%q}}`, p.Metadata.Name)
 	path := "/api/v1/namespaces/" + p.Metadata.Namespace + "/pods/" + p.Metadata.Name + "/eviction"
-	_, err := e.API.Kubectl(ctx, master, strings.NewReader(body), "create", "--request-timeout=20s", "--raw", path, "-f", "-")
+	_, err := e.API.Kubectl(ctx, master, strings.NewReader(body), "create", kube.RequestTimeout(ctx), "--raw", path, "-f", "-")
 	if exit, ok := errors.AsType[*runtime.ExitError](err); !ok || !bytes.Contains(bytes.ToLower(exit.Output.Stderr), []byte("budget")) {
 		return err
 	}

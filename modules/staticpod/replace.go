@@ -13,6 +13,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/etcd"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -36,7 +37,7 @@ func Differs(ctx context.Context, h *runtime.Host, next, name string) (bool, err
 func manifest(folder, name string) string { return path.Join(folder, name+".yaml") }
 
 // place is a shell function that replaces a file in one step. The kubelet skips hidden files.
-const place = `place() { new=${2%/*}/.${2##*/}; mkdir -p "${2%/*}" && cp "$1" "$new" && chmod 600 "$new" && sync "$new" && mv "$new" "$2"; }
+var place = sh.Flush + `place() { new=${2%/*}/.${2##*/}; mkdir -p "${2%/*}" && cp "$1" "$new" && chmod 600 "$new" && flush "$new" && mv "$new" "$2"; }
 `
 
 // Replace runs a component with its manifest in the folder next. If it does not
@@ -157,7 +158,7 @@ func healthy(ctx context.Context, s *cluster.State, h *runtime.Host, name string
 	// The file may bind it to either.
 	for _, address := range []netip.Addr{cluster.Loopback, h.InternalAddress} {
 		server := fmt.Sprintf("--server=https://%s:%d", address, port)
-		if _, err = s.API.Kubectl(ctx, h, nil, "get", "--raw", "/healthz", "--request-timeout=5s", "--insecure-skip-tls-verify", server); err == nil {
+		if err = s.API.Probe(ctx, h, "/healthz", "--insecure-skip-tls-verify", server); err == nil {
 			break
 		}
 	}

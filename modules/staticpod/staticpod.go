@@ -82,8 +82,7 @@ func Serving(ctx context.Context, s *cluster.State, h *runtime.Host) error {
 // ready asks h's own API server, past any balancer.
 func ready(ctx context.Context, s *cluster.State, h *runtime.Host) error {
 	server := "--server=https://" + net.JoinHostPort(h.InternalAddress.String(), strconv.Itoa(s.APIPort()))
-	_, err := s.API.Kubectl(ctx, h, nil, "get", "--raw", "/readyz", "--request-timeout=5s", server)
-	return err
+	return s.API.Probe(ctx, h, "/readyz", server)
 }
 
 // Await waits until [Serving] holds.

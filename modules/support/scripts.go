@@ -4,7 +4,7 @@ package support
 // NUL. A line that the limit has cut is dropped, as redact might not know it.
 const partFunction = `part() {
 	printf '\0%s\0' "$1"; shift
-	{ echo; timeout 30 "$@" 2>&1 </dev/null; } | tr -d '\0' | tail -c 2000000 | tail -n +2
+	{ echo; timeout "$PATIENCE" "$@" 2>&1 </dev/null; } | tr -d '\0' | tail -c 2000000 | tail -n +2
 }
 `
 

@@ -23,7 +23,9 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/modules/status"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -48,7 +50,7 @@ func Module(s *cluster.State, health *status.Check, file string) pipeline.Module
 	inCluster := task.RemoteTask{
 		Name: "cluster", Desc: "Gather the cluster's state", Hosts: health.Master, IgnoreErrors: true,
 		Action: action.Look(func(ctx context.Context, h *runtime.Host) error {
-			return b.gather(ctx, h, "cluster", clusterScript, s.API.Command("--request-timeout=20s")...)
+			return b.gather(ctx, h, "cluster", clusterScript, s.API.Command(kube.RequestTimeout(ctx))...)
 		}),
 	}
 	write := task.LocalTask{Name: "write", Desc: "Write the bundle", Plan: func(_ context.Context, rt *runtime.Runtime) (action.Plan, error) {
@@ -92,7 +94,7 @@ func newBundle() *bundle {
 // gather runs a script that prints parts, and keeps what came even if it failed.
 func (b *bundle) gather(ctx context.Context, h *runtime.Host, folder, script string, args ...string) error {
 	var out strings.Builder
-	_, err := h.Run(ctx, remote.Command{Script: partFunction + script, Args: args, Env: []string{"KEEP=" + strconv.Itoa(logLines)}, Stdout: &out})
+	_, err := h.Run(ctx, remote.Command{Script: partFunction + script, Args: args, Env: []string{"KEEP=" + strconv.Itoa(logLines), "PATIENCE=" + deadline.Seconds(ctx, 30*time.Second)}, Stdout: &out})
 	for rest := strings.Split(out.String(), "\x00")[1:]; len(rest) >= 2; rest = rest[2:] {
 		err = errors.Join(err, b.add(h.Runtime(), path.Join(folder, path.Clean("/"+rest[0])), rest[1]))
 	}

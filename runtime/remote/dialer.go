@@ -10,6 +10,8 @@ import (
 	"os/user"
 	"slices"
 	"sync"
+
+	"github.com/kubekeel/kubekeel/internal/deadline"
 )
 
 // Dialer connects to hosts. They share its keys, known hosts and connections
@@ -61,7 +63,7 @@ func homes(given string) []string {
 // Dial logs in to t and becomes root there. Its error is a [*ConnectError].
 func (d *Dialer) Dial(ctx context.Context, t Target) (*Conn, error) {
 	t.Name = cmp.Or(t.Name, t.Address)
-	t.Timeout = cmp.Or(max(t.Timeout, 0), defaultTimeout)
+	t.Timeout = deadline.Of(ctx, cmp.Or(max(t.Timeout, 0), defaultTimeout))
 	if t.SudoPassword.IsZero() {
 		t.SudoPassword = t.Password
 	}

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/kubekeel/kubekeel/internal/deadline"
 )
 
 const (
@@ -155,7 +157,7 @@ func (l *link) do(ctx context.Context, req request) (int, error) {
 	defer stdout.shut.Store(true)
 	req.stdout = stdout
 
-	patience, cancel := linger(ctx, stopGrace)
+	patience, cancel := linger(ctx, deadline.Of(ctx, stopGrace))
 	defer cancel()
 	code, err := await(patience, func() (int, error) {
 		defer l.release(s)

@@ -16,6 +16,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/kubekeel/kubekeel/internal/deadline"
 )
 
 const (
@@ -139,7 +141,7 @@ func (u *upload) large(ctx context.Context, r io.Reader) error {
 		return u.commit(ctx, "put_large", staged)
 	}
 	// If this fails too, the shell cleans up as it ends.
-	late, cancel := linger(ctx, stopGrace)
+	late, cancel := linger(ctx, deadline.Of(ctx, stopGrace))
 	defer cancel()
 	_, _ = l.call(late, Quote("abandon", u.Path, u.temp))
 	return err

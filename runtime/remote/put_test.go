@@ -251,3 +251,20 @@ func TestPutCompressesOnASlowLink(t *testing.T) {
 		})
 	}
 }
+
+// Without -d, uutils' sync waits for every file system of the host.
+func TestOnlyTheWrittenFilesAreSynced(t *testing.T) {
+	t.Parallel()
+	s := sshd.Start(t, sshd.Options{Setup: `
+		strace -f -qq -e trace=execve -e signal=none -s 1000 -o /mnt/execs -p 1 &
+		while grep -q 'TracerPid:.0' /proc/1/status; do kill -0 $!; sleep 0.01; done`})
+	c := dial(t, s.Target())
+	sh(t, c, "echo old >/srv/f")
+	put(t, c, remote.File{Path: "/srv/f", Scope: "s"}, "new")
+	sh(t, c, "/bin/true the-end")
+	eventually(t, "strace has caught up", func() bool { return strings.Contains(read(t, s.Path("/mnt/execs")), "the-end") })
+	seen := read(t, s.Path("/mnt/execs"))
+	if all, ofFiles := strings.Count(seen, `["sync"`), strings.Count(seen, `["sync", "-d"`); all == 0 || ofFiles != all {
+		t.Errorf("%d of %d calls of sync have -d", ofFiles, all)
+	}
+}

@@ -11,6 +11,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/kubekeel/kubekeel/internal/sh"
 )
 
 var (
@@ -22,7 +24,7 @@ var (
 	serveScript string
 
 	elevateLine = sync.OnceValue(func() string { return oneLine(compact(elevateScript)) })
-	serveLine   = sync.OnceValue(func() string { return oneLine(compact(recordScript + serveScript)) })
+	serveLine   = sync.OnceValue(func() string { return oneLine(compact(sh.Flush + recordScript + serveScript)) })
 )
 
 // loader runs one line of stdin and reads no further. Between single quotes it

@@ -50,7 +50,7 @@ store() {
 	item=$1 new=$record/tmp/.${dir##*/}
 	shift
 	printf '%s\n' "$@" >"$new" || unwritable
-	sync "$new" && mv -f "$new" "$item" || exit
+	flush "$new" && mv -f "$new" "$item" || exit
 }
 
 # temporary notes paths that must not outlive this shell.
@@ -196,7 +196,7 @@ set_access() {
 keep() {
 	if [ -e "$2" ] || [ -L "$2" ]; then rm -f "$2" || exit; fi
 	[ -e "$1" ] || [ -L "$1" ] || return 0
-	if ! { cp -aT "$1" "$2" && sync "${2%/*}" && { [ -L "$2" ] || sync "$2"; }; }; then
+	if ! { cp -aT "$1" "$2" && flush "${2%/*}" && { [ -L "$2" ] || flush "$2"; }; }; then
 		rm -f "$2"
 		exit 1
 	fi
@@ -213,7 +213,7 @@ commit() {
 	elif [ -n "$9" ] && [ "$9" != "$scope" ]; then
 		store "$item" "$9" "$1"
 	fi
-	if ! { sync "$2" "$item" && mv -fT "$2" "$1"; }; then
+	if ! { flush "$2" "$item" && mv -fT "$2" "$1"; }; then
 		[ -z "$fresh" ] || rm -f "$item" "$original"
 		exit 1
 	fi
@@ -242,7 +242,7 @@ remove() {
 			temp=${path%/*}/.kubekeel-$key.tmp
 			temporary "$temp"
 			rm -f "$temp" && mkdir -p "${path%/*}/" && cp -aT "$original" "$temp" || exit
-			[ -L "$temp" ] || sync "$temp" || exit
+			[ -L "$temp" ] || flush "$temp" || exit
 			mv -fT "$temp" "$path" || exit
 		else
 			rm -f "$path" || exit
