@@ -64,6 +64,28 @@ func (r *Renewal) Restart() pipeline.Module {
 	}
 }
 
+// RenewControlPlane renews the certificates that kubeadm's upgrade would: those in
+// its own folder. The components read them when they next start.
+func RenewControlPlane(s *cluster.State) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		r := NewRenewal(s)
+		if err := r.read(ctx, h); err != nil {
+			return action.Plan{}, err
+		}
+		held := r.hosts.Get(h)
+		held.certs = slices.DeleteFunc(held.certs, func(f found) bool { return !strings.HasPrefix(f.path, "/etc/kubernetes/") || f.kubelets() })
+		r.hosts.Set(h, held)
+		if !slices.ContainsFunc(held.certs, func(f found) bool { return f.keyPath != "" }) {
+			report.Warnf(ctx, "the host has no key of a CA, so its certificates stay as they are")
+			return action.Plan{}, nil
+		}
+		if err := r.readAuthorities(ctx, h.Runtime()); err != nil {
+			return action.Plan{}, err
+		}
+		return r.sign(ctx, h)
+	})
+}
+
 func (r *Renewal) members(hosts task.Selector) task.Selector {
 	return hosts.Where(func(h *runtime.Host) bool { return len(r.hosts.Get(h).certs) > 0 })
 }

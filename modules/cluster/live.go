@@ -148,12 +148,15 @@ func parseLive(nodes []kube.Node, maps []kube.ConfigMap) (*Live, error) {
 	if stored.ControllerManager.Args.Decode(&args) == nil {
 		live.nodeMask = nodeMask(args)
 	}
-
-	var proxy struct{ Mode config.ProxyMode }
-	if yaml.Unmarshal([]byte(live.ProxyConfiguration), &proxy) == nil {
-		live.ProxyMode = proxy.Mode
-	}
+	live.ProxyMode = ProxyModeIn(live.ProxyConfiguration)
 	return live, nil
+}
+
+// ProxyModeIn returns the mode that kube-proxy's configuration names, if any.
+func ProxyModeIn(configuration string) config.ProxyMode {
+	var proxy struct{ Mode config.ProxyMode }
+	_ = yaml.Unmarshal([]byte(configuration), &proxy) // what cannot be read names none
+	return proxy.Mode
 }
 
 func parsePrefixes(list string) ([]netip.Prefix, error) {

@@ -5,6 +5,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/golden"
 )
@@ -61,4 +62,23 @@ func TestNewerStoredSettingsAreRefused(t *testing.T) {
 	stored.Metadata.Name = "kubekeel"
 	_, err := parseLive(nil, []kube.ConfigMap{stored})
 	expect.Error(t, err, `format "2"`, "A newer kk")
+}
+
+func TestProxyMode(t *testing.T) {
+	for _, c := range []struct {
+		version, sections string
+		live              *Live
+		want              config.ProxyMode
+	}{
+		{"v1.34.3", "", nil, config.ProxyIPTables},
+		{"v1.34.7", "", nil, config.ProxyNFTables},
+		{"v1.34.3", "kubernetes: {proxyMode: nftables}", nil, config.ProxyNFTables},
+		{"v1.34.3", "", &Live{ProxyMode: config.ProxyNFTables}, config.ProxyNFTables},
+		{"v1.36.8", "", &Live{ProxyMode: config.ProxyIPTables}, config.ProxyIPTables},
+	} {
+		file := golden.Cluster(t, c.sections)
+		s := New(file, Options{})
+		s.Versions.Kubernetes, s.Live = c.version, c.live
+		expect.Equal(t, s.proxyMode(runtime.New(file, runtime.Options{WorkDir: t.TempDir()})), c.want)
+	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -140,14 +141,14 @@ func (s *State) held(ctx context.Context, h *runtime.Host, items []artifact.Item
 const PinLabel = "io.cri-containerd.pinned"
 
 const listImages = `[ -S "$1" ] && command -v ctr >/dev/null || exit 3
-ctr --address "$1" --connect-timeout 2s --namespace k8s.io images list "labels.\"$2\"==pinned"`
+ctr --address "$1" --connect-timeout "$3" --namespace k8s.io images list "labels.\"$2\"==pinned"`
 
 func (s *State) heldImages(ctx context.Context, h *runtime.Host, images []artifact.Item) (map[artifact.Item]string, error) {
 	have := map[artifact.Item]string{}
 	if len(images) == 0 {
 		return have, nil
 	}
-	out, err := h.Conn().Run(ctx, remote.Command{Script: listImages, Args: []string{s.Socket(), PinLabel}})
+	out, err := h.Conn().Run(ctx, remote.Command{Script: listImages, Args: []string{s.Socket(), PinLabel, deadline.Seconds(ctx, 5*time.Second)}})
 	if err != nil {
 		return nil, err
 	}

@@ -7,9 +7,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/modules/refusal"
+	"github.com/kubekeel/kubekeel/modules/release"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -30,7 +32,8 @@ func (s *State) settle(ctx context.Context, rt *runtime.Runtime, expect Expect) 
 		}
 	}
 	if s.Supplier == nil || expect == Upgradable {
-		s.Versions, s.ProxyMode = record.Versions, s.proxyMode(rt)
+		s.Versions = record.Versions
+		s.ProxyMode = s.proxyMode(rt)
 		return nil
 	}
 	offered, err := s.Supplier.Versions(cmp.Or(running, s.Kubernetes.Version))
@@ -48,7 +51,30 @@ func (s *State) settle(ctx context.Context, rt *runtime.Runtime, expect Expect) 
 	}
 	s.ProxyMode = s.proxyMode(rt)
 	report.Debugf(ctx, "versions: %+v; kube-proxy mode: %s", s.Versions, s.ProxyMode)
-	return nil
+	if expect == AnyKubeadm {
+		return nil
+	}
+	s.WarnOfRelease(ctx, s.Versions)
+	return s.CheckRelease(s.Versions)
+}
+
+// WarnOfRelease says what is amiss with the release that the cluster will run.
+func (s *State) WarnOfRelease(ctx context.Context, v artifact.Versions) {
+	mode := s.ProxyMode
+	if s.Kubernetes.DisableKubeProxy {
+		mode = ""
+	}
+	kubernetes, _ := Release(v.Kubernetes) // a supplier offers only valid ones
+	for _, text := range release.Warnings(kubernetes, mode, time.Now()) {
+		report.Warnf(ctx, "%s", text)
+	}
+}
+
+// CheckRelease refuses versions that cannot run with each other, or with the file.
+func (s *State) CheckRelease(v artifact.Versions) error {
+	kubernetes, _ := Release(v.Kubernetes)
+	etcd, _ := Release(v.Etcd) // one that cannot be read is not judged
+	return release.Check(s.Cluster, kubernetes, etcd)
 }
 
 // clusterRecord returns the record of the first control plane on which kubeadm has run.
@@ -82,17 +108,17 @@ func keepRunning(running, offered artifact.Versions) artifact.Versions {
 	return running
 }
 
-// Minor returns the 34 of v1.34.3.
-func (s *State) Minor() int {
+// KubernetesRelease returns the Kubernetes release of this run.
+func (s *State) KubernetesRelease() config.Version {
 	v, _ := config.ParseVersion(s.Versions.Kubernetes) // a supplier offers only valid ones
-	return v.Minor()
+	return v
 }
+
+// Minor returns the 34 of v1.34.3.
+func (s *State) Minor() int { return s.KubernetesRelease().Minor() }
 
 // DeprecatesCgroupV1 reports whether the kubelet must be told to accept cgroup v1.
 func (s *State) DeprecatesCgroupV1() bool { return s.Minor() >= 35 }
-
-// nftablesStable is the first Kubernetes minor whose nftables mode is not beta.
-const nftablesStable = 33
 
 func (s *State) proxyMode(rt *runtime.Runtime) config.ProxyMode {
 	var raw struct{ Mode config.ProxyMode }
@@ -106,16 +132,16 @@ func (s *State) proxyMode(rt *runtime.Runtime) config.ProxyMode {
 	old := slices.ContainsFunc(rt.Role(config.RoleKubernetes), func(h *runtime.Host) bool {
 		return s.Host(h).Seen && !KernelAtLeast(h.Facts.Kernel, 5, 13)
 	})
-	if old || s.Minor() < nftablesStable {
+	if old || !release.NFTablesIsSafe(s.KubernetesRelease()) {
 		return config.ProxyIPTables
 	}
 	return config.ProxyNFTables
 }
 
 // KernelAtLeast compares a kernel release such as 6.1.0-28-amd64.
-func KernelAtLeast(release string, major, minor int) bool {
+func KernelAtLeast(kernel string, major, minor int) bool {
 	var a, b int
-	_, _ = fmt.Sscanf(release, "%d.%d", &a, &b) // what cannot be read counts as old
+	_, _ = fmt.Sscanf(kernel, "%d.%d", &a, &b) // what cannot be read counts as old
 	return a > major || a == major && b >= minor
 }
 

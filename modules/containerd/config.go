@@ -1,40 +1,64 @@
 package containerd
 
 import (
-	"maps"
+	"context"
+	"regexp"
 	"slices"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/runtime/secret"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/artifact"
+	"github.com/kubekeel/kubekeel/runtime/remote"
 	"github.com/kubekeel/kubekeel/templates"
 )
 
 type settings struct {
+	// Format is the version of the config's layout.
+	Format                           int
 	Root, Socket, Pause, Runc, Certs string
 	Unprivileged                     bool
-	Logins                           []login
 }
 
-type login struct {
-	Registry, Username string
-	Password           secret.Value
-}
-
-func configFiles(s *cluster.State, unprivileged bool) action.Copies {
-	data := settings{
-		Root: s.Registry.ContainerdDataDir, Socket: s.Socket(), Pause: s.Registry.Rename(s.Versions.PauseImage()),
-		Runc: s.ProgramPath("runc"), Certs: certsDir, Unprivileged: unprivileged,
-	}
-	for _, name := range slices.Sorted(maps.Keys(s.Registry.Auths)) {
-		auth, registry := s.Registry.Auths[name], apiHost(hostOf(name))
-		// containerd knows one login for a host, whatever the path.
-		if auth.Username != "" && !slices.ContainsFunc(data.Logins, func(l login) bool { return l.Registry == registry }) {
-			data.Logins = append(data.Logins, login{Registry: registry, Username: auth.Username, Password: auth.Password})
+// configure writes the unit and the config for the containerd that the host has.
+func configure(s *cluster.State) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		version, err := installedVersion(ctx, s, h)
+		if err != nil {
+			return action.Plan{}, err
 		}
+		return configFiles(s, version, s.Host(h).Unprivileged).Plan(ctx, h)
+	})
+}
+
+// installedVersion asks a containerd that stays: outside an upgrade, a member keeps an older one than is on offer.
+func installedVersion(ctx context.Context, s *cluster.State, h *runtime.Host) (string, error) {
+	if slices.ContainsFunc(s.Lacks(h, artifact.KindProgram), func(i artifact.Item) bool { return i.Name == "containerd" }) {
+		return s.Versions.Containerd, nil
+	}
+	out, err := h.Run(ctx, remote.Command{Args: []string{cluster.ContainerdPath, "--version"}})
+	return versionNumber.FindString(string(out.Stdout)), err
+}
+
+var versionNumber = regexp.MustCompile(`\d+\.\d+\.\d+`)
+
+// formatFor returns the newest layout that a containerd reads. It does not start
+// with a drop-in of a newer layout than the main file's.
+func formatFor(version string) int {
+	if v, err := cluster.Release(version); err == nil && (v.Major() > 2 || v.Minor() >= 3) {
+		return 4
+	}
+	return 3
+}
+
+func configFiles(s *cluster.State, version string, unprivileged bool) action.Copies {
+	data := settings{
+		Format: formatFor(version), Root: s.Registry.ContainerdDataDir, Socket: s.Socket(), Pause: s.Registry.Rename(s.Versions.PauseImage()),
+		Runc: s.ProgramPath("runc"), Certs: certsDir, Unprivileged: unprivileged,
 	}
 	return action.Copies{
 		action.Template{Template: templates.ContainerdUnit, Data: data, Dest: unitPath, Mode: 0o644, Scope: cluster.ContainerdScope}.Copy(),
-		action.Template{Template: templates.ContainerdConfig, Data: data, Dest: configPath, Mode: 0o600, Scope: cluster.ContainerdScope, Secret: len(data.Logins) > 0}.Copy(),
+		// The file that this replaces may hold logins.
+		action.Template{Template: templates.ContainerdConfig, Data: data, Dest: configPath, Mode: 0o600, Scope: cluster.ContainerdScope, Secret: len(s.Registry.Auths) > 0}.Copy(),
 	}
 }

@@ -1,6 +1,8 @@
 package containerd
 
 import (
+	"cmp"
+	"strings"
 	"testing"
 
 	"github.com/kubekeel/kubekeel/modules/cluster"
@@ -10,10 +12,10 @@ import (
 
 func TestFiles(t *testing.T) {
 	for name, tc := range map[string]struct {
-		sections     string
-		unprivileged bool
+		sections, version string
+		unprivileged      bool
 	}{
-		"default":      {},
+		"default":      {version: "v2.3.4"},
 		"unprivileged": {unprivileged: true},
 		"registries": {sections: `registry:
   privateRegistry: images.example:5000/k8s
@@ -32,9 +34,15 @@ func TestFiles(t *testing.T) {
 			s.Versions = golden.Versions
 			trust, err := registryFiles(s.Registry, nil)
 			expect.NoError(t, err)
-			files := configFiles(s, tc.unprivileged)
+			files := configFiles(s, cmp.Or(tc.version, "2.2.10"), tc.unprivileged)
 			golden.Files(t, name+".txt", append(files, trust...)...)
-			expect.Equal(t, files[1].Secret, name == "registries")
+			for _, f := range trust {
+				text, err := f.Source.ReadAll()
+				expect.NoError(t, err)
+				if strings.Contains(string(text), "Authorization") && (!f.Secret || f.Mode != 0o600) {
+					t.Errorf("%s shows a login", f.Dest)
+				}
+			}
 		})
 	}
 }

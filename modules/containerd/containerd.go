@@ -37,7 +37,7 @@ func Module(s *cluster.State, g cluster.Group) pipeline.Module {
 			},
 			task.RemoteTask{
 				Name: "configure", Desc: "Configure containerd", Hosts: g.Hosts, Prepare: ours,
-				Action: action.For(func(h *runtime.Host) action.Copies { return configFiles(s, s.Host(h).Unprivileged) }),
+				Action: configure(s),
 			},
 			task.RemoteTask{Name: "registries", Desc: "Set up registry mirrors and trust", Hosts: g.Hosts, Prepare: ours, Action: Registries(s)},
 			task.RemoteTask{

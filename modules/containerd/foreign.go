@@ -5,11 +5,13 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -38,14 +40,14 @@ command -v ctr >/dev/null || exit 0
 echo ctr
 [ -S "$1" ] || exit 0
 [ ! "$config" -nt "$1" ] || echo stale
-ctr --address "$1" --connect-timeout 3s version | sed -n '/^Server/,$s/^ *Version: */version /p'
-ctr --address "$1" --connect-timeout 3s plugins list | grep -qE '^io.containerd.grpc.v1 +cri .* ok *$' && echo cri
+ctr --address "$1" --connect-timeout "$2" version | sed -n '/^Server/,$s/^ *Version: */version /p'
+ctr --address "$1" --connect-timeout "$2" plugins list | grep -qE '^io.containerd.grpc.v1 +cri .* ok *$' && echo cri
 echo ---
 if [ -e "$config" ]; then containerd --config "$config" config dump; else containerd config dump; fi`
 
 // Inspect asks the host's own containerd about itself.
 func Inspect(ctx context.Context, s *cluster.State, h *runtime.Host) (Foreign, error) {
-	out, err := h.Run(ctx, remote.Command{Script: foreignScript, Args: []string{s.Socket()}})
+	out, err := h.Run(ctx, remote.Command{Script: foreignScript, Args: []string{s.Socket(), deadline.Seconds(ctx, 10*time.Second)}})
 	if err != nil {
 		return Foreign{}, err
 	}

@@ -2,6 +2,7 @@ package containerd
 
 import (
 	"context"
+	"encoding/base64"
 	"fmt"
 	"maps"
 	"os"
@@ -14,6 +15,8 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+	"github.com/kubekeel/kubekeel/runtime/secret"
 	"github.com/kubekeel/kubekeel/templates"
 )
 
@@ -43,6 +46,9 @@ func Registries(s *cluster.State) action.Action {
 		stale = slices.DeleteFunc(stale, func(p string) bool {
 			return slices.ContainsFunc(files, func(c action.Copy) bool { return c.Dest == p })
 		})
+		if err := hideOldLogins(ctx, h, files); err != nil {
+			return action.Plan{}, err
+		}
 		plan, err := files.Plan(ctx, h)
 		if err != nil || len(stale) == 0 {
 			return plan, err
@@ -56,6 +62,19 @@ func Registries(s *cluster.State) action.Action {
 	})
 }
 
+// hideOldLogins keeps a login that has left the file out of the diffs: the files that only root may read.
+func hideOldLogins(ctx context.Context, h *runtime.Host, files action.Copies) error {
+	queries := make([]remote.Query, len(files))
+	for i, f := range files {
+		queries[i].Path = f.Dest
+	}
+	found, err := h.Conn().Stat(ctx, queries...)
+	for i, old := range found {
+		files[i].Secret = files[i].Secret || old.Exists && old.Mode.Perm() == 0o600
+	}
+	return err
+}
+
 // endpoint is a registry or a mirror in a hosts.toml.
 type endpoint struct {
 	URL        string
@@ -63,6 +82,8 @@ type endpoint struct {
 	CAs        []string
 	// Clients are pairs of certificate and key.
 	Clients [][2]string
+	// Login is the value of an Authorization header. containerd also shows it to the registry's token server.
+	Login secret.Value
 }
 
 // registryFiles takes the certificate of the registry that kk installed, if any.
@@ -78,6 +99,10 @@ func registryFiles(r config.Registry, own []byte) (action.Copies, error) {
 			return nil, fmt.Errorf("registry.auths.%s: %w", name, err)
 		}
 		e.SkipVerify = e.SkipVerify || trust[hostOf(name)].SkipVerify
+		// containerd knows one login for a host, whatever the path.
+		if earlier := trust[hostOf(name)].Login; !earlier.IsZero() {
+			e.Login = earlier
+		}
 		trust[hostOf(name)], files = e, append(files, certs...)
 	}
 	if name := hostOf(r.PrivateRegistry); own != nil {
@@ -101,9 +126,11 @@ func registryFiles(r config.Registry, own []byte) (action.Copies, error) {
 			mirror.URL = url
 			data.Mirrors = append(data.Mirrors, mirror)
 		}
-		files = append(files, action.Template{
-			Template: templates.RegistryHosts, Data: data, Dest: path.Join(certsDir, name, "hosts.toml"), Mode: 0o644, Scope: registryScope,
-		}.Copy())
+		file := action.Template{Template: templates.RegistryHosts, Data: data, Dest: path.Join(certsDir, name, "hosts.toml"), Mode: 0o644, Scope: registryScope}.Copy()
+		if slices.ContainsFunc(append(data.Mirrors, data.Server), func(e endpoint) bool { return !e.Login.IsZero() }) {
+			file.Mode, file.Secret = 0o600, true
+		}
+		files = append(files, file)
 	}
 	return files, nil
 }
@@ -135,6 +162,9 @@ func mirrorsOf(r config.Registry) map[string][]string {
 // trustOf returns how to trust a registry, and the files that this refers to.
 func trustOf(registry string, auth config.RegistryAuth) (e endpoint, files action.Copies, err error) {
 	e.SkipVerify = auth.SkipTLSVerify
+	if auth.Username != "" {
+		e.Login = secret.New("Basic " + base64.StdEncoding.EncodeToString([]byte(auth.Username+":"+auth.Password.Reveal())))
+	}
 	if auth.PlainHTTP {
 		e.URL = "http://" + registry
 	}

@@ -131,12 +131,12 @@ func kubeletData(s *cluster.State) kubeletSettings {
 }
 
 type proxySettings struct {
-	Mode                        config.ProxyMode
-	Pods                        string
-	MasqueradeAll, Unprivileged bool
+	Mode                                   config.ProxyMode
+	Pods                                   string
+	MasqueradeAll, Unprivileged, DualStack bool
 }
 
 func proxyData(s *cluster.State, rt *runtime.Runtime) proxySettings {
 	unprivileged := slices.ContainsFunc(rt.Role(config.RoleControlPlane), func(h *runtime.Host) bool { return s.Host(h).Unprivileged })
-	return proxySettings{s.ProxyMode, cluster.JoinPrefixes(s.Network.PodCIDRs), s.Kubernetes.MasqueradeAll, unprivileged}
+	return proxySettings{s.ProxyMode, cluster.JoinPrefixes(s.Network.PodCIDRs), s.Kubernetes.MasqueradeAll, unprivileged, len(s.Network.PodCIDRs) > 1}
 }

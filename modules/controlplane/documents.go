@@ -19,25 +19,33 @@ import (
 
 // kubeadmConfig renders the four documents that kubeadm reads on h.
 func kubeadmConfig(s *cluster.State, h *runtime.Host) ([]byte, error) {
-	return withNameServers(s, h, s.Kubernetes.KubeletConfiguration.Decode)
-}
-
-// uploadConfig keeps the live cluster's name servers: the DNS module moves the
-// kubelets, once the new one runs.
-func uploadConfig(s *cluster.State, h *runtime.Host) ([]byte, error) {
-	return withNameServers(s, h, yaml.NewDecoder(strings.NewReader(cmp.Or(s.Live.KubeletConfiguration, "{}"))).Decode)
-}
-
-// withNameServers takes those that decode finds, and else the file's.
-func withNameServers(s *cluster.State, h *runtime.Host, decode func(any) error) ([]byte, error) {
 	shared, err := sharedSettings(s, h.Runtime())
 	if err != nil {
 		return nil, err
 	}
+	return withNameServers(s, h, shared, s.Kubernetes.KubeletConfiguration.Decode)
+}
+
+// uploadConfig keeps the live cluster's name servers: the DNS module moves the
+// kubelets, once the new one runs. It keeps edits to kube-proxy's ConfigMap too,
+// as kubeadm's upgrade does, for as long as the file's settings for it stay.
+func uploadConfig(s *cluster.State, h *runtime.Host) ([]byte, error) {
+	shared, err := sharedSettings(s, h.Runtime())
+	if err != nil {
+		return nil, err
+	}
+	if shared.Proxy == s.Live.Applied.Proxy && s.Live.ProxyConfiguration != "" {
+		shared.Proxy = s.Live.ProxyConfiguration
+	}
+	return withNameServers(s, h, shared, yaml.NewDecoder(strings.NewReader(cmp.Or(s.Live.KubeletConfiguration, "{}"))).Decode)
+}
+
+// withNameServers takes those that decode finds, and else the file's.
+func withNameServers(s *cluster.State, h *runtime.Host, shared cluster.Settings, decode func(any) error) ([]byte, error) {
 	dns := struct {
 		Servers []string `yaml:"clusterDNS"`
 	}{[]string{s.ClusterDNS().String()}}
-	err = decode(&dns)
+	err := decode(&dns)
 	kubelet, dnsErr := overlay(shared.Kubelet, dns)
 	own, ownErr := render(templates.KubeadmInit, initData(s, h.Host), config.Object{})
 	return []byte(strings.Join([]string{own, shared.Cluster, kubelet, shared.Proxy}, "---\n")), action.Permanent(errors.Join(err, dnsErr, ownErr))

@@ -3,8 +3,11 @@ package controlplane
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
@@ -12,6 +15,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/kubeadm"
 	"github.com/kubekeel/kubekeel/modules/kubelet"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -49,16 +53,8 @@ func firstConfig(s *cluster.State) action.Action {
 	})
 }
 
-// initScript can follow itself, wherever it was cut off. kubeadm keeps the keys
-// that it finds and trips over half-written ones, so they are made anew for as
-// long as no static pod can have used them, unless they are a backup's.
-// kk's own preflight has run, and
-// kubeadm's would refuse a second attempt.
-const initScript = `cd /etc/kubernetes || exit
-if [ "$4" != restoring ] && ! ls manifests/etcd.yaml manifests/kube-apiserver.yaml 2>/dev/null | grep -q . && { [ "$3" != kubeadm ] || [ ! -d "$2/member" ]; }; then
-	rm -rf pki ./*.conf /var/lib/kubelet/pki
-fi
-exec kubeadm init --config "$1" --skip-token-print`
+//go:embed init.sh
+var initScript string
 
 func kubeadmInit(s *cluster.State) action.Action {
 	return action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
@@ -72,7 +68,10 @@ func kubeadmInit(s *cluster.State) action.Action {
 				return err
 			}
 			report.Waiting(ctx, "the control plane to start")
-			out, err := h.Conn().Run(ctx, remote.Command{Script: initScript, Args: []string{configPath, s.Etcd.DataDir, string(s.Etcd.Type), string(phase)}})
+			out, err := h.Conn().Run(ctx, remote.Command{
+				Script: kubeadm.WithFlush(initScript), Args: []string{configPath, s.Etcd.DataDir, string(s.Etcd.Type), string(phase)},
+				Stdin: strings.NewReader(kubeadm.Timeouts(ctx)),
+			})
 			if err != nil {
 				return err
 			}
@@ -95,16 +94,22 @@ func Joined(ctx context.Context, s *cluster.State, h *runtime.Host) error {
 	if err != nil {
 		return err
 	}
-	// kubeadm syncs nothing, and the record must not outlive its files in a power cut.
-	if _, err := h.Run(ctx, remote.Command{Script: `find /etc/kubernetes /var/lib/kubelet/pki /var/lib/kubelet/*.* -maxdepth 3 ! -type l -exec sync {} +`}); err != nil {
+	// The record must not outlive kubeadm's files in a power cut.
+	if err := kubeadm.Flush(ctx, h); err != nil {
 		return err
 	}
 	return s.Enter(ctx, h, cluster.Joined)
 }
 
 func warnOfUnknownFields(ctx context.Context, stderr []byte) {
+	var warnings []string
 	for _, match := range unknownField.FindAllSubmatch(stderr, -1) {
-		report.Warnf(ctx, "kubeadm ignores %s in the %s; check its spelling in the file", match[2], match[1])
+		warnings = append(warnings, fmt.Sprintf("kubeadm ignores %s in the %s; check its spelling in the file", match[2], match[1]))
+	}
+	// Each of kubeadm's runs says it.
+	slices.Sort(warnings)
+	for _, text := range slices.Compact(warnings) {
+		report.Warnf(ctx, "%s", text)
 	}
 }
 

@@ -155,7 +155,7 @@ func replace(ctx context.Context, s *cluster.State, h *runtime.Host, text []byte
 
 const (
 	uploadScript = `kubeadm init phase upload-config all --config config.yaml`
-	proxyScript  = `kubeadm init phase addon kube-proxy --config config.yaml && "$@"`
+	proxyScript  = `kubeadm init phase addon kube-proxy --config config.yaml`
 )
 
 // store updates kubeadm's ConfigMaps and kube-proxy, and last the ConfigMap that says so.
@@ -179,20 +179,34 @@ func store(s *cluster.State) action.Action {
 			if err := withConfig(ctx, h, text, uploadScript); err != nil {
 				return err
 			}
-			if !s.Kubernetes.DisableKubeProxy && (old.Proxy != wanted.Proxy || repository(old) != repository(wanted)) {
-				if err := withConfig(ctx, h, text, proxyScript, s.API.Command("rollout", "restart", "--namespace=kube-system", "daemonset/kube-proxy")...); err != nil {
-					return err
-				}
+			if err := updateProxy(ctx, s, h, text, old, wanted); err != nil {
+				return err
 			}
 			return action.Do(ctx, h, note)
 		}), err
 	})
 }
 
-func repository(s cluster.Settings) string {
-	var c struct {
-		Repository string `yaml:"imageRepository"`
+// updateProxy gives kube-proxy new settings or a new image. A new image restarts it by itself.
+func updateProxy(ctx context.Context, s *cluster.State, h *runtime.Host, text []byte, old, wanted cluster.Settings) error {
+	newSettings, newImage := old.Proxy != wanted.Proxy, imagesOf(old) != imagesOf(wanted)
+	if s.Kubernetes.DisableKubeProxy || !newSettings && !newImage {
+		return nil
 	}
-	_ = yaml.Unmarshal([]byte(s.Cluster), &c) // what cannot be read differs
-	return c.Repository
+	if err := withConfig(ctx, h, text, proxyScript); err != nil || !newSettings {
+		return err
+	}
+	_, err := s.API.Kubectl(ctx, h, nil, "rollout", "restart", "--namespace=kube-system", "daemonset/kube-proxy")
+	return err
+}
+
+// images is what decides the names of Kubernetes' own images.
+type images struct {
+	Repository string `yaml:"imageRepository"`
+	Version    string `yaml:"kubernetesVersion"`
+}
+
+func imagesOf(s cluster.Settings) (i images) {
+	_ = yaml.Unmarshal([]byte(s.Cluster), &i) // what cannot be read differs
+	return i
 }

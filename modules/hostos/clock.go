@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -115,6 +116,11 @@ func (k clock) timesyncdConf() action.Action {
 	return action.Copy{Source: action.Bytes([]byte(text)), Dest: timesyncdConf, Mode: 0o644, Scope: kube.Scope}
 }
 
+var (
+	namesSource = regexp.MustCompile(`(?i)^\s*(server|pool|sourcedir)\s+\S`)
+	readsFolder = regexp.MustCompile(`(?im)^\s*(confdir|sourcedir)\s`)
+)
+
 // chronyConf comments out the host's own sources if the file gives it others.
 func (k clock) chronyConf(text string) (string, error) {
 	text, err := timeBlock.replace(k.ChronyConf, text, "")
@@ -134,8 +140,13 @@ func (k clock) chronyConf(text string) (string, error) {
 	}
 	if k.servers != nil {
 		b.WriteString("makestep 1 3\n")
+		// A source with NTS, wherever it is named, would keep chrony from trusting the others.
+		// The directives that read folders came with this one, in chrony 4.0.
+		if readsFolder.MatchString(text) {
+			b.WriteString("authselectmode ignore\n")
+		}
 		text = mapLines(text, func(line string) string {
-			if fields := strings.Fields(line); len(fields) > 1 && (fields[0] == "server" || fields[0] == "pool") {
+			if namesSource.MatchString(line) {
 				return disabled + line
 			}
 			return line

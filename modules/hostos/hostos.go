@@ -37,11 +37,16 @@ func Module(s *cluster.State) pipeline.Module {
 			})},
 			task.RemoteTask{Name: "hostname", Desc: "Name the hosts", Prepare: wanted, Action: action.Func(rename)},
 			task.RemoteTask{Name: "fstab", Desc: "Keep swap off at boot", Hosts: cluster.Nodes, Prepare: noSwap, Action: fstab(disableSwapLine)},
-			task.RemoteTask{Name: "swap", Desc: "Turn swap off", Hosts: cluster.Nodes, Prepare: noSwap, Action: swapOff},
+			task.RemoteTask{Name: "swap", Desc: "Turn swap off", Hosts: cluster.Nodes, Prepare: noSwap, Action: swap("off")},
 			task.RemoteTask{Name: "modules", Desc: "Load kernel modules", Hosts: cluster.Nodes, Prepare: wanted, Action: action.For(func(*runtime.Host) action.Command {
 				return loadModules(KernelModules(s))
 			})},
 			task.RemoteTask{Name: "sysctls", Desc: "Set sysctls", Hosts: cluster.Nodes, Prepare: wanted, Action: setSysctls(Sysctls(s))},
+			task.RemoteTask{Name: "limits", Desc: "Raise the kernel's limits", Hosts: cluster.Nodes, Prepare: wanted, Action: action.Func(raiseLimits)},
+			task.RemoteTask{
+				Name: "networkmanager", Desc: "Keep NetworkManager off the cluster's links", Hosts: cluster.Nodes,
+				Prepare: task.All(wanted, seen.has(func(t Traits) bool { return t.networkManager })), Action: action.Func(leaveLinksAlone),
+			},
 			task.RemoteTask{
 				Name: "selinux", Desc: "Make SELinux permissive", Hosts: cluster.Nodes,
 				Prepare: task.All(wanted, seen.has(func(t Traits) bool { return t.Enforcing })), Action: action.Func(relaxSELinux),
@@ -86,7 +91,7 @@ func Undo(hosts task.Selector) []task.Task {
 		task.RemoteTask{Name: "firewall", Desc: "Remove kk's firewall rules", Hosts: hosts, Action: opening{}},
 		task.RemoteTask{Name: "selinux", Desc: "Give SELinux its mode back", Hosts: hosts, Action: action.Func(restoreSELinux)},
 		task.RemoteTask{Name: "fstab", Desc: "Give swap back", Hosts: hosts, Action: fstab(enableLine)},
-		task.RemoteTask{Name: "swap", Desc: "Turn swap on", Hosts: hosts, Action: swapOn},
+		task.RemoteTask{Name: "swap", Desc: "Turn swap on", Hosts: hosts, Action: swap("on")},
 		task.RemoteTask{Name: "hostname", Desc: "Give the hosts their old names", Hosts: hosts, Action: action.Func(restoreName)},
 		task.RemoteTask{Name: "hosts", Desc: "Take the nodes out of /etc/hosts", Hosts: hosts, Action: editHosts("")},
 	}

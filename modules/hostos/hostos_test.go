@@ -28,7 +28,7 @@ func TestFamilyOf(t *testing.T) {
 }
 
 func TestChronyConf(t *testing.T) {
-	const before = "pool 2.debian.pool.ntp.org iburst\n#server old.example\ndriftfile /var/lib/chrony/chrony.drift\n"
+	const before = "pool 2.debian.pool.ntp.org iburst\n#server old.example\nsourcedir /etc/chrony/sources.d\ndriftfile /var/lib/chrony/chrony.drift\n"
 	var all string
 	for _, servers := range []string{"[node1]", "[Node1, time.example]"} {
 		c := golden.Cluster(t, "system: {ntpServers: "+servers+"}")

@@ -1,6 +1,9 @@
 package hostos
 
 import (
+	"context"
+	_ "embed"
+	"regexp"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
@@ -8,16 +11,29 @@ import (
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
+	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
 // KernelModules are those that a node needs.
 func KernelModules(s *cluster.State) []string {
-	modules := []string{"overlay", "br_netfilter"}
+	modules := []string{"overlay", "br_netfilter", "nf_conntrack"}
 	if s.ProxyMode == config.ProxyIPVS {
-		modules = append(modules, "ip_vs", "ip_vs_rr", "ip_vs_wrr", "ip_vs_sh", "nf_conntrack")
+		modules = append(modules, "ip_vs", "ip_vs_rr", "ip_vs_wrr", "ip_vs_sh")
 	}
 	return modules
 }
+
+// ModulesPackage names the package, apart from the kernel's own, that holds those
+// modules, or is empty. RHEL 10 has moved br_netfilter and xtables into it.
+func ModulesPackage(f runtime.Facts) string {
+	if FamilyOf(f) != RHEL || !elRelease.MatchString(f.Kernel) {
+		return ""
+	}
+	return "kernel-modules-extra-" + f.Kernel
+}
+
+// elRelease matches a kernel of Enterprise Linux 10 or later.
+var elRelease = regexp.MustCompile(`\.el[1-9]\d[._]`)
 
 // HasModule defines the shell function has. It tests for the feature, since
 // modprobe fails on one that is built in when the host has no /lib/modules.
@@ -25,6 +41,7 @@ const HasModule = `has() {
 	case $1 in
 	overlay) grep -qw overlay /proc/filesystems ;;
 	br_netfilter) [ -e /proc/sys/net/bridge/bridge-nf-call-iptables ] ;;
+	nf_conntrack) [ -e /proc/sys/net/netfilter/nf_conntrack_count ] ;;
 	*) [ -d "/sys/module/$1" ] || grep -qs "/$1.ko" "/lib/modules/$(uname -r)/modules.builtin" ;;
 	esac
 }
@@ -59,6 +76,25 @@ func setSysctls(names []string) action.Command {
 	}
 }
 
+// limits are sysctls that a node outgrows at the kernel's defaults: containerd takes
+// an inotify instance for each container. No default for watches is above kk's.
+var limits = []string{"fs.inotify.max_user_instances=8192", "fs.inotify.max_user_watches=1048576"}
+
+//go:embed limits.sh
+var limitsScript string
+
+// raiseLimits leaves a higher value alone, and a container's, which is its machine's.
+func raiseLimits(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+	out, err := h.Run(ctx, remote.Command{Script: limitsScript, Args: append([]string{"show"}, limits...)})
+	if err != nil || len(out.Stdout) == 0 {
+		return action.Plan{}, err
+	}
+	return action.Change(string(out.Stdout), func(ctx context.Context) error {
+		_, err := h.Run(ctx, remote.Command{Script: limitsScript, Args: append([]string{"raise"}, limits...)})
+		return err
+	}), nil
+}
+
 // bootFiles make the name, the modules and the sysctls come back after a reboot.
 func bootFiles(s *cluster.State, h *runtime.Host) action.Copies {
 	var files action.Copies
@@ -73,6 +109,8 @@ func bootFiles(s *cluster.State, h *runtime.Host) action.Copies {
 		add("/etc/modules-load.d/kubekeel.conf", strings.Join(KernelModules(s), "\n")+"\n")
 		// The name sorts after 99-sysctl.conf, where hardened hosts turn forwarding off.
 		add("/etc/sysctl.d/99-zz-kubekeel.conf", strings.Join(Sysctls(s), " = 1\n")+" = 1\n")
+		// This name sorts early, so that the host's own files have the last word.
+		add("/etc/sysctl.d/20-kubekeel-limits.conf", strings.Join(limits, "\n")+"\n")
 	}
 	return files
 }

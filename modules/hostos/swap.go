@@ -1,10 +1,14 @@
 package hostos
 
 import (
+	"context"
+	_ "embed"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
 // RefusesSwap reports whether the kubelet would fail on a host with swap.
@@ -28,17 +32,19 @@ func disableSwapLine(line string) string {
 	return line
 }
 
-// Masking swap.target stops what fstab does not list: swap units, zram and
-// partitions found by their type. The odd spelling of the link tells kk's from
-// one that was there before.
-var (
-	swapOff = action.Command{
-		Unless: `[ -L /etc/systemd/system/swap.target ] && ! grep -q ^/ /proc/swaps`,
-		Script: `[ -L /etc/systemd/system/swap.target ] || ln -s /dev/./null /etc/systemd/system/swap.target || exit
-! grep -q ^/ /proc/swaps || swapoff -a`,
-	}
-	swapOn = action.Command{
-		Unless: `[ "$(readlink /etc/systemd/system/swap.target)" != /dev/./null ]`,
-		Script: `swapon -a; rm /etc/systemd/system/swap.target`,
-	}
-)
+//go:embed swap.sh
+var swapScript string
+
+// swap returns the action that turns swap off, or on again.
+func swap(state string) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		out, err := h.Run(ctx, remote.Command{Script: swapScript, Args: []string{state, "show"}})
+		if err != nil || len(out.Stdout) == 0 {
+			return action.Plan{}, err
+		}
+		return action.Change(string(out.Stdout), func(ctx context.Context) error {
+			_, err := h.Run(ctx, remote.Command{Script: swapScript, Args: []string{state, "apply"}})
+			return err
+		}), nil
+	})
+}

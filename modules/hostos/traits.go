@@ -47,6 +47,7 @@ type Traits struct {
 	ChronyConf string
 	Timesyncd  bool
 
+	networkManager bool
 	// timeSet and zoneSet say that an earlier run changed the time servers or the zone.
 	timeSet, zoneSet bool
 }
@@ -61,6 +62,7 @@ for file in /etc/chrony/chrony.conf /etc/chrony.conf; do
 	break
 done
 [ ! -e /usr/lib/systemd/systemd-timesyncd ] && [ ! -e /lib/systemd/systemd-timesyncd ] || echo timesyncd
+[ ! -d /etc/NetworkManager/conf.d ] || echo networkmanager
 [ ! -e "$2" ] || echo timeset
 [ ! -e "$3" ] && [ ! -L "$3" ] || echo zoneset`
 
@@ -78,6 +80,8 @@ func Inspect(ctx context.Context, h *runtime.Host) (Traits, error) {
 			t.ChronyConf = value
 		case "timesyncd":
 			t.Timesyncd = true
+		case "networkmanager":
+			t.networkManager = true
 		case "timeset":
 			t.timeSet = true
 		case "zoneset":

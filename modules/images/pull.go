@@ -19,10 +19,10 @@ import (
 )
 
 // pullScript takes the socket, the pin, the registry, the image and any second
-// name for it. ctr takes a password only where every user can read it, so the
-// login goes into a private copy of the registry's settings.
+// name for it. ctr takes a password only where every user can read it, so for a
+// containerd of the host's own the login goes into a private copy of the registry's settings.
 const pullScript = containerd.Images + `pin=$2 registry=$3 image=$4 hosts=/etc/containerd/certs.d; shift 4
-if [ -n "$LOGIN" ]; then
+if [ -n "$LOGIN" ] && ! grep -qs ^Authorization "$hosts/$registry/hosts.toml"; then
 	own=$(mktemp -d /run/kubekeel-pull.XXXXXX) || exit
 	trap 'rm -rf "$own"' EXIT
 	mkdir "$own/$registry" && cp -R "$hosts/$registry/." "$own/$registry" 2>/dev/null

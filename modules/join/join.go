@@ -15,6 +15,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/controlplane"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/kubeadm"
 	"github.com/kubekeel/kubekeel/modules/kubelet"
 	"github.com/kubekeel/kubekeel/modules/nodes"
 	"github.com/kubekeel/kubekeel/modules/staticpod"
@@ -109,7 +110,7 @@ func join(s *cluster.State, invite *invitation) action.Action {
 			if invite.ID == "" {
 				return action.Permanent(fmt.Errorf("there is no token: %w", action.ErrNotYet))
 			}
-			env, err := input(s, h, invite)
+			env, err := input(ctx, s, h, invite)
 			if err != nil {
 				return err
 			}
@@ -135,7 +136,7 @@ func join(s *cluster.State, invite *invitation) action.Action {
 }
 
 // input renders kubeadm's two files, as the environment of joinScript.
-func input(s *cluster.State, h *runtime.Host, invite *invitation) ([]string, error) {
+func input(ctx context.Context, s *cluster.State, h *runtime.Host, invite *invitation) ([]string, error) {
 	data := struct {
 		nodes.Registration
 		Discovery, Server, CA string
@@ -150,7 +151,7 @@ func input(s *cluster.State, h *runtime.Host, invite *invitation) ([]string, err
 		return nil, err
 	}
 	discovery, err := action.Template{Template: templates.JoinDiscovery, Data: data}.Render()
-	return []string{"CONFIG=" + string(text), "DISCOVERY=" + string(discovery)}, err
+	return []string{"CONFIG=" + kubeadm.Timeouts(ctx) + string(text), "DISCOVERY=" + string(discovery)}, err
 }
 
 // prepare makes way for a host that was reinstalled or whose join was cut off:

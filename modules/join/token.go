@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -36,12 +37,13 @@ func (i *invitation) token() secret.Value { return secret.New(i.ID + "." + i.Sec
 
 // issue makes the token here and sends it on stdin, so that no process list shows it.
 func (i *invitation) issue(s *cluster.State) action.Action {
-	return action.Func(func(_ context.Context, master *runtime.Host) (action.Plan, error) {
-		return action.Change("create a bootstrap token for "+tokenLife.String()+"\n", func(ctx context.Context) error {
+	return action.Func(func(ctx context.Context, master *runtime.Host) (action.Plan, error) {
+		life := deadline.Of(ctx, tokenLife)
+		return action.Change("create a bootstrap token for "+life.String()+"\n", func(ctx context.Context) error {
 			// The master's clock is the one that judges the token.
 			out, err := master.Run(ctx, remote.Command{
 				Script: `date -u -d "$1 seconds" +%Y-%m-%dT%H:%M:%SZ && cat /etc/kubernetes/pki/ca.crt`,
-				Args:   []string{strconv.Itoa(int(tokenLife.Seconds()))},
+				Args:   []string{strconv.Itoa(int(life.Seconds()))},
 			})
 			if err != nil {
 				return err

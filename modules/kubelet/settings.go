@@ -2,13 +2,16 @@ package kubelet
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"strings"
 	"time"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/kubeadm"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
@@ -24,8 +27,31 @@ func NoteSettings(ctx context.Context, h *runtime.Host, digest string) error {
 // previousPath holds the configuration that worked, until the next one does.
 const previousPath = ConfigPath + ".previous"
 
-const refreshScript = `[ -e "$2" ] || { cp -p "$1" "$2.tmp" && sync "$2.tmp" && mv "$2.tmp" "$2"; } || exit
-kubeadm upgrade node phase kubelet-config >/dev/null && sync "$1" && systemctl restart kubelet`
+//go:embed keep.sh
+var keepScript string
+
+// keep saves the kubelet's configuration, unless an earlier one still waits for its successor to work.
+func keep(ctx context.Context, h *runtime.Host) error {
+	_, err := h.Run(ctx, remote.Command{Script: sh.Flush + keepScript, Args: []string{ConfigPath, previousPath}})
+	return err
+}
+
+// rewrite restarts the kubelet with the configuration that the cluster stores.
+func rewrite(ctx context.Context, h *runtime.Host) error {
+	if err := keep(ctx, h); err != nil {
+		return err
+	}
+	if _, err := h.Run(ctx, remote.Command{Args: []string{"kubeadm", "upgrade", "node", "phase", "kubelet-config"}}); err != nil {
+		return err
+	}
+	if err := kubeadm.Flush(ctx, h); err != nil {
+		return err
+	}
+	if _, err := h.Run(ctx, remote.Command{Args: []string{"systemctl", "restart", "kubelet"}}); err != nil {
+		return err
+	}
+	return action.Do(ctx, h, action.Wait{For: "the kubelet to start", Timeout: time.Minute, Until: started, Explain: Journal})
+}
 
 // Refresh gives the kubelet the settings that the cluster stores, unless it has
 // those with this digest. If it cannot run with them, it gets its old ones back.
@@ -38,13 +64,8 @@ func Refresh(digest string) action.Action {
 			if err := NoteSettings(ctx, h, "changing"); err != nil {
 				return err
 			}
-			paths := []string{ConfigPath, previousPath}
-			_, err := h.Run(ctx, remote.Command{Script: refreshScript, Args: paths})
-			if err == nil {
-				err = action.Do(ctx, h, action.Wait{For: "the kubelet to start", Timeout: time.Minute, Until: started, Explain: Journal})
-			}
-			if err != nil {
-				if _, undoErr := h.Run(ctx, remote.Command{Script: `mv "$2" "$1" && systemctl restart kubelet`, Args: paths}); undoErr != nil {
+			if err := rewrite(ctx, h); err != nil {
+				if _, undoErr := h.Run(ctx, remote.Command{Script: `mv "$2" "$1" && systemctl restart kubelet`, Args: []string{ConfigPath, previousPath}}); undoErr != nil {
 					return err
 				}
 				return fmt.Errorf("%w\n  The kubelet is back on its old settings. Mend the file, then run the same command again.", err)

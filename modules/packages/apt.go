@@ -48,7 +48,7 @@ func (apt) unheld(files []artifact.Item, names []string) []string {
 }
 
 // aptInstall removes nothing, and keeps the host's own config files.
-const aptInstall = `DEBIAN_FRONTEND=noninteractive apt-get -qy -o DPkg::Lock::Timeout=300 -o DPkg::Options::=--force-confold \
+const aptInstall = `DEBIAN_FRONTEND=noninteractive apt-get -qy -o DPkg::Lock::Timeout="$LOCK_SECONDS" -o DPkg::Options::=--force-confold \
 	--no-install-recommends --no-remove install "$@"`
 
 func (apt) fromRepositories(ctx context.Context, h *runtime.Host, names []string) error {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/modules/hostos"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
@@ -42,7 +43,7 @@ func (w work) fromArtifact(ctx context.Context, h *runtime.Host, b *artifact.Bun
 	}
 	folder := strings.TrimSpace(string(out.Stdout))
 	defer func() {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 10*time.Second)
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), deadline.Of(ctx, 10*time.Second))
 		defer cancel()
 		_, _ = h.Run(ctx, remote.Command{Args: []string{"rm", "-rf", folder}}) // what is left is only litter
 	}()
@@ -76,9 +77,12 @@ func send(ctx context.Context, h *runtime.Host, b *artifact.Bundle, item artifac
 	return err
 }
 
+// lockTimeout is how long another package manager may stay in the way.
+const lockTimeout = 5 * time.Minute
+
 // run runs a script, and names it in an error by what it does.
 func run(ctx context.Context, h *runtime.Host, what, script string, args ...string) error {
-	_, err := h.Run(ctx, remote.Command{Script: script, Args: args})
+	_, err := h.Run(ctx, remote.Command{Script: script, Args: args, Env: []string{fmt.Sprintf("LOCK_SECONDS=%.0f", deadline.Of(ctx, lockTimeout).Seconds())}})
 	if exit, ok := errors.AsType[*runtime.ExitError](err); ok {
 		exit.Command = what
 	}

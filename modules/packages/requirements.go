@@ -2,20 +2,24 @@ package packages
 
 import (
 	"context"
+	_ "embed"
 	"slices"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/hostos"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
-// Requirement is a program that a host must have. It is looked for as a
-// command, since the names of packages differ between distributions.
+// Requirement is something that a host must have. It is not looked for as a
+// package, since the names of packages differ between distributions.
 type Requirement struct {
 	// Commands are alternatives.
 	Commands []string
+	// Modules, in place of Commands, are kernel modules that must all be at hand.
+	Modules  []string
 	deb, rpm string
 }
 
@@ -33,7 +37,9 @@ const (
 // Requirements lists what a host needs for this release and these settings, and no more.
 func Requirements(s *cluster.State, h *runtime.Host) []Requirement {
 	var all []Requirement
-	add := func(deb, rpm string, commands ...string) { all = append(all, Requirement{commands, deb, rpm}) }
+	add := func(deb, rpm string, commands ...string) {
+		all = append(all, Requirement{Commands: commands, deb: deb, rpm: rpm})
+	}
 	if len(s.System.NTPServers) > 0 && !s.System.SkipConfigureOS {
 		add("chrony", "chrony", "chronyd", "/usr/lib/systemd/systemd-timesyncd", "/lib/systemd/systemd-timesyncd")
 	}
@@ -43,6 +49,9 @@ func Requirements(s *cluster.State, h *runtime.Host) []Requirement {
 	add("iproute2", "iproute", "ip")
 	add("tar", "tar", "tar")
 	add("kmod", "kmod", "modprobe")
+	if name := hostos.ModulesPackage(h.Facts); name != "" {
+		all = append(all, Requirement{Modules: hostos.KernelModules(s), rpm: name})
+	}
 	if s.Minor() < iptablesUntil {
 		add("iptables", "iptables", "iptables")
 	} else {
@@ -59,13 +68,21 @@ func Unmet(ctx context.Context, h *runtime.Host, required []Requirement) ([]Requ
 	if len(required) == 0 {
 		return nil, nil
 	}
-	var commands []string
+	var commands, modules []string
 	for _, r := range required {
-		commands = append(commands, r.Commands...)
+		commands, modules = append(commands, r.Commands...), append(modules, r.Modules...)
 	}
-	out, err := h.Run(ctx, remote.Command{Script: `for name; do ! command -v "$name" >/dev/null || echo "$name"; done`, Args: commands})
+	out, err := h.Run(ctx, remote.Command{Script: hostos.HasModule + presentScript, Args: commands, Env: []string{"MODULES=" + strings.Join(modules, " ")}})
 	present := strings.Fields(string(out.Stdout))
+	has := func(name string) bool { return slices.Contains(present, name) }
+	lacks := func(name string) bool { return !has(name) }
 	return slices.DeleteFunc(slices.Clone(required), func(r Requirement) bool {
-		return slices.ContainsFunc(r.Commands, func(name string) bool { return slices.Contains(present, name) })
+		if r.Modules != nil {
+			return !slices.ContainsFunc(r.Modules, lacks)
+		}
+		return slices.ContainsFunc(r.Commands, has)
 	}), err
 }
+
+//go:embed present.sh
+var presentScript string

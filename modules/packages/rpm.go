@@ -46,11 +46,11 @@ func (rpm) fromRepositories(ctx context.Context, h *runtime.Host, names []string
 // rpmFile is a package file and what it can stand for.
 type rpmFile struct {
 	path string
-	// names are NAME, NAME-VERSION and NAME-VERSION-RELEASE.
+	// names are NAME, NAME-VERSION, NAME-VERSION-RELEASE and that with .ARCH.
 	names, provides []string
 }
 
-const rpmQuery = `\f%{NAME} %{NAME}-%{VERSION} %{NAME}-%{VERSION}-%{RELEASE}\n[%{PROVIDENAME}\n][%{FILENAMES}\n]`
+const rpmQuery = `\f%{NAME} %{NAME}-%{VERSION} %{NAME}-%{VERSION}-%{RELEASE} %{NAME}-%{VERSION}-%{RELEASE}.%{ARCH}\n[%{PROVIDENAME}\n][%{FILENAMES}\n]`
 
 // rpmNeed matches "libx.so >= 2 is needed by app-1-1.x86_64". For an installed
 // package that an upgrade would break, it gives that package's name too.

@@ -46,6 +46,7 @@ func Upgrade(s *cluster.State, hop *upgrade.Hop) pipeline.Pipeline {
 		hop.Nodes(cluster.WorkerGroup),
 
 		endpoint.Switch(s),
+		hop.Proxy(),
 		network.Plugin(s),
 		clusterDNS.CoreDNS(),
 		clusterDNS.Cache(),

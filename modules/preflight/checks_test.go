@@ -23,7 +23,9 @@ boot b%[1]d
 product p%[1]d
 systemd
 controllers cpuset cpu io memory pids
+cpu fpu pni ssse3 cx16 sse4_1 sse4_2 popcnt lahf_lm
 loaded overlay
+loaded nf_conntrack
 loadable br_netfilter
 address lo    inet 127.0.0.1/8 scope host lo\       valid_lft forever preferred_lft forever
 address eth0    inet %[2]s/24 brd 203.0.113.255 scope global eth0\       valid_lft forever preferred_lft forever
@@ -91,11 +93,19 @@ var checkCases = map[string]struct {
 	"old kernel":      {change: func(_ scene, h *subject) { h.Facts.Kernel = "3.10.0-1160.el7" }, want: "node2 kernel warning"},
 	"old for nft":     {sections: "kubernetes: {proxyMode: nftables}", change: func(_ scene, h *subject) { h.Facts.Kernel = "5.4.0" }, want: "node2 kernel error"},
 	"no module":       {change: func(_ scene, h *subject) { h.loadable = nil }, want: "node2 kernel error: these kernel modules cannot be loaded: br_netfilter"},
+	"old for Calico":  {change: func(_ scene, h *subject) { h.Facts.Kernel = "5.4.0" }, want: "node2 kernel warning: Calico v3.32"},
+	"RHEL 8":          {change: func(_ scene, h *subject) { h.Facts.OS, h.Facts.Kernel = "rhel", "4.18.0-553.el8_10.x86_64" }},
+	"an older Calico": {lines: "cpu fpu pni\n", change: func(s scene, h *subject) { s.Versions.Calico, h.Facts.Kernel = "v3.29.1", "5.4.0" }},
+	"QEMU's own CPU":  {lines: "cpu fpu pni cx16 lahf_lm\n", want: "node2 cpu error: Calico v3.32"},
+	"RHEL 10's modules": {change: func(s scene, h *subject) {
+		s.WithPackages, h.loadable, h.Facts.OS, h.Facts.Kernel = true, nil, "rhel", "6.12.0-55.el10_0.x86_64"
+	}, want: "node2 kernel error: these kernel modules cannot be loaded: br_netfilter [it installs packages"},
+	"nearly full":     {change: func(_ scene, h *subject) { h.disks[1] = disk{"/var", 50 * gib, 400 * gib} }, want: "node2 disk warning: /var has under 15% free"},
 	"no controller":   {change: func(_ scene, h *subject) { drop(&h.controllers, "memory") }, want: "node2 cgroups error: these cgroup controllers are off: memory"},
 	"small worker":    {change: func(_ scene, h *subject) { h.Facts.Memory = gib }},
 	"small master":    {change: func(s scene, _ *subject) { s.all[0].Facts.Memory = gib }, want: "node1 memory error"},
-	"disk is summed":  {change: func(_ scene, h *subject) { h.disks = slices.Repeat([]disk{{"/", 1800 * mib}}, 3) }, want: "node2 disk error: / has 1.8 GiB free, and needs 2.0 GiB"},
-	"disk is tight":   {change: func(_ scene, h *subject) { h.disks[1] = disk{"/var", 3 * gib} }, want: "node2 disk warning: /var has only 3.0 GiB"},
+	"disk is summed":  {change: func(_ scene, h *subject) { h.disks = slices.Repeat([]disk{{"/", 1800 * mib, 4 * gib}}, 3) }, want: "node2 disk error: / has 1.8 GiB free, and needs 2.0 GiB"},
+	"disk is tight":   {change: func(_ scene, h *subject) { h.disks[1] = disk{"/var", 3 * gib, 4 * gib} }, want: "node2 disk warning: /var has only 3.0 GiB"},
 	"no tar":          {change: func(_ scene, h *subject) { drop(&h.commands, "tar") }, want: "node2 commands error: the command tar is missing"},
 	"tar is listed":   {sections: "system: {debs: [tar]}", change: func(_ scene, h *subject) { drop(&h.commands, "tar") }, want: "node2 commands error: the command tar is missing [it installs packages"},
 	"no time daemon":  {sections: "system: {ntpServers: [time.example]}", change: func(s scene, _ *subject) { s.all[0].traits.Timesyncd, s.all[2].traits.Timesyncd = true, true }, want: "node2 commands error: system.ntpServers needs"},
@@ -123,6 +133,8 @@ var checkCases = map[string]struct {
 	"domain not known": {sections: "controlPlaneEndpoint: {externalDNS: true, domain: api.example}", lines: "resolves 203.0.113.5 STREAM\n", want: "node1 domain error\nnode3 domain error"},
 
 	"port in use":     {lines: `socket tcp LISTEN 0 1 *:10250 *:* users:(("nginx",pid=3,fd=4))`, want: "node2 ports error: TCP 10250 (kubelet) is in use by nginx"},
+	"MetalLB 0.16":    {sections: "loadBalancer: {type: metallb, version: 0.16.1}", lines: `socket tcp LISTEN 0 1 *:9120 *:* users:(("nginx",pid=3,fd=4))`, want: "node2 ports error: TCP 9120"},
+	"MetalLB 0.15":    {sections: "loadBalancer: {type: metallb}", lines: `socket tcp LISTEN 0 1 *:9120 *:* users:(("nginx",pid=3,fd=4))`},
 	"a master's port": {lines: `socket tcp LISTEN 0 1 *:6443 *:* users:(("nginx",pid=3,fd=4))`},
 	"dnsmasq":         {lines: `socket udp UNCONN 0 0 0.0.0.0:53 0.0.0.0:* users:(("dnsmasq",pid=3,fd=4))`, want: "node2 ports error: UDP 53"},
 	"half-built":      {lines: `socket tcp LISTEN 0 1 *:10250 *:* users:(("kubelet",pid=3,fd=4))`, change: func(_ scene, h *subject) { h.survey.Phase = cluster.Joining }},

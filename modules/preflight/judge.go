@@ -30,6 +30,7 @@ type check struct {
 var checks = []check{
 	{name: "os", judge: checkOS},
 	{name: "arch", judge: checkArch, always: true},
+	{name: "cpu", judge: checkCPU},
 	{name: "kernel", judge: checkKernel, byHook: true},
 	{name: "cgroups", judge: checkCgroups},
 	{name: "memory", judge: checkMemory},

@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -47,6 +48,8 @@ func ports(s *cluster.State) []port {
 		network        = s.Network
 		calico         = network.Plugin == config.PluginCalico
 		vxlan          = network.Calico.VXLANMode != config.EncapsulateNever
+		metalLB        = s.LoadBalancer.Type == config.LoadBalancerMetalLB
+		oldMetalLB     = cluster.Newer("0.16.0", cmp.Or(s.LoadBalancer.Version, s.Versions.MetalLB))
 	)
 	var list []port
 	for _, group := range []struct {
@@ -87,9 +90,14 @@ func ports(s *cluster.State) []port {
 			{tcp, 9253, "DNS cache's metrics", "node-cache", nodes, nil, all},
 			{tcp, 9353, "DNS cache's metrics", "node-cache", nodes, nil, all},
 		}},
-		{s.LoadBalancer.Type == config.LoadBalancerMetalLB, []port{
+		{metalLB, []port{
 			{tcp, 7946, "MetalLB's speakers", "speaker", nodes, nodes, all},
 			{udp, 7946, "MetalLB's speakers", "speaker", nodes, nil, all},
+		}},
+		{metalLB && oldMetalLB, []port{{tcp, 7472, "MetalLB's metrics", "speaker", nodes, nil, all}}},
+		{metalLB && !oldMetalLB, []port{
+			{tcp, 9120, "MetalLB's metrics", "speaker", nodes, nil, all},
+			{tcp, 17472, "MetalLB's health", "speaker", nodes, nil, all},
 		}},
 		{calico, []port{{tcp, 9099, "Calico's health", "calico-node", nodes, nil, local}}},
 		{calico && !vxlan, []port{{tcp, 179, "Calico's BGP", "bird", nodes, nodes, all}}},

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/containerd"
 	"github.com/kubekeel/kubekeel/modules/hostos"
@@ -45,6 +46,7 @@ type probe struct {
 	systemd, swap, etcdData, routed, zone bool
 	commands, controllers, loaded         []string
 	loadable, sysctlsOn, networkConfigs   []string
+	cpuFlags                              []string
 	disks                                 []disk
 	addresses                             []address
 	macs                                  map[string]string
@@ -54,8 +56,8 @@ type probe struct {
 }
 
 type disk struct {
-	mount string
-	free  int64
+	mount      string
+	free, size int64
 }
 
 type address struct {
@@ -132,6 +134,7 @@ func readProbe(ctx context.Context, s *cluster.State, h *runtime.Host) (probe, e
 			"SERVICE=" + s.ServiceAddress(1).String(),
 			"DOMAIN=" + domain,
 			"ZONE=" + s.System.Timezone,
+			"PATIENCE=" + deadline.Seconds(ctx, 10*time.Second),
 		},
 	}
 	for _, use := range diskUses(s, h.Host) {
@@ -156,6 +159,8 @@ func parseProbe(text string, sent, received time.Time) probe {
 			*flags[key] = true
 		case lists[key] != nil:
 			*lists[key] = append(*lists[key], value)
+		case key == "cpu":
+			p.cpuFlags = f
 		case key == "controllers":
 			p.controllers = append(p.controllers, strings.Fields(strings.ReplaceAll(value, ",", " "))...)
 		case key == "time":
@@ -164,7 +169,8 @@ func parseProbe(text string, sent, received time.Time) probe {
 			}
 		case key == "disk" && len(f) >= 6:
 			kib, _ := strconv.ParseInt(f[3], 10, 64)
-			p.disks = append(p.disks, disk{mount: strings.Join(f[5:], " "), free: kib << 10})
+			total, _ := strconv.ParseInt(f[1], 10, 64)
+			p.disks = append(p.disks, disk{mount: strings.Join(f[5:], " "), free: kib << 10, size: total << 10})
 		case key == "address" && len(f) >= 3:
 			if prefix, ok := parsePrefix(f[2]); ok {
 				p.addresses = append(p.addresses, address{prefix, f[0]})

@@ -1,6 +1,6 @@
 # shellcheck shell=sh
 # Prints what preflight judges, one "key value" a line, and changes nothing.
-# kk sets COMMANDS, MODULES, SYSCTLS, SERVICE, DOMAIN and ZONE, defines has, and passes
+# kk sets COMMANDS, MODULES, SYSCTLS, SERVICE, DOMAIN, ZONE and PATIENCE, defines has, and passes
 # etcd's data folder and then the folders that will fill up.
 # shellcheck disable=SC2154
 
@@ -9,6 +9,8 @@ show() { read -r value <"$2" && echo "$1 $value"; } 2>/dev/null
 show machine /etc/machine-id
 show boot /proc/sys/kernel/random/boot_id
 show product /sys/class/dmi/id/product_uuid
+
+sed -n '/^flags/{s/^[^:]*:/cpu/p;q}' /proc/cpuinfo
 
 [ ! -d /run/systemd/system ] || echo systemd
 for command in $COMMANDS; do
@@ -47,5 +49,5 @@ ip -o link show | sed -n 's/^[0-9]*: \([^:@]*\).* link\/ether \([^ ]*\).*/mac \1
 { ip -o -4 route show && ip -o -6 route show; } | sed 's/^/route /'
 ! ip route get "$SERVICE" >/dev/null 2>&1 || echo routed
 ss -lntup | sed '1d; s/^/socket /'
-[ -z "$DOMAIN" ] || timeout 10 getent ahosts "$DOMAIN" | sed 's/^/resolves /'
+[ -z "$DOMAIN" ] || timeout "$PATIENCE" getent ahosts "$DOMAIN" | sed 's/^/resolves /'
 true

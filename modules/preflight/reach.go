@@ -11,9 +11,11 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -109,7 +111,11 @@ func meet(ctx context.Context, parties map[*subject]*party) error {
 			r, w := io.Pipe()
 			go func() {
 				_, err := h.Run(running, remote.Command{
-					Args: append([]string{"bash", "-c", reachScript, "bash"}, p.dial...), Env: []string{"LISTEN=" + strings.Join(p.listen, " ")},
+					Args: append([]string{"bash", "-c", reachScript, "bash"}, p.dial...),
+					Env: []string{
+						"LISTEN=" + strings.Join(p.listen, " "), "SHORT=" + deadline.Seconds(ctx, time.Second),
+						"LONG=" + deadline.Seconds(ctx, 5*time.Second), "LIFE=" + deadline.Seconds(ctx, 5*time.Minute),
+					},
 					Stdin: gate{&ready}, Stdout: w,
 				})
 				w.CloseWithError(err)

@@ -59,11 +59,48 @@ func checkKernel(s scene, h *subject, f *findings) {
 		f.fail("Upgrade it, or set kubernetes.proxyMode to iptables.", "kube-proxy's nftables mode needs kernel 5.13, and this is %s", kernel)
 	case !cluster.KernelAtLeast(kernel, 4, 18):
 		f.warn("Upgrade it to 5.4 or later.", "Kubernetes no longer supports the kernel %s", kernel)
-	case s.Network.Plugin == config.PluginCilium && !cluster.KernelAtLeast(kernel, 5, 10) && hostos.FamilyOf(h.Facts) != hostos.RHEL:
+	case cluster.KernelAtLeast(kernel, 5, 10), hostos.FamilyOf(h.Facts) == hostos.RHEL:
+		// RHEL's older kernels have what the pod networks use.
+	case s.calicoFrom("v3.32.0"):
+		f.warn("Upgrade it, or choose another network.plugin.", "Calico %s asks for kernel 5.10, and this is %s", s.calico(), kernel)
+	case s.Network.Plugin == config.PluginCilium:
 		f.warn("Upgrade it, or choose another network.plugin.", "Cilium asks for kernel 5.10, and this is %s", kernel)
 	}
 	if absent := missing(hostos.KernelModules(s.State), h.loaded, h.loadable); len(absent) > 0 {
-		f.fail("Install kmod and the running kernel's modules, or boot the kernel whose modules are installed.", "these kernel modules cannot be loaded: %s", strings.Join(absent, ", "))
+		remedy, name := "Install kmod and the running kernel's modules, or boot the kernel whose modules are installed.", hostos.ModulesPackage(h.Facts)
+		if name != "" {
+			remedy = h.install(name) + "; or put that package in the artifact, and add --with-packages."
+		}
+		f.fail(remedy, "these kernel modules cannot be loaded: %s", strings.Join(absent, ", "))
+		if name != "" {
+			s.packagesMend(f, name, s.WithPackages)
+		}
+	}
+}
+
+// calico returns the version of Calico that the run installs, or "".
+func (s scene) calico() string {
+	if s.Network.Plugin != config.PluginCalico {
+		return ""
+	}
+	return s.Versions.NetworkComponent(s.Network).Source.Version
+}
+
+// calicoFrom reports whether the run installs that Calico or a later one.
+func (s scene) calicoFrom(version string) bool {
+	return s.calico() != "" && !cluster.Newer(version, s.calico())
+}
+
+// levelTwo are the flags of /proc/cpuinfo that make up x86-64-v2.
+var levelTwo = []string{"cx16", "lahf_lm", "popcnt", "pni", "sse4_1", "sse4_2", "ssse3"}
+
+func checkCPU(s scene, h *subject, f *findings) {
+	if !h.isNode() || h.Facts.Arch != "amd64" || h.cpuFlags == nil || !s.calicoFrom("v3.32.0") {
+		return
+	}
+	if absent := missing(levelTwo, h.cpuFlags); len(absent) > 0 {
+		f.fail("On a virtual machine, choose a newer CPU type, such as host. Or choose another network.plugin.",
+			"Calico %s needs an x86-64-v2 CPU, and this one lacks %s", s.calico(), strings.Join(absent, ", "))
 	}
 }
 
@@ -102,15 +139,17 @@ func checkMemory(_ scene, h *subject, f *findings) {
 type diskUse struct {
 	folder       string
 	least, ample int64
+	// percent is the share of its disk below which the kubelet evicts pods.
+	percent int64
 }
 
 func diskUses(s *cluster.State, h config.Host) []diskUse {
-	uses := []diskUse{{"/usr/local/bin", 400 * mib, 400 * mib}}
+	uses := []diskUse{{"/usr/local/bin", 400 * mib, 400 * mib, 0}}
 	if h.Has(config.RoleKubernetes) {
-		uses = append(uses, diskUse{s.Registry.ContainerdDataDir, 1536 * mib, 8 * gib}, diskUse{"/var/lib/kubelet", 100 * mib, gib})
+		uses = append(uses, diskUse{s.Registry.ContainerdDataDir, 1536 * mib, 8 * gib, 15}, diskUse{"/var/lib/kubelet", 100 * mib, gib, 10})
 	}
 	if s.RunsEtcd(h) {
-		uses = append(uses, diskUse{s.Etcd.DataDir, 512 * mib, 2 * gib})
+		uses = append(uses, diskUse{s.Etcd.DataDir, 512 * mib, 2 * gib, 0})
 	}
 	return uses
 }
@@ -125,7 +164,7 @@ func checkDisk(s scene, h *subject, f *findings) {
 	for i, use := range uses {
 		d := h.disks[i]
 		sum := sums[d.mount]
-		sums[d.mount] = diskUse{strings.TrimPrefix(sum.folder+", "+use.folder, ", "), sum.least + use.least, sum.ample + use.ample}
+		sums[d.mount] = diskUse{strings.TrimPrefix(sum.folder+", "+use.folder, ", "), sum.least + use.least, sum.ample + use.ample, 0}
 		free[d.mount] = d.free
 	}
 	for _, mount := range slices.Sorted(maps.Keys(sums)) {
@@ -135,6 +174,12 @@ func checkDisk(s scene, h *subject, f *findings) {
 			f.fail(remedy, "%s has %s free, and needs %s for %s", mount, size(free[mount]), size(sum.least), sum.folder)
 		case free[mount] < sum.ample:
 			f.warn(remedy, "%s has only %s free for %s", mount, size(free[mount]), sum.folder)
+		}
+	}
+	for i, use := range uses {
+		if d := h.disks[i]; d.free*100 < d.size*use.percent {
+			f.warn("Make room there, or set evictionHard in kubernetes.kubeletConfiguration.", "%s has under %d%% free, so the kubelet would evict pods", d.mount, use.percent)
+			return
 		}
 	}
 }
@@ -166,10 +211,7 @@ func checkCommands(s scene, h *subject, f *findings) {
 	lacks := func(name string) bool { return !slices.Contains(h.commands, name) }
 	need := func(pkg, format string, args ...any) {
 		f.fail(h.install(pkg), format, args...)
-		if s.WithPackages {
-			f.mendedBy("it installs packages first")
-		}
-		s.packagesMend(f, pkg)
+		s.packagesMend(f, pkg, s.WithPackages)
 	}
 	for _, name := range missing(commandNames(), h.commands) {
 		need(either(hostos.FamilyOf(h.Facts) == hostos.RHEL, commands[name].rpm, commands[name].deb), "the command %s is missing", name)
@@ -193,13 +235,13 @@ func checkCommands(s scene, h *subject, f *findings) {
 func checkTimezone(s scene, h *subject, f *findings) {
 	if zone := s.System.Timezone; zone != "" && !s.System.SkipConfigureOS && !h.zone {
 		f.fail("Check its spelling in system.timezone, or install tzdata.", "the host knows no time zone %s", zone)
-		s.packagesMend(f, "tzdata")
+		s.packagesMend(f, "tzdata", false)
 	}
 }
 
 // packagesMend says so if the run installs the package that the latest finding misses.
-func (s scene) packagesMend(f *findings, name string) {
-	if slices.Contains(s.System.Debs, name) || slices.Contains(s.System.RPMs, name) {
+func (s scene) packagesMend(f *findings, name string, required bool) {
+	if required || slices.Contains(s.System.Debs, name) || slices.Contains(s.System.RPMs, name) {
 		f.mendedBy("it installs packages first")
 	}
 }

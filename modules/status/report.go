@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/kubekeel/kubekeel/modules/certs"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/release"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
@@ -81,6 +83,7 @@ func (c *Check) Report(rt *runtime.Runtime) Report {
 	if c.objects != nil {
 		r.judgeDNS(c.objects.workloads, c.s.Kubernetes.NodeLocalDNS)
 		r.judgeBalancer(*c.objects)
+		r.judgeRelease(c.objects.proxy)
 	}
 	r.Healthy = len(r.Problems) == 0
 	return r
@@ -137,6 +140,22 @@ func (c *Check) judgeNodes(r *Report, rt *runtime.Runtime) {
 	}
 	if len(versions) > 1 {
 		r.warn("the kubelets run %s; kk upgrade finishes an upgrade", strings.Join(versions, " and "))
+	}
+}
+
+// judgeRelease goes by the first node; nodes that differ get a warning of their own.
+func (r *Report) judgeRelease(proxy *kube.ConfigMap) {
+	var mode config.ProxyMode
+	if proxy != nil {
+		mode = cluster.ProxyModeIn(proxy.Data["config.conf"])
+	}
+	if len(r.Nodes) == 0 {
+		return
+	}
+	if running, err := cluster.Release(r.Nodes[0].Kubelet); err == nil {
+		for _, text := range release.Warnings(running, mode, time.Now()) {
+			r.warn("%s", strings.ReplaceAll(text, "\n  ", ". "))
+		}
 	}
 }
 

@@ -39,6 +39,8 @@ type objects struct {
 	nodes     []kube.Node
 	workloads []kube.Workload
 	services  []kube.Service
+	// proxy is nil in a cluster without kube-proxy.
+	proxy *kube.ConfigMap
 }
 
 // New returns a Check that has yet to look.
@@ -97,6 +99,10 @@ func (c *Check) askAPI(ctx context.Context, master *runtime.Host) error {
 	})
 	g.Go(func() (err error) {
 		o.services, err = kube.List[kube.Service](ctx, c.s.API, master, "services", "--all-namespaces")
+		return err
+	})
+	g.Go(func() (err error) {
+		o.proxy, err = kube.Get[kube.ConfigMap](ctx, c.s.API, master, "--namespace=kube-system", "configmap", "kube-proxy")
 		return err
 	})
 	if c.apiErr = g.Wait(); c.apiErr == nil {

@@ -26,6 +26,9 @@ func (u *Hop) Nodes(g cluster.Group) pipeline.Module {
 		[]task.Task{task.RemoteTask{
 			Name: "drain", Desc: "Move the pods away", Hosts: g.Hosts, Prepare: u.disturbs, Action: u.Drain,
 			Rollback: nodes.Uncordon(s.API), Attempts: 3, Timeout: u.Drain.Limit(),
+		}, task.RemoteTask{
+			Name: "kubeadm", Desc: "Upgrade the node's own files", Hosts: g.Hosts.Where(u.getsKubernetes), Attempts: 2,
+			Action: action.For(func(*runtime.Host) action.Action { return kubelet.Upgrade(s.KubernetesRelease()) }),
 		}},
 		renamed("containerd-", containerd.Module(s, g).Tasks),
 		renamed("kubelet-", kubelet.Module(s, g).Tasks),

@@ -61,6 +61,12 @@ func (u *Hop) plan(ctx context.Context, rt *runtime.Runtime) error {
 		return s.HoldsState(h) && s.IsMember(h) && (has.Kubernetes != s.Versions.Kubernetes || has.Etcd != s.Versions.Etcd)
 	})
 	report.Infof(ctx, "Kubernetes goes from %s to %s, with etcd %s", oldest, strings.Trim(strings.ReplaceAll(fmt.Sprint(hops), " ", ", then "), "[]"), sets[len(sets)-1].EtcdRelease())
+	for _, hop := range hops[:len(hops)-1] {
+		if hop.Patch() == 0 {
+			report.Warnf(ctx, "the way leads through %s, which lacks every fix of its minor\n  Export a later patch of it, if you can.", hop)
+		}
+	}
+	s.WarnOfRelease(ctx, sets[len(sets)-1])
 	if b := s.Supplier.AtHand(); b != nil && oldest == target {
 		if held := b.Releases(); len(held) > 0 && held[len(held)-1].Compare(target) > 0 {
 			report.Warnf(ctx, "the cluster already runs %s, which is what was asked for\n  To go to the artifact's %s, set kubernetes.version to that.", target, held[len(held)-1])
@@ -134,6 +140,9 @@ func (u *Hop) versionsOf(hops []config.Version, from artifact.Versions) ([]artif
 			if err := checkEtcdStep(has, gets, from.Kubernetes); err != nil {
 				return nil, err
 			}
+		}
+		if err := u.s.CheckRelease(to); err != nil {
+			return nil, err
 		}
 		sets, from = append(sets, to), to
 	}

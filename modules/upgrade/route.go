@@ -12,6 +12,8 @@ import (
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
+const brokenKubeadm = "v1.35.0"
+
 // route returns the releases that lead from the oldest version that runs to the
 // target. A minor on the way gets its newest release on offer. One that has been
 // begun, which newest shows, is finished at that release or a later one.
@@ -38,7 +40,14 @@ func route(oldest, newest, target config.Version, offered []config.Version) ([]c
 		return nil, refusal.Input("Export an artifact with kk artifact export --with-kubernetes, one release for each minor, and add it with another -a.",
 			"Kubernetes cannot skip a minor, and the way from %s to %s lacks a release of %s", oldest, target, strings.Join(missing, " and "))
 	}
-	return append(hops, target), nil
+	hops = append(hops, target)
+	for _, hop := range hops {
+		if hop.String() == brokenKubeadm && oldest != hop {
+			return nil, refusal.Input("Choose a later patch of v1.35; export it with kk artifact export --with-kubernetes.",
+				"kubeadm %s cannot finish an upgrade: it fails on the file of flags that it has emptied (kubernetes#136127)", hop)
+		}
+	}
+	return hops, nil
 }
 
 // forward keeps what is newer than the offer: a release must not take a

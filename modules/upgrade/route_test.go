@@ -29,6 +29,10 @@ func TestRoute(t *testing.T) {
 		{"a worker left behind", "1.31.4 1.34.3 1.34.3", "1.34.3", "[v1.34.3]"},
 		{"missing minors", "1.31.4 1.31.4 1.34.3", "1.34.3", "lacks a release of v1.32 and v1.33"},
 		{"only an older patch of a begun hop", "1.32.1 1.33.4 1.34.3", "1.33.1 1.34.3", "lacks a release of v1.33"},
+		{"a later patch in place of the broken one", "1.34.3 1.34.3 1.36.8", "1.35.0 1.35.12 1.36.8", "[v1.35.12 v1.36.8]"},
+		{"only the broken one on the way", "1.34.3 1.34.3 1.36.8", "1.35.0 1.36.8", "kubeadm v1.35.0 cannot finish"},
+		{"to the broken one", "1.34.3 1.34.3 1.35.0", "1.35.0", "kubeadm v1.35.0 cannot finish"},
+		{"at the broken one", "1.35.0 1.35.0 1.35.0", "1.35.0", "[v1.35.0]"},
 		{"a downgrade", "1.33.4 1.34.3 1.34.2", "1.34.2", "does not downgrade"},
 	} {
 		t.Run(c.name, func(t *testing.T) {

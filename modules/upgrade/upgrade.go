@@ -10,11 +10,13 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/certs"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/controlplane"
 	"github.com/kubekeel/kubekeel/modules/etcd"
 	"github.com/kubekeel/kubekeel/modules/images"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/kubeadm"
 	"github.com/kubekeel/kubekeel/modules/nodes"
 	"github.com/kubekeel/kubekeel/modules/staticpod"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -58,6 +60,11 @@ func (u *Hop) behind(h *runtime.Host) bool {
 	return u.s.IsMember(h) && u.s.Host(h).Versions != u.s.Versions
 }
 
+// getsKubernetes reports whether h has yet to get this hop's release.
+func (u *Hop) getsKubernetes(h *runtime.Host) bool {
+	return u.s.IsMember(h) && u.s.Host(h).Versions.Kubernetes != u.s.Versions.Kubernetes
+}
+
 // BackupPath is where the snapshot before this hop goes, or "" if none is needed.
 // A hop that has begun has one, of a cluster that was still whole.
 func (u *Hop) BackupPath() string {
@@ -99,27 +106,30 @@ func (u *Hop) Etcd() pipeline.Module {
 // ControlPlanes upgrades one at a time, and all before any kubelet: none may be newer than an API server.
 func (u *Hop) ControlPlanes() pipeline.Module {
 	s := u.s
-	masters := cluster.Masters.Where(func(h *runtime.Host) bool {
-		return s.IsMember(h) && s.Host(h).Versions.Kubernetes != s.Versions.Kubernetes
-	})
+	masters := cluster.Masters.Where(u.getsKubernetes)
 	return pipeline.Module{Name: "control-planes", Batch: 1, Tasks: []task.Task{
 		// An API server takes a while to find an etcd that has restarted.
 		task.RemoteTask{Name: "serving", Desc: "Wait for the API", Hosts: masters, Action: staticpod.Await(s)},
+		task.RemoteTask{Name: "certificates", Desc: "Renew the control plane's certificates", Hosts: masters, Action: certs.RenewControlPlane(s)},
+		task.RemoteTask{Name: "manifests", Desc: "Upgrade the control plane", Hosts: masters, Action: controlplane.Apply(s), Timeout: 20 * time.Minute},
 		task.RemoteTask{
-			Name: "kubeadm", Desc: "Upgrade the control plane", Hosts: masters, Action: action.For(u.kubeadm), Attempts: 2, Timeout: 30 * time.Minute,
+			Name: "kubeadm", Desc: "Upgrade kubeadm's objects", Hosts: masters, Prepare: task.When(func() bool { return !u.applied }), Attempts: 2,
+			Action:  action.For(func(*runtime.Host) action.Action { return kubeadm.UpgradeCluster(s.KubernetesRelease()) }),
 			Observe: func(_ *runtime.Host, o task.Outcome) { u.applied = u.applied || o.Err == nil },
 		},
 		task.RemoteTask{Name: "ready", Desc: "Wait for the control plane", Hosts: masters, Action: staticpod.Await(s)},
 	}}
 }
 
-// kubeadm's own checks would refuse kk's Corefile, and a second attempt.
-func (u *Hop) kubeadm(*runtime.Host) action.Command {
-	args := []string{"kubeadm", "upgrade", "node"}
-	if !u.applied {
-		args = []string{"kubeadm", "upgrade", "apply", u.s.Versions.Kubernetes, "--force"}
-	}
-	return action.Command{Args: append(args, "--etcd-upgrade=false", "--ignore-preflight-errors=all")}
+// Proxy waits for the kube-proxy that the stored settings have brought.
+func (u *Hop) Proxy() pipeline.Module {
+	s := u.s
+	return pipeline.Module{Name: "kube-proxy", Tasks: []task.Task{task.RemoteTask{
+		Name: "ready", Desc: "Wait for kube-proxy", Hosts: s.FirstMaster, Prepare: task.If(!s.Kubernetes.DisableKubeProxy),
+		Action: action.For(func(h *runtime.Host) kube.Rollout {
+			return kube.Rollout{API: s.API, Namespace: "kube-system", Workloads: []string{"daemonset/kube-proxy"}, DeadNodes: len(s.DeadNodes(h.Runtime()))}
+		}),
+	}}}
 }
 
 // End lets the kubelets collect the old images, and notes that the hop is done.

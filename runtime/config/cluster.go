@@ -17,7 +17,7 @@ import (
 
 // DefaultKubernetesVersion is installed when neither the file, a live cluster
 // nor an artifact gives a version.
-const DefaultKubernetesVersion = "v1.34.3"
+const DefaultKubernetesVersion = "v1.36.8"
 
 // Cluster is a Cluster file as understood, with its defaults filled in.
 type Cluster struct {

@@ -114,7 +114,7 @@ func TestDefaults(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	const want = `{"name":"test","kubernetesVersion":"v1.34.3","endpoint":{"mode":"single","domain":"lb.kubesphere.local","address":"203.0.113.11","port":6443},` +
+	const want = `{"name":"test","kubernetesVersion":"` + config.DefaultKubernetesVersion + `","endpoint":{"mode":"single","domain":"lb.kubesphere.local","address":"203.0.113.11","port":6443},` +
 		`"hosts":[{"name":"n1","address":"203.0.113.11","internalAddress":"203.0.113.11","port":22,"user":"root","roles":["control-plane","etcd"]},`
 	if !strings.HasPrefix(string(summary), want) || !strings.HasSuffix(string(summary), `"warnings":[]}`) {
 		t.Errorf("summary: %s", summary)

@@ -6,6 +6,10 @@ iptables:
   masqueradeAll: {{ .MasqueradeAll }}
 nftables:
   masqueradeAll: {{ .MasqueradeAll }}
+{{- if eq .Mode "nftables" }}
+{{- /* As in the other modes, NodePorts answer on every address of a node. */}}
+nodePortAddresses: [0.0.0.0/0{{ if .DualStack }}, "::/0"{{ end }}]
+{{- end }}
 {{- if eq .Mode "ipvs" }}
 ipvs:
   # Otherwise every node answers ARP for every Service's address.

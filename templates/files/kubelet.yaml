@@ -8,7 +8,14 @@ podPidsLimit: {{ .PodPidsLimit }}
 rotateCertificates: true
 kubeReserved: {cpu: 200m, memory: 250Mi}
 systemReserved: {cpu: 200m, memory: 250Mi}
-evictionHard: {memory.available: 5%, pid.available: 10%}
+{{- /* A signal that is left out here is off, so the disks keep the kubelet's defaults by name. */}}
+evictionHard:
+  memory.available: 5%
+  pid.available: 10%
+  nodefs.available: 10%
+  nodefs.inodesFree: 5%
+  imagefs.available: 15%
+  imagefs.inodesFree: 5%
 evictionSoft: {memory.available: 10%}
 evictionSoftGracePeriod: {memory.available: 2m}
 evictionMaxPodGracePeriod: 120
