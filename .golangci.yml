@@ -1,6 +1,6 @@
 version: "2"
 run:
-  build-tags: [e2e, e2efull, e2eextra, bench]
+  build-tags: [e2e, e2efull, e2eextra, e2evm, bench]
   allow-parallel-runners: true
 linters:
   default: standard

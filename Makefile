@@ -6,11 +6,11 @@ GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v
 NFPM ?= go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.45.2
 
 # Test hosts live in namespaces, which only root can make.
-ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=KK_LAB,KK_LAB_CACHE,KK_LAB_EXTRA env "PATH=$(PATH)")
+ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=KK_LAB,KK_LAB_CACHE,KK_LAB_EXTRA,KK_LAB_ACCEL,KK_LAB_KEEP env "PATH=$(PATH)")
 GOTEST := go test -exec '$(or $(ROOT),env)' -count=1
 NEED := $(ROOT) test/need
 
-.PHONY: build install release demo test e2e e2e-full bench lint
+.PHONY: build install release demo test e2e e2e-full e2e-vm bench lint
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/kk ./cmd/kk
@@ -38,15 +38,20 @@ e2e-full: build
 	$(NEED) /bin/busybox:busybox curl:curl docker-registry:docker-registry
 	$(GOTEST) -tags e2e,e2efull -timeout 6h -v ./test/e2e
 
+# Calico's scenario needs its makers' files; see docs/lab.md.
+e2e-vm: build
+	$(NEED) curl:curl
+	$(GOTEST) -tags 'e2e e2efull e2evm $(if $(KK_LAB_EXTRA),e2eextra)' -timeout 4h -v -run '^TestVM' ./test/e2e
+
 bench: build
 	$(NEED) sshd:openssh-server ssh:openssh-client ansible-playbook:ansible /usr/bin/time:time /usr/share/doc/ansible-mitogen:ansible-mitogen nft:nftables
 	$(GOTEST) -tags bench -timeout 2h -v ./test/bench
 
 SCRIPTS = .ci/run test/need test/lab/lab test/lab/demo packaging/release \
-	$(shell find runtime templates modules test -name '*.sh' ! -path 'test/lab/lib/*')
+	$(shell find internal runtime templates modules test -name '*.sh' ! -path 'test/lab/lib/*')
 
 lint:
 	$(NEED) shellcheck:shellcheck
-	go vet -tags e2e,e2efull,e2eextra,bench ./...
+	go vet -tags e2e,e2efull,e2eextra,e2evm,bench ./...
 	$(GOLANGCI_LINT) run
 	shellcheck --external-sources --check-sourced $(SCRIPTS)

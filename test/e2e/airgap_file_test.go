@@ -14,6 +14,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/modules/download"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
+	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/harness"
 	"github.com/kubekeel/kubekeel/test/mirror"
@@ -98,10 +99,10 @@ func TestAirGap(t *testing.T) {
 	})
 
 	stage(t, "a delta holds only what changed", func(t *testing.T) {
-		const patch = "v1.34.4"
+		const patch = "v1.36.9"
 		spare := exportPlan(t, patch).Versions[0].HAProxyImage()
 		m.PublishSamples(t, slices.DeleteFunc(exportPlan(t, patch).Items, func(i artifact.Item) bool { return !strings.Contains(i.String(), patch) }))
-		delta := export(t, "delta.tar", "--base", bundle, "--with-kubernetes", "v1.34.3,"+patch, "--image", spare)
+		delta := export(t, "delta.tar", "--base", bundle, "--with-kubernetes", config.DefaultKubernetesVersion+","+patch, "--image", spare)
 		var changed int64
 		for _, e := range openArtifact(t, delta).Contents() {
 			if want := strings.Contains(e.String(), patch) || e.Name == spare; e.Held != want {

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/harness"
 )
@@ -86,7 +87,7 @@ func TestAirGapDemo(t *testing.T) {
 		t.Fatalf("%v\n%s", err, out)
 	}
 	expect.Contains(t, string(out), "Hello from hello-")
-	expect.Contains(t, l.Kubectl(t, "get", "pods", "-n", "kube-system", "-o", "yaml"), exportPlan(t, "v1.34.3").Versions[0].NodeCacheImage())
+	expect.Contains(t, l.Kubectl(t, "get", "pods", "-n", "kube-system", "-o", "yaml"), exportPlan(t, config.DefaultKubernetesVersion).Versions[0].NodeCacheImage())
 }
 
 // pathWithout returns a PATH that leads to all programs but one.

@@ -97,6 +97,13 @@ func TestCluster(t *testing.T) {
 		l.Kubectl(t, "exec", "client", "--", "ping", "-c1", "-W5", "10.77.0.1")
 	})
 
+	stage(t, "a NodePort answers on every address of a node", func(t *testing.T) {
+		port := l.Kubectl(t, "expose", "pod", "server", "--name=outside", "--type=NodePort", "--port=8080", "-o", "jsonpath={..nodePort}")
+		l.SSH(t, "node2", "ip address add 10.77.0.112/32 dev lo")
+		l.Fetches(t, "client", "http://10.77.0.112:"+port, "server")
+		l.SSH(t, "node2", "ip address delete 10.77.0.112/32 dev lo")
+	})
+
 	stage(t, "a second create changes and restarts nothing", func(t *testing.T) {
 		processes := func() (all string) {
 			for _, node := range nodes {

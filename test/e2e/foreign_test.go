@@ -22,10 +22,14 @@ nodeRegistration: {taints: [], imagePullPolicy: Never}
 ---
 apiVersion: kubeadm.k8s.io/v1beta4
 kind: ClusterConfiguration
-kubernetesVersion: v1.34.3
+kubernetesVersion: $(kubeadm version -o short)
 etcd: {local: {imageTag: $(tag etcd)}}
 dns: {imageTag: $(tag coredns)}
 networking: {serviceSubnet: 10.96.0.0/16, podSubnet: 10.233.64.0/18, dnsDomain: corp.internal}
+---
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+failCgroupV1: false
 ---
 apiVersion: kubeproxy.config.k8s.io/v1alpha1
 kind: KubeProxyConfiguration

@@ -45,7 +45,7 @@ kubernetes:
   maxPods: 57
   audit: {enabled: true}
   apiserverCertExtraSans: [api.example]
-  featureGates: {ImageVolume: true}
+  featureGates: {CPUManagerPolicyAlphaOptions: true}
   apiserverArgs: [service-node-port-range=20000-22000]
   controllerManagerArgs: [node-monitor-grace-period=61s]
   schedulerArgs: [leader-elect=false]
@@ -93,7 +93,7 @@ func TestHosts(t *testing.T) {
 	t.Run("nodes", func(t *testing.T) {
 		expect.Equal(t, l.Kubectl(t, "get", "node", "node2", "-o",
 			"jsonpath={.metadata.labels.disk} {.metadata.labels.from} {.spec.taints[?(@.key=='dedicated')].value} {.status.capacity.pods}"), "fast args db 57")
-		expect.Contains(t, l.Kubectl(t, "get", "--raw", "/api/v1/nodes/node2/proxy/configz"), `"containerLogMaxFiles":7`, `"ImageVolume":true`)
+		expect.Contains(t, l.Kubectl(t, "get", "--raw", "/api/v1/nodes/node2/proxy/configz"), `"containerLogMaxFiles":7`, `"CPUManagerPolicyAlphaOptions":true`, `"nodefs.available":"10%"`, `"imagefs.inodesFree":"5%"`)
 		expect.Contains(t, l.SSH(t, "node2", "ss -lntp sport 10269"), "kube-proxy")
 		expect.Equal(t, l.SSH(t, "node2", "date +%Z"), "JST")
 	})
@@ -101,7 +101,7 @@ func TestHosts(t *testing.T) {
 		l.Kubectl(t, "create", "service", "nodeport", "low-port", "--tcp=80", "--node-port=20080")
 		l.SSH(t, "node1", "grep -q low-port /var/log/kubernetes/audit/audit.log")
 		expect.Contains(t, l.SSH(t, "node1", "pgrep -a kube-"), "--node-monitor-grace-period=61s", "--leader-elect=false")
-		expect.Contains(t, l.Kubectl(t, "get", "--raw", "/metrics"), `kubernetes_feature_enabled{name="ImageVolume",stage="BETA"} 1`)
+		expect.Contains(t, l.Kubectl(t, "get", "--raw", "/metrics"), `kubernetes_feature_enabled{name="CPUManagerPolicyAlphaOptions",stage="ALPHA"} 1`)
 		l.Kubectl(t, "--tls-server-name=api.example", "get", "--raw", "/version")
 		_, err := l.TryKubectl("--tls-server-name=other.example", "get", "--raw", "/version")
 		expect.Error(t, err, "not other.example")
@@ -113,6 +113,13 @@ func TestHosts(t *testing.T) {
 			l.Kubectl(t, "run", "pull"+strconv.Itoa(i), "--image="+registry+"/team/tool:1", "--image-pull-policy=Always", "--command", "--", "sleep", "1000")
 		}
 		l.Kubectl(t, "wait", "--for=condition=Ready", "--timeout=1m", "pod/pull0", "pod/pull1")
+	})
+	t.Run("containerd", func(t *testing.T) {
+		// As NVIDIA's toolkit writes it.
+		l.SSH(t, "node2", "mkdir -p /etc/containerd/conf.d && echo 'version = 4' >/etc/containerd/conf.d/99-nvidia.toml && systemctl restart containerd")
+		expect.Equal(t, l.SSH(t, "node2", "stat -c %a /etc/containerd/certs.d/"+workstationRegistry+"/hosts.toml"), "600")
+		// These hosts cannot raise their hard limit.
+		expect.Equal(t, l.Kubectl(t, "exec", "pull0", "--", "sh", "-c", "ulimit -Sn"), l.SSH(t, "node2", `awk '/open files/ { print ($5 < 1048576 ? $5 : 1048576) }' /proc/1/limits`))
 	})
 	t.Run("hooks", func(t *testing.T) {
 		l.Create(t, file).Unchanged(t)

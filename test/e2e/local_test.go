@@ -6,6 +6,7 @@ import (
 	"os"
 	"testing"
 
+	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/harness"
 )
@@ -30,7 +31,7 @@ func TestLocal(t *testing.T) {
 	l.SSH(t, "node1", "iptables -A INPUT -i lo -p tcp --dport 22 -j REJECT")
 
 	const create = "./kk create cluster --local -a artifact.tar --yes"
-	l.SSH(t, "node1", create+" --with-kubernetes 1.34.3 --with-security-enhancement")
+	l.SSH(t, "node1", create+" --with-kubernetes "+config.DefaultKubernetesVersion[1:]+" --with-security-enhancement")
 	expect.NoError(t, l.Ready("bare-1"))
 	l.Pod(t, "web", "bare-1")
 	l.Kubectl(t, "expose", "pod", "web", "--port=8080")

@@ -45,7 +45,7 @@ func TestLoadBalancer(t *testing.T) {
 	})
 
 	stage(t, "a Service answers on the master's address", func(t *testing.T) {
-		l.Create(t, file).Expect(t, 0, "MetalLB 0.15.2 gives LoadBalancer Services addresses from 10.77.0.11/32")
+		l.Create(t, file).Expect(t, 0, "MetalLB 0.16.2 gives LoadBalancer Services addresses from 10.77.0.11/32")
 		expect.Contains(t, l.Kubectl(t, "get", "namespace", "metallb-system", "--show-labels"), "enforce=privileged", "audit=privileged", "warn=privileged")
 		l.Pod(t, "web", "node2")
 		l.Apply(t, balancedService("web", 80))

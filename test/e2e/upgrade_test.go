@@ -74,7 +74,7 @@ func TestUpgradeUnderLoad(t *testing.T) {
 		t.Run(c.etcdType, func(t *testing.T) {
 			l, masters := harness.Up(t, len(c.masters)+2), strings.Join(c.masters, ", ")
 			file := upAtOlder(t, l, roles(c.etcdType, masters, masters, c.workers), 1)
-			l.KK(t, upgradeTo(t, file, newer, "--dry-run")...).Expect(t, 0, "from "+older+" to "+newer, "kubeadm upgrade apply", "evict default/web")
+			l.KK(t, upgradeTo(t, file, newer, "--dry-run")...).Expect(t, 0, "from "+older+" to "+newer, "kubeadm upgrade apply", "kubeadm upgrade node", "evict default/web")
 
 			var acknowledged []string
 			var sent int
@@ -99,7 +99,7 @@ func TestUpgradeUnderLoad(t *testing.T) {
 			isUpgraded(t, l, file, len(c.masters))
 			answersAt(t, l, "10.77.0.100")
 			l.KK(t, upgradeTo(t, file, newer)...).Unchanged(t)
-			l.Create(t, file).Unchanged(t)
+			l.KK(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t, newer)).Unchanged(t)
 			l.TryKK(t, upgradeTo(t, file, older)...).Expect(t, 2, "does not downgrade")
 			backups, _ := filepath.Glob(filepath.Join(l.WorkDir, "backups", "lab-before-"+newer+"-*"))
 			expect.Equal(t, len(backups), 1)
@@ -117,7 +117,7 @@ func TestUpgradeMeetsABudget(t *testing.T) {
 
 	l.TryKK(t, upgradeTo(t, file, newer, "--drain-timeout=15s")...).Expect(t, 1, "held by the disruption budget default/web", "--force-drain")
 	expect.Equal(t, cordoned(), "node/node1")
-	l.TryKK(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t)).Expect(t, 4, "the upgrade to "+newer+" was interrupted")
+	l.TryKK(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t, newer)).Expect(t, 4, "the upgrade to "+newer+" was interrupted")
 
 	l.KK(t, upgradeTo(t, file, newer, "--drain-timeout=15s", "--force-drain", "--batch=2")...)
 	expect.Equal(t, cordoned(), "node/node1")

@@ -52,7 +52,7 @@ spec:
     image: %[3]s
     command: [sh, -c, "echo %[1]s >/tmp/index.html && exec httpd -f -p 8080 -h /tmp"]
 `, name, node, Busybox))
-	l.Kubectl(t, "wait", "--for=condition=Ready", "--timeout=3m", "pod/"+name)
+	l.Kubectl(t, "wait", "--for=condition=Ready", "--timeout="+patience().String(), "pod/"+name)
 	return l.Kubectl(t, "get", "pod", name, "-o", "jsonpath={.status.podIP}")
 }
 

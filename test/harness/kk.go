@@ -74,7 +74,38 @@ func (l *Lab) KK(t testing.TB, args ...string) Run {
 	r := l.TryKK(t, args...)
 	r.Expect(t, 0)
 	t.Logf("kk %s: %d changed in %.1f s", strings.Join(args[:min(2, len(args))], " "), r.Summary().Changed, r.Summary().Seconds)
+	for _, e := range r.Events {
+		if slow := patience() / 24; e.Status != "" && e.Seconds > slow.Seconds() {
+			t.Logf("  %s: %s/%s took %.0f s", e.Host, e.Module, e.Task, e.Seconds)
+		}
+	}
 	return r
+}
+
+// Interrupt starts kk, calls strike as soon as a script succeeds on a host, and kills kk.
+func (l *Lab) Interrupt(t testing.TB, args []string, node, script string, strike func()) {
+	t.Helper()
+	var said bytes.Buffer
+	kk := l.KKCommand(t, args...)
+	kk.Stdout, kk.Stderr = &said, &said
+	must(t, "", kk.Start())
+	ended, due := make(chan error, 1), make(chan error, 1)
+	go func() { ended <- kk.Wait() }()
+	go func() {
+		_, err := l.TrySSH(node, "until "+script+"; do sleep 1; done")
+		due <- err
+	}()
+	select {
+	case err := <-ended:
+		t.Fatalf("kk ended (%v) before this held on %s: %s\n%s", err, node, script, &said)
+	case err := <-due:
+		if err == nil {
+			strike()
+		}
+		_ = kk.Process.Kill()
+		<-ended
+		must(t, "", err)
+	}
 }
 
 // Create runs kk create cluster with the lab's artifact.

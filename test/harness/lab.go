@@ -16,6 +16,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/modules/kube"
 )
 
@@ -47,11 +48,22 @@ func Up(t testing.TB, n int) *Lab {
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log(l.state())
+			if os.Getenv("KK_LAB_KEEP") != "" {
+				return
+			}
 		}
 		l.Do(t, "down")
 	})
 	l.Do(t, "up", strconv.Itoa(n))
 	return l
+}
+
+// UpVMs is [Up] for hosts with their own kernel. They are emulated, so kk and the harness wait longer.
+func UpVMs(t testing.TB, n int) *Lab {
+	t.Helper()
+	t.Setenv("KK_LAB_HOSTS", "vm")
+	t.Setenv("KK_TIMEOUT_SCALE", "5")
+	return Up(t, n)
 }
 
 // Address returns a host's address.
@@ -164,17 +176,22 @@ func (l *Lab) Config(t testing.TB, spec string, flags ...string) string {
 	return must(t, f.Name(), err)
 }
 
-const patience = 4 * time.Minute
+// patience is how long the harness waits for anything.
+func patience() time.Duration {
+	scale := deadline.Scale(1)
+	_ = scale.Set(os.Getenv("KK_TIMEOUT_SCALE")) // unset, it stays 1
+	return time.Duration(float64(4*time.Minute) * float64(scale))
+}
 
 // Eventually repeats check until it returns nil.
 func Eventually(t testing.TB, what string, check func() error) {
 	t.Helper()
-	deadline := time.Now().Add(patience)
+	limit := time.Now().Add(patience())
 	for err := check(); err != nil; err = check() {
-		if time.Now().After(deadline) {
+		if time.Now().After(limit) {
 			t.Fatalf("gave up waiting for %s: %v", what, err)
 		}
-		time.Sleep(500 * time.Millisecond)
+		time.Sleep(patience() / 500)
 	}
 }
 

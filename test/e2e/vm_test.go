@@ -1,0 +1,141 @@
+//go:build e2efull && e2evm
+
+package e2e
+
+import (
+	"fmt"
+	"strconv"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kubekeel/kubekeel/test/expect"
+	"github.com/kubekeel/kubekeel/test/harness"
+)
+
+// onBoth does something to the two hosts at once, since emulated ones are slow.
+func onBoth(t *testing.T, what func(node string) error) {
+	t.Helper()
+	var g errgroup.Group
+	for _, node := range []string{"node1", "node2"} {
+		g.Go(func() error { return what(node) })
+	}
+	expect.NoError(t, g.Wait())
+}
+
+func lab(args ...string) error {
+	if out, err := harness.Command(args...).CombinedOutput(); err != nil {
+		return fmt.Errorf("lab %s: %w\n%s", args, err, out)
+	}
+	return nil
+}
+
+// throughAPowerCut cuts both hosts' power once a script succeeds on node1, and runs the same command again.
+func throughAPowerCut(t *testing.T, l *harness.Lab, args []string, script string) {
+	l.Interrupt(t, args, "node1", script, func() { onBoth(t, func(node string) error { return lab("stop", node) }) })
+	onBoth(t, func(node string) error { return lab("start", node) })
+	l.KK(t, args...)
+}
+
+func reboot(l *harness.Lab, node string) error {
+	const bootID = "cat /proc/sys/kernel/random/boot_id"
+	before, err := l.TrySSH(node, bootID+"; systemd-run -q --on-active=1 --timer-property=AccuracySec=1 systemctl reboot")
+	for now := before; err == nil && (now == before || now == ""); time.Sleep(5 * time.Second) {
+		// It returns when SSH answers, and fails if that takes too long.
+		err = lab("start", node)
+		now, _ = l.TrySSH(node, bootID)
+	}
+	return err
+}
+
+const dualStack = `hosts:
+- {name: node1, address: 10.77.0.11, internalAddress: "10.77.0.11,fd77::11"}
+- {name: node2, address: 10.77.0.12, internalAddress: "10.77.0.12,fd77::12"}
+network: {kubePodsCIDR: "10.233.64.0/18,fd85:1::/108", kubeServiceCIDR: "10.233.0.0/18,fd85:2::/116"}
+`
+
+// siteHosts are as an installer and an administrator leave them. node2's clock is
+// wrong, also in its hardware, and its chrony has a pool like Ubuntu's that it cannot reach.
+var siteHosts = map[string]struct {
+	packages []string
+	script   string
+}{
+	"node1": {[]string{"chrony", "systemd-zram-generator"}, `systemctl daemon-reload; systemctl start dev-zram0.swap`},
+	"node2": {[]string{"chrony", "zram-tools", "firewalld"}, `systemctl start zramswap firewalld
+fallocate -l 64M /swapfile; chmod 600 /swapfile; mkswap -q /swapfile; echo '/swapfile none swap sw 0 0' >>/etc/fstab; swapon -a
+echo 'server 10.77.0.1 iburst nts prefer' >/etc/chrony/sources.d/pool.sources; systemctl restart chrony
+timedatectl set-ntp false; timedatectl set-time "$(date -d '3 hours ago' '+%F %T')"; timedatectl set-ntp true`},
+}
+
+const addIPv6 = `printf 'Address=fd77::1%s/64\nGateway=fd77::1\n' "${node#node}" >>/etc/systemd/network/eth0.network; networkctl reload`
+
+// clockError is how far a host's clock is from the machine's.
+func clockError(t *testing.T, l *harness.Lab, node string) time.Duration {
+	seconds, err := strconv.ParseInt(l.SSH(t, node, "date +%s"), 10, 64)
+	expect.NoError(t, err)
+	return time.Since(time.Unix(seconds, 0)).Abs()
+}
+
+// TestVMLife has one cluster on real kernels, from bare hosts to an upgrade.
+func TestVMLife(t *testing.T) {
+	l := harness.UpVMs(t, 2)
+	onBoth(t, func(node string) error {
+		if err := lab(append([]string{"install", node}, siteHosts[node].packages...)...); err != nil {
+			return err
+		}
+		_, err := l.TrySSH(node, "set -e; node="+node+"\n"+addIPv6+"\n"+siteHosts[node].script)
+		return err
+	})
+	expect.Contains(t, l.SSH(t, "node1", "cat /proc/swaps"), "zram")
+	expect.Contains(t, l.SSH(t, "node2", "cat /proc/swaps"), "zram", "swapfile")
+	expect.Lacks(t, l.SSH(t, "node1", "cat /proc/modules"), "overlay", "br_netfilter", "ip_vs", "nf_conntrack", "dummy")
+	expect.Equal(t, clockError(t, l, "node2") > time.Hour, true)
+
+	file := l.Config(t, dualStack+"system: {ntpServers: [node1]}\nkubernetes: {proxyMode: ipvs}\nloadBalancer: {addresses: [10.77.0.100/32]}")
+	create := []string{"create", "cluster", "-f", file, "-a", harness.Artifact(t, "v1.35")}
+
+	hostsAreFit := func(t *testing.T) {
+		for _, node := range []string{"node1", "node2"} {
+			expect.Equal(t, l.SSH(t, node, "stat -fc %T /sys/fs/cgroup; tail -n +2 /proc/swaps; sysctl -n fs.inotify.max_user_instances net.ipv4.ip_forward"), "cgroup2fs\n8192\n1")
+			expect.Contains(t, l.SSH(t, node, "cat /proc/modules"), "overlay", "br_netfilter", "ip_vs_rr", "nf_conntrack")
+			expect.Contains(t, l.SSH(t, node, "ip -d address show nodelocaldns"), "dummy", "169.254.25.10")
+		}
+		expect.Contains(t, l.SSH(t, "node2", "chronyc -n sources; systemctl is-active firewalld"), "^* 10.77.0.11")
+		expect.Equal(t, clockError(t, l, "node2") < time.Minute, true)
+	}
+	trafficPasses := func(t *testing.T) {
+		isHealthy(t, l, file, 1)
+		answersAt(t, l, "10.77.0.100")
+		l.Fetches(t, "client", "http://web.default.svc.cluster.local", "web")
+		l.Fetches(t, "client", "http://[fd85:2::80]", "web")
+		resolves(t, l, "client", "169.254.25.10", "kubernetes.default.svc.cluster.local", "10.233.0.1")
+		// The kernel lists 10.77.0.100:80 in hex.
+		expect.Contains(t, l.SSH(t, "node2", "cat /proc/net/ip_vs"), "0A4D0064:0050")
+	}
+
+	stage(t, "the power is cut just as kubeadm has written its files", func(t *testing.T) {
+		throughAPowerCut(t, l, create, "test -e /etc/kubernetes/manifests/kube-apiserver.yaml")
+		l.Pod(t, "client", "node1")
+		l.Apply(t, fmt.Sprintf(twoReplicas, 0)+"---\n"+balancedService("web", 80)+
+			"\n---\n{apiVersion: v1, kind: Service, metadata: {name: six}, spec: {ipFamilies: [IPv6], clusterIP: 'fd85:2::80', selector: {app: web}, ports: [{port: 80, targetPort: 8080}]}}")
+	})
+	t.Run("the hosts are fit", hostsAreFit)
+	t.Run("IPVS carries both families, MetalLB and the cache", trafficPasses)
+	t.Run("containers have their limits", func(t *testing.T) {
+		expect.Equal(t, l.Kubectl(t, "exec", "client", "--", "sh", "-c", "ulimit -Sn"), "1048576")
+	})
+	t.Run("a second run changes nothing", func(t *testing.T) { l.KK(t, create...).Unchanged(t) })
+
+	stage(t, "both reboot", func(t *testing.T) { onBoth(t, func(node string) error { return reboot(l, node) }) })
+	t.Run("traffic returns", trafficPasses)
+	t.Run("the hosts are still fit", hostsAreFit)
+
+	stage(t, "the power is cut while an upgrade replaces the API server", func(t *testing.T) {
+		throughAPowerCut(t, l, upgradeTo(t, file, "v1.36"), "grep -qs v1.36 /etc/kubernetes/manifests/kube-apiserver.yaml")
+		for _, n := range health(t, l, file).Nodes {
+			expect.Equal(t, n.Kubelet, "v1.36.8")
+		}
+		trafficPasses(t)
+	})
+}
