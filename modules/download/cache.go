@@ -84,6 +84,9 @@ func (c *Cache) Get(ctx context.Context, r Request) (File, error) {
 	}
 	sum, err := c.download(ctx, r, partial)
 	if err != nil {
+		if host := HostOf(err); host != "" && host != hostIn(r.URL) {
+			return File{}, fmt.Errorf("%s leads to %s: %w", Public(r.URL), host, err)
+		}
 		return File{}, fmt.Errorf("%s: %w", Public(r.URL), err)
 	}
 	return c.file(sum), os.Rename(partial, c.file(sum).Path)

@@ -3,17 +3,18 @@ package download
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"errors"
+	"fmt"
 	"io/fs"
 	"math/rand/v2"
 	"net"
 	"net/http"
-	"strings"
 	"time"
-
-	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 )
+
+// longestWait is the most of a Retry-After that is sat out. A server that asks
+// for more ends the attempts at once.
+const longestWait = 2 * time.Minute
 
 // Retry says how patient a download is.
 type Retry struct {
@@ -23,6 +24,8 @@ type Retry struct {
 	Pause time.Duration
 	// Silence ends an attempt that receives nothing. The default is a minute.
 	Silence time.Duration
+	// Warn, if set, is told of a wait that a server asked for.
+	Warn func(string)
 }
 
 // advancedError is the failure of an attempt that got further than any before.
@@ -40,57 +43,36 @@ func (r Retry) Do(ctx context.Context, f func() error) error {
 		if failed++; err == nil || failed == cmp.Or(r.Attempts, 5) || ctx.Err() != nil || lasting(err) {
 			return err
 		}
+		status := StatusOf(err)
+		r.announce(status)
 		pause := cmp.Or(r.Pause, 500*time.Millisecond) << (failed - 1)
 		select {
-		case <-time.After(pause/2 + rand.N(pause)):
+		case <-time.After(status.RetryAfter + pause/2 + rand.N(pause)):
 		case <-ctx.Done():
 			return ctx.Err()
 		}
 	}
 }
 
+// announce leaves the length out, so that many waits for one host make one warning.
+func (r Retry) announce(status StatusError) {
+	if r.Warn == nil || status.RetryAfter == 0 {
+		return
+	}
+	cause := "is busy"
+	if status.Code == http.StatusTooManyRequests {
+		cause = "has a rate limit"
+	}
+	r.Warn(fmt.Sprintf("%s %s; kk waits as long as it asks, up to %.0f minutes at a time", status.Host, cause, longestWait.Minutes()))
+}
+
 func lasting(err error) bool {
 	if dns, ok := errors.AsType[*net.DNSError](err); ok {
 		return dns.IsNotFound
 	}
+	if proxy, ok := errors.AsType[*ProxyError](err); ok {
+		return proxy.Code < http.StatusInternalServerError && proxy.Code != http.StatusTooManyRequests
+	}
 	fault := FaultOf(err)
-	return fault == FaultTLS || fault == FaultLogin || fault == FaultAbsent || is[*fs.PathError](err)
-}
-
-// Fault is the layer at which a request failed.
-type Fault int
-
-// The faults.
-const (
-	FaultOther Fault = iota
-	FaultDNS
-	FaultConnection
-	FaultTLS
-	FaultLogin
-	FaultAbsent
-)
-
-// FaultOf classifies the error of a download or of a request to a registry.
-func FaultOf(err error) Fault {
-	code := 0
-	if e, ok := errors.AsType[*StatusError](err); ok {
-		code = e.Code
-	} else if e, ok := errors.AsType[*transport.Error](err); ok {
-		code = e.StatusCode
-	}
-	switch {
-	case code == http.StatusUnauthorized, code == http.StatusForbidden:
-		return FaultLogin
-	case code == http.StatusNotFound, code == http.StatusGone:
-		return FaultAbsent
-	case is[*net.DNSError](err):
-		return FaultDNS
-	case is[*tls.CertificateVerificationError](err), is[tls.RecordHeaderError](err), errors.Is(err, http.ErrSchemeMismatch),
-		// A server's alert, such as "certificate required", has no exported type.
-		strings.Contains(err.Error(), "remote error: tls:"):
-		return FaultTLS
-	case is[*net.OpError](err):
-		return FaultConnection
-	}
-	return FaultOther
+	return fault == FaultTLS || fault == FaultLogin || fault == FaultAbsent || is[*fs.PathError](err) || StatusOf(err).RetryAfter > longestWait
 }

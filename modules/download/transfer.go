@@ -39,14 +39,14 @@ func NewTransport(caFiles ...string) (*http.Transport, error) {
 	t.ResponseHeaderTimeout = 2 * time.Minute // a caching mirror may fetch the file first
 	// Servers label .tar.gz as gzip-encoded, and unpacking it would change the hash.
 	t.DisableCompression = true
+	// net/http's own error is only the status text, such as "Forbidden".
+	t.OnProxyConnectResponse = func(_ context.Context, _ *url.URL, connect *http.Request, answer *http.Response) error {
+		if answer.StatusCode != http.StatusOK {
+			return &ProxyError{Target: connect.Host, Code: answer.StatusCode}
+		}
+		return nil
+	}
 	return t, nil
-}
-
-// StatusError is an HTTP answer other than the file.
-type StatusError struct{ Code int }
-
-func (e *StatusError) Error() string {
-	return fmt.Sprintf("the server answered %d %s", e.Code, http.StatusText(e.Code))
 }
 
 var errStalled = errors.New("the server stopped sending")
@@ -103,7 +103,7 @@ func (t *transfer) attempt(ctx context.Context) error {
 	case code == http.StatusPartialContent, code == http.StatusRequestedRangeNotSatisfiable:
 		return cmp.Or(t.restart(), errors.New("the server did not send the range that was asked for"))
 	default:
-		return &StatusError{code}
+		return NewStatusError(response)
 	}
 
 	total := int64(0)
@@ -154,14 +154,6 @@ func validator(h http.Header) string {
 		return tag
 	}
 	return h.Get("Last-Modified")
-}
-
-// withoutURL drops net/http's copy of the URL, which may hold a token.
-func withoutURL(err error) error {
-	if e, ok := errors.AsType[*url.Error](err); ok {
-		return e.Err
-	}
-	return err
 }
 
 var slot = regexp.MustCompile(`'%s'|"%s"|%s`)

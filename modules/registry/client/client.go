@@ -12,11 +12,11 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
+	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/modules/download"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
@@ -32,24 +32,41 @@ type Client struct {
 	// Dial, if set, reaches the registry's port in place of DNS and any proxy.
 	Dial  func(ctx context.Context, port string) (net.Conn, error)
 	Retry download.Retry
+	// Warn may hear the same text many times. Without it, the running task warns.
+	Warn func(string)
 }
 
-// Repository is a repository that has been logged in to.
+// purpose is what a repository is opened for.
+type purpose int
+
+const (
+	toDownload purpose = iota
+	// toInspect is for a registry that kk fills.
+	toInspect
+	toPush
+)
+
+// Repository is a repository that has been logged in to. Only its Blob requests
+// may run at the same time.
 type Repository struct {
-	name      name.Repository
-	transport http.RoundTripper
-	retry     download.Retry
+	name    name.Repository
+	purpose purpose
+	login   login
+	// transport is base with the login.
+	base, transport http.RoundTripper
+	retry           download.Retry
+	warn            func(string)
 }
 
 // Open logs in to a repository, such as quay.io/metallb/speaker, for pulling.
 func (c Client) Open(ctx context.Context, repository string) (*Repository, error) {
-	return c.open(ctx, repository, transport.PullScope)
+	return c.open(ctx, repository, toDownload)
 }
 
 // Ping logs in to host[:port][/path], once.
 func (c Client) Ping(ctx context.Context, registry string) error {
 	c.Retry.Attempts = 1
-	repo, err := c.Open(ctx, registry+"/kubekeel/ping")
+	repo, err := c.open(ctx, registry+"/kubekeel/ping", toInspect)
 	if err != nil {
 		return err
 	}
@@ -59,7 +76,7 @@ func (c Client) Ping(ctx context.Context, registry string) error {
 	return nil
 }
 
-func (c Client) open(ctx context.Context, repository, scope string) (*Repository, error) {
+func (c Client) open(ctx context.Context, repository string, why purpose) (*Repository, error) {
 	access, err := AccessTo(c.Settings, repository)
 	if err != nil {
 		return nil, err
@@ -68,25 +85,36 @@ func (c Client) open(ctx context.Context, repository, scope string) (*Repository
 	if access.AllowHTTP {
 		options = append(options, name.Insecure)
 	}
-	r := &Repository{retry: c.Retry}
+	r := &Repository{purpose: why, retry: c.Retry, warn: c.Warn}
+	if r.warn == nil {
+		r.warn = func(text string) { report.Warnf(ctx, "%s", text) }
+	}
+	r.retry.Warn = r.warn
 	if r.name, err = name.NewRepository(repository, options...); err != nil {
 		return nil, err
 	}
-	base, err := c.transport(access, Hostname(repository))
-	if err != nil {
+	if r.base, err = c.transport(access, Hostname(repository)); err != nil {
 		return nil, err
 	}
-	var login authn.Authenticator = &authn.Basic{Username: access.Username, Password: access.Password.Reveal()}
-	if access.Username == "" {
-		if login, err = authn.Resolve(ctx, authn.DefaultKeychain, r.name); err != nil {
-			return nil, fmt.Errorf("reading docker's config.json: %w", err)
-		}
+	if r.login = findLogin(ctx, access, r.name); r.login.problem != "" {
+		r.warnOfLogin()
 	}
-	return r, r.do(ctx, func() (err error) {
-		r.transport, err = transport.NewWithContext(ctx, r.name.Registry, login, base, []string{r.name.Scope(scope)})
-		return err
-	})
+	return r, r.do(ctx, func() error { return r.logIn(ctx) })
 }
+
+func (r *Repository) logIn(ctx context.Context) error {
+	scope := transport.PullScope
+	if r.purpose == toPush {
+		scope = transport.PushScope
+	}
+	t, err := transport.NewWithContext(ctx, r.name.Registry, r.login.Authenticator, r.base, []string{r.name.Scope(scope)})
+	if err == nil {
+		r.transport = t
+	}
+	return err
+}
+
+func (r *Repository) warnOfLogin() { r.warn(r.login.problem + "; going on without a login") }
 
 func (c Client) transport(a Access, hostname string) (http.RoundTripper, error) {
 	t, err := download.NewTransport(append(a.CAFiles, c.CAFiles...)...)
@@ -106,9 +134,9 @@ func (c Client) transport(a Access, hostname string) (http.RoundTripper, error) 
 		c.dialOwn(t, hostname)
 	}
 	if a.AllowHTTP {
-		return t, nil
+		return rateLimits{t}, nil
 	}
-	return httpsOnly{t}, nil
+	return httpsOnly{rateLimits{t}}, nil
 }
 
 // dialOwn leaves other hosts alone, since a registry may redirect to its storage.
@@ -137,6 +165,18 @@ func (t httpsOnly) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, errors.New("plainHTTP is not set")
 	}
 	return t.RoundTripper.RoundTrip(r)
+}
+
+// rateLimits makes an error of a 429 itself, because the library's drops Retry-After.
+type rateLimits struct{ http.RoundTripper }
+
+func (t rateLimits) RoundTrip(r *http.Request) (*http.Response, error) {
+	response, err := t.RoundTripper.RoundTrip(r)
+	if err != nil || response.StatusCode != http.StatusTooManyRequests {
+		return response, err
+	}
+	defer response.Body.Close()
+	return nil, download.NewStatusError(response)
 }
 
 // Manifest returns the manifest or index under a tag or digest.
@@ -178,9 +218,28 @@ func (r *Repository) options(ctx context.Context) []remote.Option {
 	return []remote.Option{remote.WithContext(ctx), remote.WithTransport(r.transport)}
 }
 
-func (r *Repository) do(ctx context.Context, f func() error) error {
-	if err := r.retry.Do(ctx, f); err != nil {
-		return &Error{Registry: r.name.RegistryStr(), Fault: download.FaultOf(err), Err: err}
+// do retries a request. If Docker's login is refused, it goes on without one.
+func (r *Repository) do(ctx context.Context, request func() error) error {
+	err := r.retry.Do(ctx, request)
+	if r.login.fromDocker && r.login.isRefusedBy(err) {
+		r.login = anonymous(fmt.Sprintf("%s refused the login in Docker's config", r.name.RegistryStr()))
+		if err = r.retry.Do(ctx, func() error { return r.logIn(ctx) }); err == nil {
+			err = r.retry.Do(ctx, request)
+		}
+		if err == nil {
+			r.warnOfLogin()
+		}
+	}
+	if err != nil {
+		return r.Explain(err)
 	}
 	return nil
+}
+
+// Explain returns the [Error] for a failed request, such as a Blob's.
+func (r *Repository) Explain(err error) error {
+	return &Error{
+		Registry: r.name.RegistryStr(), Fault: download.FaultOf(err), Err: err,
+		source: r.purpose == toDownload, anonymous: !r.login.isRefusedBy(err), loginProblem: r.login.problem,
+	}
 }

@@ -12,7 +12,6 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/partial"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
-	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/kubekeel/kubekeel/modules/download"
@@ -65,7 +64,7 @@ func (u Upload) Items() []artifact.Item {
 
 // Has reports whether the registry gives the same image for each of the upload's architectures.
 func (c Client) Has(ctx context.Context, u Upload) (bool, error) {
-	repo, err := c.Open(ctx, u.Name.Repository)
+	repo, err := c.open(ctx, u.Name.Repository, toInspect)
 	if err != nil {
 		return false, err
 	}
@@ -96,7 +95,7 @@ func (r *Repository) find(ctx context.Context, reference string) (manifests []v1
 
 // Push sends an image. Architectures that the name already has and the upload lacks stay.
 func (c Client) Push(ctx context.Context, u Upload) error {
-	repo, err := c.open(ctx, u.Name.Repository, transport.PushScope)
+	repo, err := c.open(ctx, u.Name.Repository, toPush)
 	if err != nil {
 		return err
 	}
