@@ -105,12 +105,13 @@ func (f *downloadFlags) exporter(a *app, registry config.Registry, progress down
 	if err != nil {
 		return nil, fmt.Errorf("--ca-file: %w", err)
 	}
-	return &export.Exporter{
+	e := &export.Exporter{
 		Cache:      &download.Cache{Dir: a.cacheDir(), Client: &http.Client{Transport: transport}, Command: f.command, Progress: progress},
 		Registries: client.Client{Settings: registry, CAFiles: f.caFiles},
 		Mirrors:    mirrors,
-		Warn:       warn,
-	}, nil
+	}
+	e.WarnWith(warn)
+	return e, nil
 }
 
 // cacheDir ends in the version of the cache's layout.

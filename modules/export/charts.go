@@ -99,9 +99,9 @@ func (x *export) fetchOCIChart(ctx context.Context, name, version string) (fetch
 		request.SHA256, check = pin, artifact.CheckPinned
 	}
 	request.Name = address
-	file, err := x.Cache.Get(ctx, request)
+	file, err := x.fetchBlob(ctx, repo, request)
 	if err != nil {
-		return fetched{}, withRemedy(err)
+		return fetched{}, err
 	}
 	return fetched{file, artifact.Origin{URL: address, SHA256: file.SHA256, Check: check}}, nil
 }

@@ -33,6 +33,11 @@ type Exporter struct {
 	Warn func(string)
 }
 
+// WarnWith sets Warn, for downloads and registries too. It may hear the same text many times.
+func (e *Exporter) WarnWith(warn func(string)) {
+	e.Warn, e.Cache.Retry.Warn, e.Registries.Warn = warn, warn, warn
+}
+
 // Output says how to write an artifact.
 type Output struct {
 	Path string
@@ -100,6 +105,7 @@ func (x *export) gather(ctx context.Context) error {
 	for _, v := range x.Versions {
 		x.builder.AddVersions(v)
 	}
+	x.warnOfUnmirrored()
 	var g errgroup.Group
 	g.SetLimit(jobsAtOnce)
 	start := func(jobs []job) {

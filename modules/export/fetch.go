@@ -4,12 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/url"
 	"path"
 	"regexp"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/modules/download"
+	"github.com/kubekeel/kubekeel/modules/registry/client"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 )
 
@@ -103,6 +105,18 @@ func fileName(address string) string {
 	return path.Base(address)
 }
 
+// fetchBlob words a failure on the network as a registry's, whose remedies are not a file's.
+func (x *export) fetchBlob(ctx context.Context, repo *client.Repository, blob download.Request) (download.File, error) {
+	file, err := x.Cache.Get(ctx, blob)
+	switch {
+	case err == nil:
+		return file, nil
+	case download.FaultOf(err) == download.FaultOther:
+		return file, withRemedy(err)
+	}
+	return file, repo.Explain(err)
+}
+
 func withRemedy(err error) error {
 	remedy := "Run the same command again; what has arrived is kept."
 	switch download.FaultOf(err) {
@@ -112,8 +126,16 @@ func withRemedy(err error) error {
 		remedy = "If a proxy or mirror has its own certificate authority, give it with --ca-file."
 	case download.FaultLogin:
 		remedy = "Put the login in the URL, as https://USER:PASSWORD@HOST/, or use --download-cmd."
+		if status := download.StatusOf(err); status.Code == http.StatusForbidden && !status.LoginSent {
+			remedy = status.Host + ", or a proxy, may block this network or country: use --mirror. If the file is private, put a login in its URL."
+		}
+	case download.FaultRateLimit:
+		remedy = "This is the rate limit of " + download.HostOf(err) + ". Run the same command again later, or use --mirror; what has arrived is kept."
 	case download.FaultAbsent:
 		remedy = "Check that this version is published for this architecture, and that any mirror has it."
+	}
+	if proxy, refused := errors.AsType[*download.ProxyError](err); refused {
+		remedy = proxy.Remedy("--mirror")
 	}
 	if _, wrong := errors.AsType[*download.MismatchError](err); wrong {
 		remedy = "The file was discarded. Check the mirror or proxy, and any checksum pinned in the Manifest."

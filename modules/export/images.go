@@ -148,9 +148,9 @@ func (p pull) checkPlatform(ctx context.Context, manifest *remote.Descriptor, ar
 	if err != nil || !manifest.MediaType.IsImage() || len(blobs) == 0 {
 		return errors.Join(fmt.Errorf("it is a %s, which containerd cannot run", manifest.MediaType), err)
 	}
-	file, err := p.Cache.Get(ctx, p.repo.Blob(blobs[0].Digest.Hex))
+	file, err := p.fetchBlob(ctx, p.repo, p.repo.Blob(blobs[0].Digest.Hex))
 	if err != nil {
-		return withRemedy(err)
+		return err
 	}
 	text, err := os.ReadFile(file.Path)
 	if err != nil {
@@ -213,9 +213,9 @@ func (p pull) storeBlob(ctx context.Context, blob v1.Descriptor, label string) e
 	if !blob.MediaType.IsConfig() {
 		request.Name = label
 	}
-	file, err := p.Cache.Get(ctx, request)
+	file, err := p.fetchBlob(ctx, p.repo, request)
 	if err != nil {
-		return withRemedy(err)
+		return err
 	}
 	f, err := os.Open(file.Path)
 	if err != nil {

@@ -33,6 +33,9 @@ type Online struct {
 	mu sync.Mutex
 	// opened grows, since tasks may still read from an earlier bundle.
 	opened []*artifact.Bundle
+
+	// warned spans the several exports of one run.
+	warned sync.Map
 }
 
 // NewOnline downloads nothing yet.
@@ -181,7 +184,11 @@ func (o *Online) fetch(ctx context.Context, p Plan, label string) error {
 		return err
 	}
 	e := *o.exporter
-	e.Warn = func(text string) { report.Warnf(ctx, "%s", text) }
+	e.WarnWith(func(text string) {
+		if _, again := o.warned.LoadOrStore(text, true); !again {
+			report.Warnf(ctx, "%s", text)
+		}
+	})
 	e.Cache.Progress = download.Lines(func(text string) { report.Infof(ctx, "%s", text) })
 	report.Waiting(ctx, "downloads")
 	if err := e.Export(ctx, p, Output{Path: path, Base: o.AtHand()}); err != nil {
