@@ -78,17 +78,14 @@ func (o *Online) Versions(kubernetes string) (artifact.Versions, error) {
 	return DefaultVersions(kubernetes, o.exporter.Warn)
 }
 
-// Releases lists what has been imported, and the first release of each minor that kk knows.
+// Releases lists what has been imported, and a current patch of each other minor
+// that kk knows. A minor that is at hand thus needs no download.
 func (o *Online) Releases() []config.Version {
 	var all []config.Version
 	if o.imported != nil {
 		all = o.imported.Releases()
 	}
-	for _, m := range minors {
-		first, _ := config.ParseVersion(fmt.Sprintf("v1.%d.0", m.minor))
-		all = append(all, first)
-	}
-	return all
+	return withCurrentPatches(all)
 }
 
 // AtHand returns what the store holds, or nil.

@@ -75,6 +75,7 @@ func (w Wish) Plan(warn func(string)) (Plan, error) {
 			p.addHosts(c, v, arches)
 		}
 	}
+	warnOfFirstReleases(p.Versions, warn)
 	err = p.addExtras(slices.Concat(m.Images, w.Images), warn)
 	return p, err
 }

@@ -3,7 +3,7 @@ package export
 import (
 	"cmp"
 	"fmt"
-	"strings"
+	"slices"
 
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -24,19 +24,30 @@ var defaults = artifact.Versions{
 	LocalPath:  artifact.DefaultLocalPath,
 }
 
-// minors holds kubeadm's pause and CoreDNS for each minor. etcd is kubeadm's
-// line, at a patch from which etcd allows the upgrade to the next.
-var minors = []struct {
-	minor                int
+// minorSet is what goes with one minor of Kubernetes.
+type minorSet struct {
+	minor int
+	// patch is for an upgrade that passes through the minor. A first release will
+	// not do: kubeadm 1.35.0 fails on a kubeadm-flags.env that has no flags left.
+	patch int
+	// pause and coreDNS are kubeadm's. etcd is kubeadm's line, at a patch from
+	// which etcd allows the upgrade to the next.
 	pause, coreDNS, etcd string
-}{
-	{31, "3.10", "v1.11.3", "3.5.32-0"},
-	{32, "3.10", "v1.11.3", "3.5.32-0"},
-	{33, "3.10", "v1.12.0", "3.5.32-0"},
-	{34, "3.10.1", "v1.12.1", "3.6.11-0"},
-	{35, "3.10.1", "v1.13.1", "3.6.11-0"},
-	{36, "3.10.2", "v1.14.2", "3.6.11-0"},
-	{37, "3.10.2", "v1.14.6", "3.7.0-0"},
+}
+
+func (m minorSet) current() config.Version {
+	release, _ := config.ParseVersion(fmt.Sprintf("v1.%d.%d", m.minor, m.patch)) // three numbers always parse
+	return release
+}
+
+var minors = []minorSet{
+	{31, 14, "3.10", "v1.11.3", "3.5.32-0"},
+	{32, 13, "3.10", "v1.11.3", "3.5.32-0"},
+	{33, 13, "3.10", "v1.12.0", "3.5.32-0"},
+	{34, 13, "3.10.1", "v1.12.1", "3.6.11-0"},
+	{35, 12, "3.10.1", "v1.13.1", "3.6.11-0"},
+	{36, 8, "3.10.2", "v1.14.2", "3.6.11-0"},
+	{37, 3, "3.10.2", "v1.14.6", "3.7.0-0"},
 }
 
 // DefaultVersions returns what goes with a Kubernetes release. A minor newer
@@ -58,38 +69,30 @@ func DefaultVersions(kubernetes string, warn func(string)) (artifact.Versions, e
 	return v, nil
 }
 
-// withComponents applies the versions that a Manifest states.
-func withComponents(v artifact.Versions, c config.Components, warn func(string)) artifact.Versions {
-	set := func(field *string, prefix, stated string) {
-		if stated != "" {
-			*field = prefix + strings.TrimPrefix(stated, "v")
+// withCurrentPatches adds a release of each known minor that releases lacks.
+func withCurrentPatches(releases []config.Version) []config.Version {
+	all := slices.Clone(releases)
+	for _, m := range minors {
+		if !slices.ContainsFunc(releases, func(r config.Version) bool { return r.Minor() == m.minor }) {
+			all = append(all, m.current())
 		}
 	}
-	set(&v.CNI, "v", c.CNI.Version)
-	set(&v.Runc, "v", c.Runc.Version)
-	set(&v.MetalLB, "", c.MetalLB.Version)
-	set(&v.Calico, "v", c.Calico.Version)
-	set(&v.Flannel, "v", c.Flannel.Version)
-	set(&v.Cilium, "", c.Cilium.Version)
-	set(&v.Etcd, "", c.Etcd.Version)
-	if !strings.Contains(v.Etcd, "-") {
-		v.Etcd += "-0"
-	}
+	return all
+}
 
-	// KubeKey's Manifests name releases that kk cannot drive, and a registry "2" of its own.
-	setFrom := func(field *string, name, stated, oldest string) {
-		version, err := config.ParseVersion(stated)
-		floor, _ := config.ParseVersion(oldest)
-		if stated != "" && (err != nil || version.Compare(floor) < 0) {
-			warn(fmt.Sprintf("components.%s.version is %s, and kk needs a release from %s on; bundling %s", name, stated, oldest, *field))
-			return
+// warnOfFirstReleases looks for a .0 that an upgrade with these versions would pass through.
+func warnOfFirstReleases(sets []artifact.Versions, warn func(string)) {
+	newest := map[int]config.Version{}
+	for _, v := range sets {
+		if release, err := config.ParseVersion(v.Kubernetes); err == nil && release.Compare(newest[release.Minor()]) > 0 {
+			newest[release.Minor()] = release
 		}
-		set(field, "v", stated)
 	}
-	for _, runtime := range c.ContainerRuntimes {
-		setFrom(&v.Containerd, "containerRuntimes[]", runtime.Version, "v2.0.0")
+	for _, m := range minors {
+		release, held := newest[m.minor]
+		_, leadsOn := newest[m.minor+1]
+		if held && leadsOn && release.Patch() == 0 {
+			warn(fmt.Sprintf("an upgrade to 1.%d would pass through %s, and a first release lacks fixes to kubeadm's upgrade; export %s for that hop", m.minor+1, release, m.current()))
+		}
 	}
-	setFrom(&v.Helm, "helm", c.Helm.Version, "v3.16.0")
-	setFrom(&v.Registry, "docker-registry", c.DockerRegistry.Version, "v2.8.2")
-	return v
 }
