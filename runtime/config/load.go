@@ -199,12 +199,17 @@ func LoadManifest(path string) (*Manifest, error) {
 
 // ParseManifest reads a Manifest file from data, as [Parse] reads a Cluster file.
 func ParseManifest(name string, data []byte) (*Manifest, error) {
-	d := newDecoder(name, manifestTable, Options{})
+	return ParseManifestWith(name, data, Options{})
+}
+
+// ParseManifestWith is [ParseManifest] with options. Only Strict and SkipSecrets apply.
+func ParseManifestWith(name string, data []byte, options Options) (*Manifest, error) {
+	d := newDecoder(name, manifestTable, Options{SkipSecrets: options.SkipSecrets})
 	f, ok := decodeFile[Manifest](d, data, "Manifest")
 	if ok {
 		d.manifest(&f.Spec)
 	}
-	warnings, err := d.result(false)
+	warnings, err := d.result(options.Strict)
 	if err != nil {
 		return nil, err
 	}
