@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	kubeletURL = "https://dl.k8s.io/release/v1.34.3/bin/linux/amd64/kubelet"
-	kubeadmURL = "https://dl.k8s.io/release/v1.34.3/bin/linux/amd64/kubeadm"
+	kubeletURL = "https://dl.k8s.io/release/v1.36.8/bin/linux/amd64/kubelet"
+	kubeadmURL = "https://dl.k8s.io/release/v1.36.8/bin/linux/amd64/kubeadm"
 	pauseImage = "registry.k8s.io/pause:3.10.1"
 )
 
@@ -52,7 +52,7 @@ func TestExportNamesEveryBadDownloadAndKeepsTheOldFile(t *testing.T) {
 	s.Put(kubeadmURL, mirror.Program("amd64", "swapped"))
 	s.Put(strings.Replace(kubeadmURL, "kubeadm", "kubectl.sha256", 1), nil)
 	s.Registry.Push(t, pauseImage, mirror.Image(t, "pause", "arm64"))
-	s.Registry.Push(t, "registry.k8s.io/kube-proxy:v1.34.3", mirror.Index(t, "proxy", "arm64"))
+	s.Registry.Push(t, "registry.k8s.io/kube-proxy:v1.36.8", mirror.Index(t, "proxy", "arm64"))
 	old := s.file("old.tar", "the last good artifact")
 
 	s.says(1, s.exportArgs("old.tar"),
@@ -60,7 +60,7 @@ func TestExportNamesEveryBadDownloadAndKeepsTheOldFile(t *testing.T) {
 		"/kubeadm: its SHA-256 is "+mirror.SHA256(s.Get(kubeadmURL)),
 		"kubectl.sha256: the server answered 404",
 		pauseImage+": it is not made for linux/amd64, only for linux/arm64",
-		"kube-proxy:v1.34.3: it is not made for linux/amd64")
+		"kube-proxy:v1.36.8: it is not made for linux/amd64")
 	expect.Equal(t, s.read(old), "the last good artifact")
 	litter, _ := filepath.Glob(s.path(".kubekeel-*"))
 	expect.Equal(t, len(litter), 0)
@@ -69,7 +69,7 @@ func TestExportNamesEveryBadDownloadAndKeepsTheOldFile(t *testing.T) {
 func TestExportFromAManifest(t *testing.T) {
 	s := newExportSite(t)
 	manifest := s.path("manifest.yaml")
-	s.kk(0, "create", "manifest", "-f", manifest, "--with-kubernetes", "v1.33.9,v1.34.3", "--with-registry")
+	s.kk(0, "create", "manifest", "-f", manifest, "--with-kubernetes", "v1.33.9,v1.36.8", "--with-registry")
 	m, err := config.LoadManifest(manifest)
 	expect.NoError(t, err)
 	s.publish(export.Wish{Manifest: m})
@@ -78,12 +78,12 @@ func TestExportFromAManifest(t *testing.T) {
 	pinned := s.read(manifest) + "  checksums: {\"" + kubeletURL + "\": " + mirror.SHA256(s.Get(kubeletURL)) + ", typo: " + strings.Repeat("a", 64) + "}\n"
 	s.says(0, s.exportArgs("m.tar", "-m", s.file("manifest.yaml", pinned), "--skip-remove-artifact", "--image-start-index=3", "--image-transport=docker"),
 		"typo matches no download", "has no published checksum")
-	expect.Equal(t, s.contents(s.path("m.tar"))["program kubelet v1.34.3 (amd64)"].Check, artifact.CheckPinned)
+	expect.Equal(t, s.contents(s.path("m.tar"))["program kubelet v1.36.8 (amd64)"].Check, artifact.CheckPinned)
 
 	// It serves a file that leaves everything to the defaults, in either release.
 	plain := s.file("plain.yaml", siteCluster[:strings.Index(siteCluster, "  etcd: {type")]+"  loadBalancer: {type: metallb}\n")
-	s.kk(0, verifyArgs(s.path("m.tar"), "-f", plain, "--with-kubernetes", "v1.33.9,v1.34.3")...)
-	s.says(2, verifyArgs(s.path("m.tar"), "-f", plain, "--with-kubernetes", "v1.35.0"), "holds Kubernetes v1.33.9, v1.34.3, not v1.35.0")
+	s.kk(0, verifyArgs(s.path("m.tar"), "-f", plain, "--with-kubernetes", "v1.33.9,v1.36.8")...)
+	s.says(2, verifyArgs(s.path("m.tar"), "-f", plain, "--with-kubernetes", "v1.35.0"), "holds Kubernetes v1.33.9, v1.36.8, not v1.35.0")
 }
 
 func TestVerifyRefuses(t *testing.T) {
@@ -97,7 +97,7 @@ func TestVerifyRefuses(t *testing.T) {
 
 	more := s.file("more.yaml", siteCluster+"  loadBalancer: {type: metallb}\n  system: {debs: [nfs-common]}\n")
 	s.says(2, verifyArgs(good, "-f", more), "quay.io/metallb/speaker", "chart metallb", "program helm", "lacks the packages nfs-common (amd64)")
-	s.says(2, verifyArgs(good, "-f", s.cluster, "--arch", "arm64"), "program kubelet v1.34.3 (arm64): missing")
+	s.says(2, verifyArgs(good, "-f", s.cluster, "--arch", "arm64"), "program kubelet v1.36.8 (arm64): missing")
 }
 
 func TestSignatureAgreesWithMinisign(t *testing.T) {
@@ -127,14 +127,14 @@ func TestSignatureAgreesWithMinisign(t *testing.T) {
 func TestDeltaHoldsOnlyWhatChanged(t *testing.T) {
 	s := newExportSite(t)
 	base := s.export("base.tar")
-	newer := s.file("newer.yaml", siteCluster+"  kubernetes: {version: v1.34.4}\n")
+	newer := s.file("newer.yaml", siteCluster+"  kubernetes: {version: v1.36.9}\n")
 	c, err := config.Load(newer, config.Options{})
 	expect.NoError(t, err)
 	s.publish(export.Wish{Cluster: c})
 	delta := s.export("delta.tar", "-f", newer, "--base", base)
 
 	for name, item := range s.contents(delta) {
-		changed := strings.Contains(name, "v1.34.4")
+		changed := strings.Contains(name, "v1.36.9")
 		if item.Kind == artifact.KindImage {
 			expect.Equal(t, strings.Contains(s.read(delta), "layer of "+item.Name), changed)
 		} else {

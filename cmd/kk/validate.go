@@ -28,9 +28,9 @@ const (
 
 type validateFlags struct {
 	fileFlags
-	// hosts and set are for a Pipeline file.
-	hosts string
-	set   []string
+	// cluster and set are for a Pipeline file.
+	cluster string
+	set     []string
 }
 
 // verdict is what kk says of a valid file. Its JSON has one shape for every
@@ -68,7 +68,7 @@ func validateCommand(a *app) *cobra.Command {
 	flags := cmd.Flags()
 	flags.Lookup("filename").Usage = "the Cluster, Manifest or Pipeline `file`"
 	flags.BoolVar(&f.SkipSecrets, "skip-secrets", false, "do not read the ${env:...} and ${file:...} secrets of a Cluster or Manifest file")
-	flags.StringVar(&f.hosts, "hosts", "", "check a Pipeline's roles and hosts against this Cluster `file`")
+	flags.StringVar(&f.cluster, "cluster", "", "check a Pipeline's roles and hosts against this Cluster `file`")
 	flags.StringArrayVar(&f.set, "set", nil, "override a Pipeline's variable, as `name=value`; may be repeated")
 	return cmd
 }
@@ -83,8 +83,8 @@ func (f *validateFlags) validate() (verdict, error) {
 		return verdict{}, err
 	case kind == kindPipeline:
 		return f.validatePipeline(data)
-	case f.hosts != "" || len(f.set) > 0:
-		return verdict{}, fmt.Errorf("--hosts and --set are for a Pipeline file, and %s is a %s file\n  Leave them out.", f.path, kind)
+	case f.cluster != "" || len(f.set) > 0:
+		return verdict{}, fmt.Errorf("--cluster and --set are for a Pipeline file, and %s is a %s file\n  Leave them out.", f.path, kind)
 	case kind == kindManifest:
 		return f.validateManifest(data)
 	}

@@ -20,17 +20,17 @@ func (f *validateFlags) validatePipeline(data []byte) (verdict, error) {
 		return verdict{}, err
 	}
 	name := cmp.Or(root.Get("metadata").Get("name").Text(), filepath.Base(f.path))
-	if f.hosts == "" {
+	if f.cluster == "" {
 		p, err := f.parseForAnyHosts(data)
 		if err != nil {
 			return verdict{}, err
 		}
 		v := newVerdict(kindPipeline, name, p.Warnings)
-		v.detail = "To check its roles and hosts too, give --hosts FILE."
+		v.detail = "To check its roles and hosts too, give --cluster FILE."
 		return v, nil
 	}
 
-	c, err := config.Load(f.hosts, config.Options{HostsOnly: true, Strict: f.Strict, SkipSecrets: f.SkipSecrets})
+	c, err := config.Load(f.cluster, config.Options{HostsOnly: true, Strict: f.Strict, SkipSecrets: f.SkipSecrets})
 	if err != nil {
 		return verdict{}, err
 	}
@@ -39,7 +39,7 @@ func (f *validateFlags) validatePipeline(data []byte) (verdict, error) {
 		return verdict{}, err
 	}
 	v := newVerdict(kindPipeline, name, slices.Concat(c.Warnings, p.Warnings))
-	v.Hosts, v.detail = c.Summary().Hosts, fmt.Sprintf("Its roles and hosts are in %s.", f.hosts)
+	v.Hosts, v.detail = c.Summary().Hosts, fmt.Sprintf("Its roles and hosts are in %s.", f.cluster)
 	return v, nil
 }
 

@@ -51,8 +51,8 @@ func TestValidateChecksAPipeline(t *testing.T) {
 
 	s.file("peers.tmpl", "{{ range .Roles.cache }}{{ .Name }}{{ end }}")
 	ownRoles := pipelineHead + "    - {name: a, hosts: 'db, master, k8s, Node7', template: {src: peers.tmpl, dest: /peers}}\n"
-	s.says(0, s.validateArgs(ownRoles), "Pipeline p is valid", "--hosts")
-	s.says(2, s.validateArgs(ownRoles, "--hosts", s.file("hosts.yaml", siteCluster)), `no role or host "db"`, ".Roles.cache does not exist")
+	s.says(0, s.validateArgs(ownRoles), "Pipeline p is valid", "--cluster")
+	s.says(2, s.validateArgs(ownRoles, "--cluster", s.file("hosts.yaml", siteCluster)), `no role or host "db"`, ".Roles.cache does not exist")
 
 	_, said := s.kk(2, s.validateArgs(ownRoles+"    - {name: b, comand: id}\n")...)
 	expect.Contains(t, said, "f.yaml:9:", "did you mean command?")
@@ -60,7 +60,7 @@ func TestValidateChecksAPipeline(t *testing.T) {
 
 	needsPort := pipelineHead + "    - {name: a, hosts: worker, template: {content: '{{ .Vars.port }}', dest: /port}}\n"
 	s.says(2, s.validateArgs(needsPort), "with --set")
-	s.says(0, s.validateArgs(needsPort, "--set", "port=80", "--hosts", s.path("hosts.yaml")), "node1")
+	s.says(0, s.validateArgs(needsPort, "--set", "port=80", "--cluster", s.path("hosts.yaml")), "node1")
 }
 
 func TestValidatePrintsOneShapeOfJSON(t *testing.T) {

@@ -43,7 +43,7 @@ func TestEveryNeededFileHasAnUpstream(t *testing.T) {
 
 func TestVersions(t *testing.T) {
 	for release, want := range map[string]string{
-		"":         "v1.34.3 3.10.1 v1.12.1 3.6.11-0 ",
+		"":         "v1.36.8 3.10.2 v1.14.2 3.6.11-0 ",
 		"1.31.999": "v1.31.999 3.10 v1.11.3 3.5.32-0 ",
 		"v1.37.3":  "v1.37.3 3.10.2 v1.14.6 3.7.0-0 ",
 		"v1.40.0":  "v1.40.0 3.10.2 v1.14.6 3.7.0-0 Kubernetes v1.40.0 is newer than this kk knows; it gets the etcd, CoreDNS and pause of 1.37",

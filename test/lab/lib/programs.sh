@@ -70,7 +70,7 @@ build_root() {
 build_netfilter() {
 	local name
 	build_root "$1" netfilter nftables,iptables,ipset,conntrack,netbase \
-		/usr/sbin/{nft,xtables-nft-multi,conntrack} /sbin/ipset '/usr/lib/x86_64-linux-gnu/xtables/*.so'
+		/usr/sbin/{nft,xtables-nft-multi,conntrack,ipset} '/usr/lib/x86_64-linux-gnu/xtables/*.so'
 	for name in ip{,6}tables{,-save,-restore}; do ln -s xtables-nft-multi "$1/netfilter.root/usr/sbin/$name"; done
 }
 
