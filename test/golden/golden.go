@@ -5,6 +5,7 @@ package golden
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -65,6 +66,27 @@ func Section(t testing.TB, path, name, got string) {
 	default:
 		if err := os.WriteFile(path, []byte(before+begin+got+end+after), 0o644); err != nil {
 			t.Fatal(err)
+		}
+	}
+}
+
+// Keeps fails the test unless got has every line of testdata/NAME, which a release
+// wrote. UPDATE_GOLDEN leaves that file alone; UPDATE_RELEASED adds today's lines to it.
+func Keeps(t testing.TB, name string, got []string) {
+	t.Helper()
+	path := filepath.Join("testdata", name)
+	text, err := os.ReadFile(path)
+	released := strings.FieldsFunc(string(text), func(r rune) bool { return r == '\n' })
+	if os.Getenv("UPDATE_RELEASED") != "" {
+		all := slices.Compact(slices.Sorted(slices.Values(append(released, got...))))
+		err = os.WriteFile(path, []byte(strings.Join(all, "\n")+"\n"), 0o644)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, line := range released {
+		if !slices.Contains(got, line) {
+			t.Errorf("a release had this, and it is gone: %s", line)
 		}
 	}
 }
