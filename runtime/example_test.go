@@ -52,3 +52,21 @@ spec:
 	// web1 203.0.113.11
 	// web2 203.0.113.12
 }
+
+func ExampleForHosts() {
+	rt, err := runtime.ForHosts([]config.Host{
+		{Name: "web1", Address: "203.0.113.11", Roles: []string{"web"}},
+		{Name: "db1", Address: "203.0.113.13"},
+	}, runtime.Options{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	defer rt.Close()
+	fmt.Println(rt.Role("web")[0].Name)
+
+	_, err = runtime.ForHosts([]config.Host{{Name: "a", Address: "203.0.113.11"}, {Name: "a", Address: "203.0.113.12"}}, runtime.Options{})
+	fmt.Println(err)
+	// Output:
+	// web1
+	// two hosts are named a
+}

@@ -4,6 +4,7 @@ package runtime
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -56,6 +57,23 @@ func New(c *config.Cluster, o Options) *Runtime {
 		rt.byName[h.Name] = h
 	}
 	return rt
+}
+
+// ForHosts returns a Runtime for a program that has no Cluster file. Each host
+// needs a name of its own and an address; its Roles need no group.
+func ForHosts(hosts []config.Host, o Options) (*Runtime, error) {
+	for i, h := range hosts {
+		if h.Name == "" || h.Address == "" {
+			return nil, fmt.Errorf("host %d lacks a Name or an Address", i+1)
+		}
+	}
+	rt := New(&config.Cluster{Hosts: slices.Clone(hosts)}, o)
+	for _, h := range rt.hosts {
+		if rt.byName[h.Name] != h {
+			return nil, errors.Join(fmt.Errorf("two hosts are named %s", h.Name), rt.Close())
+		}
+	}
+	return rt, nil
 }
 
 // Hosts returns every host, in the file's order.

@@ -5,15 +5,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubekeel/kubekeel/core/pipeline"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
 )
 
 func init() { register("artifact images", artifactPushCommand) }
 
 func artifactPushCommand(a *app) *cobra.Command {
-	op := operation{bundle: &bundleFlags{}}
+	op := clusterCommand{bundle: &bundleFlags{}}
 	var transport, imagesDir string
 	cmd := &cobra.Command{
 		Use:   "push -f FILE [-a ARTIFACT]",
@@ -26,16 +24,7 @@ func artifactPushCommand(a *app) *cobra.Command {
 			if err := checkTransport(transport); err != nil {
 				return err
 			}
-			return op.run(cmd.Context(), a, func(s *cluster.State) (pipeline.Pipeline, error) {
-				switch {
-				case !s.Pulls():
-					return pipeline.Pipeline{}, errNoPrivateRegistry
-				case s.Supplier.AtHand() == nil:
-					return pipeline.Pipeline{}, errors.New("there is nothing to push\n  Give an artifact with -a FILE, or run kk artifact import first.")
-				}
-				s.Supplier = cluster.Offline{Bundle: s.Supplier.AtHand()}
-				return pipelines.PushImages(s), nil
-			})
+			return op.run(cmd.Context(), a, pipelines.PushImages)
 		},
 	}
 	op.file.add(cmd)

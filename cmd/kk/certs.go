@@ -7,10 +7,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/modules/certs"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
 )
 
@@ -27,7 +27,7 @@ func checkExpirationCommand(a *app) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var inventory certs.Inventory
-			rt, err := a.look(cmd.Context(), &file, func(*cluster.State) pipeline.Pipeline { return pipelines.CheckCerts(&inventory) })
+			rt, err := a.look(cmd.Context(), &file, func(*cluster.State) *operation.Operation { return pipelines.CheckCerts(&inventory) })
 			if rt == nil {
 				return err
 			}
@@ -64,13 +64,13 @@ func (a *app) printCertificates(list []certs.Certificate) error {
 }
 
 func renewCommand(a *app) *cobra.Command {
-	op := operation{question: "Renew the certificates of %s, and restart each control plane in turn?"}
+	op := clusterCommand{question: "Renew the certificates of %s, and restart each control plane in turn?"}
 	cmd := &cobra.Command{
 		Use:   "renew -f FILE",
 		Short: "Renew the certificates, also after they have expired",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return op.run(cmd.Context(), a, func(s *cluster.State) (pipeline.Pipeline, error) { return pipelines.RenewCerts(s), nil })
+			return op.run(cmd.Context(), a, pipelines.RenewCerts)
 		},
 	}
 	op.add(cmd)

@@ -3,8 +3,6 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/kubekeel/kubekeel/core/pipeline"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
@@ -12,7 +10,7 @@ import (
 func init() { register("create", createClusterCommand) }
 
 func createClusterCommand(a *app) *cobra.Command {
-	op := operation{bundle: &bundleFlags{}, question: "Create or update %s?"}
+	op := clusterCommand{bundle: &bundleFlags{}, question: "Create or update %s?"}
 	cmd := &cobra.Command{
 		Use:   "cluster -f FILE [-a ARTIFACT]",
 		Short: "Make the hosts match a Cluster file",
@@ -20,7 +18,7 @@ func createClusterCommand(a *app) *cobra.Command {
 			"It never removes or upgrades a node, and a second run changes nothing.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return op.run(cmd.Context(), a, func(s *cluster.State) (pipeline.Pipeline, error) { return pipelines.CreateCluster(s), nil })
+			return op.run(cmd.Context(), a, pipelines.CreateCluster)
 		},
 	}
 	op.add(cmd)

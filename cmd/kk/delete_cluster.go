@@ -3,22 +3,20 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/kubekeel/kubekeel/core/pipeline"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
 )
 
 func init() { register("delete", deleteClusterCommand) }
 
 func deleteClusterCommand(a *app) *cobra.Command {
-	op := operation{question: "Delete %s, with all its objects?"}
+	op := clusterCommand{question: "Delete %s, with all its objects?"}
 	var all bool
 	cmd := &cobra.Command{
 		Use:   "cluster -f FILE",
 		Short: "Remove what kk installed from the hosts",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return op.run(cmd.Context(), a, func(s *cluster.State) (pipeline.Pipeline, error) { return pipelines.DeleteCluster(s, all), nil })
+			return op.run(cmd.Context(), a, pipelines.DeleteCluster(all))
 		},
 	}
 	op.add(cmd)

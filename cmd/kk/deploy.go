@@ -3,8 +3,6 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/kubekeel/kubekeel/core/pipeline"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
 )
@@ -12,7 +10,7 @@ import (
 func init() { register("", deployCommand) }
 
 func deployCommand(a *app) *cobra.Command {
-	op := operation{bundle: &bundleFlags{}, question: "Deploy to %s?"}
+	op := clusterCommand{bundle: &bundleFlags{}, question: "Deploy to %s?"}
 	cmd := &cobra.Command{
 		Use:   "deploy [dns|metallb|ADDON]... -f FILE [-a ARTIFACT]",
 		Short: "Deploy cluster DNS, MetalLB or add-ons, on any kubeadm cluster",
@@ -21,7 +19,7 @@ func deployCommand(a *app) *cobra.Command {
 		ValidArgs: []string{"dns", "metallb"},
 		Args:      cobra.ArbitraryArgs,
 		RunE: func(cmd *cobra.Command, names []string) error {
-			return op.run(cmd.Context(), a, func(s *cluster.State) (pipeline.Pipeline, error) { return pipelines.Deploy(s, names) })
+			return op.run(cmd.Context(), a, pipelines.Deploy(names))
 		},
 	}
 	op.add(cmd)

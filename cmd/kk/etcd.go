@@ -2,12 +2,11 @@ package main
 
 import (
 	"errors"
+	"sync"
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/modules/backup"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
 )
 
@@ -17,7 +16,7 @@ func init() {
 }
 
 func backupCommand(a *app) *cobra.Command {
-	var op operation
+	var op clusterCommand
 	var output string
 	cmd := &cobra.Command{
 		Use:   "backup -f FILE -o BACKUP",
@@ -27,9 +26,7 @@ func backupCommand(a *app) *cobra.Command {
 			if output == "" {
 				return errors.New("the backup has no name\n  Give one with -o BACKUP.")
 			}
-			return op.run(cmd.Context(), a, func(s *cluster.State) (pipeline.Pipeline, error) {
-				return pipelines.Backup(s, output), backup.CheckOutput(output, s.Name)
-			})
+			return op.run(cmd.Context(), a, pipelines.Backup(output))
 		},
 	}
 	op.add(cmd)
@@ -38,15 +35,7 @@ func backupCommand(a *app) *cobra.Command {
 }
 
 func restoreCommand(a *app) *cobra.Command {
-	op := operation{bundle: &bundleFlags{}, question: "Stop %s, and replace its state with the backup's?"}
-	joined := false
-	op.next = func() stage {
-		if joined {
-			return nil
-		}
-		joined = true
-		return func(s *cluster.State) (pipeline.Pipeline, error) { return pipelines.CreateCluster(s), nil }
-	}
+	op := clusterCommand{bundle: &bundleFlags{}, question: "Stop %s, and replace its state with the backup's?"}
 	cmd := &cobra.Command{
 		Use:   "restore -f FILE BACKUP [-a ARTIFACT]",
 		Short: "Bring a cluster back from a backup, also onto wiped hosts",
@@ -56,13 +45,7 @@ func restoreCommand(a *app) *cobra.Command {
 			if len(args) != 1 {
 				return errors.New("restore takes one backup\n  Give the file that kk etcd backup wrote.")
 			}
-			return op.run(cmd.Context(), a, func(s *cluster.State) (pipeline.Pipeline, error) {
-				file, err := backup.Open(args[0])
-				if err != nil {
-					return pipeline.Pipeline{}, err
-				}
-				return pipelines.Restore(s, backup.NewRestore(s, file)), file.Fits(s)
-			})
+			return op.run(cmd.Context(), a, pipelines.Restore(sync.OnceValues(func() (*backup.File, error) { return backup.Open(args[0]) })))
 		},
 	}
 	op.add(cmd)

@@ -13,6 +13,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipelinefile"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/kube/steps"
 )
 
 func init() { register("", execCommand) }
@@ -49,7 +50,7 @@ reach it unchanged.`,
 			if err != nil {
 				return err
 			}
-			hosts, err := pipelinefile.ParseHosts(selection, c, kubeSelectors(kube.API{}))
+			hosts, err := pipelinefile.ParseHosts(selection, c, steps.Selectors(kube.API{}))
 			if err != nil {
 				return fmt.Errorf("--hosts: %w", err)
 			}
@@ -63,7 +64,7 @@ reach it unchanged.`,
 				Tasks: []task.Task{task.RemoteTask{Name: "command", Hosts: hosts.Select, Action: command, Timeout: timeout}},
 			}}}
 			hosts.Dial(&p)
-			return s.run(cmd.Context(), p, "")
+			return s.run(cmd.Context(), p)
 		},
 	}
 	file.add(cmd)

@@ -3,7 +3,6 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
 )
@@ -11,14 +10,14 @@ import (
 func init() { register("init", initOSCommand) }
 
 func initOSCommand(a *app) *cobra.Command {
-	op := operation{bundle: &bundleFlags{}, options: cluster.Options{WithPackages: true}, question: "Install OS packages for %s?"}
+	op := clusterCommand{bundle: &bundleFlags{}, options: cluster.Options{WithPackages: true}, question: "Install OS packages for %s?"}
 	cmd := &cobra.Command{
 		Use:   "os -f FILE [-a ARTIFACT]",
 		Short: "Install the OS packages that the hosts lack",
 		Long:  "Install the OS packages that the hosts lack: from the artifact with -a, and otherwise from the hosts' own repositories.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return op.run(cmd.Context(), a, func(s *cluster.State) (pipeline.Pipeline, error) { return pipelines.InitOS(s), nil })
+			return op.run(cmd.Context(), a, pipelines.InitOS)
 		},
 	}
 	op.add(cmd)

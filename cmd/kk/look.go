@@ -4,15 +4,15 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
-// look runs a pipeline for a command whose stdout is one document, and returns
+// look runs an operation for a command whose stdout is one document, and returns
 // the hosts, disconnected. Only warnings and failures are shown on the way.
-func (a *app) look(ctx context.Context, file *fileFlags, build func(*cluster.State) pipeline.Pipeline) (*runtime.Runtime, error) {
+func (a *app) look(ctx context.Context, file *fileFlags, build func(*cluster.State) *operation.Operation) (*runtime.Runtime, error) {
 	c, err := file.load()
 	if err != nil {
 		return nil, err
@@ -29,7 +29,12 @@ func (a *app) look(ctx context.Context, file *fileFlags, build func(*cluster.Sta
 		return nil, err
 	}
 	defer s.close()
-	return s.runtime, s.run(ctx, build(cluster.New(c, cluster.Options{WorkDir: a.workDir})), "")
+	op := build(cluster.New(c, cluster.Options{WorkDir: a.workDir}))
+	if err := op.Validate(s.options()); err != nil {
+		return s.runtime, err
+	}
+	summary, err := operation.Run(ctx, s.runtime, op, nil, s.options())
+	return s.runtime, s.end(ctx, summary, err)
 }
 
 // daysLeft is a certificate's remaining life, for a table.

@@ -7,8 +7,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubekeel/kubekeel/core/pipeline"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/nodes"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
 )
@@ -19,7 +17,7 @@ func init() {
 }
 
 func addNodesCommand(a *app) *cobra.Command {
-	op := operation{bundle: &bundleFlags{}, question: "Add the new hosts to %s?"}
+	op := clusterCommand{bundle: &bundleFlags{}, question: "Add the new hosts to %s?"}
 	cmd := &cobra.Command{
 		Use:   "nodes -f FILE [-a ARTIFACT]",
 		Short: "Join the file's new workers, control planes and etcd members",
@@ -27,7 +25,7 @@ func addNodesCommand(a *app) *cobra.Command {
 			"On the other hosts it changes only what must follow; kk create cluster applies other edits.",
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return op.run(cmd.Context(), a, func(s *cluster.State) (pipeline.Pipeline, error) { return pipelines.AddNodes(s), nil })
+			return op.run(cmd.Context(), a, pipelines.AddNodes)
 		},
 	}
 	op.add(cmd)
@@ -38,7 +36,7 @@ func addNodesCommand(a *app) *cobra.Command {
 }
 
 func deleteNodeCommand(a *app) *cobra.Command {
-	var op operation
+	var op clusterCommand
 	var drain nodes.Evict
 	cmd := &cobra.Command{
 		Use:   "node NAME... -f FILE",
@@ -48,7 +46,7 @@ func deleteNodeCommand(a *app) *cobra.Command {
 				return errors.New("no node was named\n  Run kk delete node NAME -f FILE.")
 			}
 			op.question = "Remove " + strings.ReplaceAll(strings.Join(names, ", "), "%", "%%") + " from %s?"
-			return op.run(cmd.Context(), a, func(s *cluster.State) (pipeline.Pipeline, error) { return pipelines.DeleteNodes(s, names, drain), nil })
+			return op.run(cmd.Context(), a, pipelines.DeleteNodes(names, drain))
 		},
 	}
 	op.add(cmd)

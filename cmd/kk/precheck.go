@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
 	"github.com/kubekeel/kubekeel/modules/preflight"
@@ -18,7 +17,7 @@ import (
 func init() { register("", precheckCommand) }
 
 func precheckCommand(a *app) *cobra.Command {
-	op := operation{bundle: &bundleFlags{}}
+	op := clusterCommand{bundle: &bundleFlags{}}
 	cmd := &cobra.Command{
 		Use:   "precheck -f FILE [-a ARTIFACT]",
 		Short: "Check the hosts, and change nothing",
@@ -27,7 +26,7 @@ func precheckCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			// One host that is down must not hide what is wrong with the others.
 			a.ignoreErr = true
-			err := op.run(cmd.Context(), a, func(s *cluster.State) (pipeline.Pipeline, error) { return pipelines.Precheck(s), nil })
+			err := op.run(cmd.Context(), a, pipelines.Precheck)
 			// That is where create cluster would stop, so it decides the exit code.
 			if down, ok := errors.AsType[*remote.ConnectError](err); ok {
 				return runError{error: down}

@@ -10,22 +10,32 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/runtime/secret"
 )
 
 func (a *app) interactive() bool { return a.stdin != nil && term.IsTerminal(int(a.stdin.Fd())) }
 
-// confirm asks a question, unless it is empty or the flags have answered it.
-func (s *session) confirm(ctx context.Context, question string) error {
-	if question == "" || s.yes || s.dryRun {
-		return nil
-	}
+// confirm looks, says what the operation would do, and asks, unless that is nothing.
+func (s *session) confirm(ctx context.Context, op *operation.Operation, question string) error {
 	if !s.interactive() {
 		return errors.New("this command changes hosts, and there is no terminal to ask on\n  Add --yes to go ahead, or --dry-run to see what would change.")
 	}
+	said, o := map[report.Notice]bool{}, s.options()
+	o.Report = report.NewStream(s.runtime.Secrets(), s.stream.Emit, func(e report.Event) {
+		if notice, ok := e.(report.Notice); ok {
+			said[notice] = true
+		}
+	})
+	s.view.Pause(func() { fmt.Fprintln(s.stderr, "Looking at the hosts...") })
+	preview, err := operation.Look(ctx, s.runtime, op, o)
+	if s.said = said; err != nil || !preview.Changes() {
+		return s.end(ctx, report.Summary{}, err)
+	}
 	var answer string
 	s.view.Pause(func() {
-		fmt.Fprintf(s.stderr, "%s [yes/no] ", question)
+		fmt.Fprintf(s.stderr, "%s%s [yes/no] ", report.Printable(preview.String()), question)
 		typed := make(chan string, 1)
 		go func() {
 			line, _ := bufio.NewReader(s.stdin).ReadString('\n')

@@ -71,7 +71,7 @@ func (a *app) root() *cobra.Command {
 	f.BoolVar(&a.exitCode, "exit-code", false, "with --dry-run, exit 5 if anything would change")
 	f.BoolVar(&a.json, "json", false, "print only JSON on stdout")
 	f.BoolVar(&a.debug, "debug", false, "show every task, diff and output")
-	f.BoolVar(&a.ignoreErr, "ignore-err", false, "go on without the hosts that fail; the exit code still shows it")
+	f.BoolVar(&a.ignoreErr, "ignore-err", false, "go on without the hosts that do not answer, and in run and exec those that fail; the exit code still shows it")
 	f.IntVar(&a.parallel, "parallel", 64, "most hosts to work on at once")
 	f.StringSliceVar(&a.only, "only", nil, "run only this `module` or module/task")
 	f.StringSliceVar(&a.skip, "skip", nil, "leave out this `module` or module/task")

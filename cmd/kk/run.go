@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/pipelinefile"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/kube/steps"
 )
 
 func init() { register("", runCommand) }
@@ -34,7 +35,7 @@ func runCommand(a *app) *cobra.Command {
 				return err
 			}
 			f, err := pipelinefile.Load(args[0], c, pipelinefile.Options{
-				Set: set, Strict: file.Strict, Kinds: kubeKinds(api), Selectors: kubeSelectors(api),
+				Set: set, Strict: file.Strict, Kinds: steps.Kinds(api), Selectors: steps.Selectors(api),
 			})
 			if err != nil {
 				return err
@@ -49,7 +50,7 @@ func runCommand(a *app) *cobra.Command {
 			if check {
 				return p.Check(s.options())
 			}
-			return s.run(cmd.Context(), p, "")
+			return s.run(cmd.Context(), p)
 		},
 	}
 	file.add(cmd)

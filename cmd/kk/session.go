@@ -21,8 +21,8 @@ type session struct {
 	stream  *report.Stream
 	log     *os.File
 	view    view
-	// changed says that a pipeline has changed a host.
-	changed bool
+	// said holds the notices that came before the question, which the run does not repeat.
+	said map[report.Notice]bool
 }
 
 // open prepares a session whose events go to v and to the log. It connects to nothing.
@@ -44,11 +44,17 @@ func (a *app) open(c *config.Cluster, local bool, v view) (*session, error) {
 		AskPassphrase: a.passphrasePrompt(v),
 		Warn:          s.warn,
 	})
-	s.stream = report.NewStream(s.runtime.Secrets(), v.Show, report.Lines(log, report.LineOptions{Debug: true, DryRun: a.dryRun}))
+	s.stream = report.NewStream(s.runtime.Secrets(), s.show, report.Lines(log, report.LineOptions{Debug: true, DryRun: a.dryRun}))
 	for _, w := range c.Warnings {
 		s.warn(w.String())
 	}
 	return s, nil
+}
+
+func (s *session) show(e report.Event) {
+	if notice, ok := e.(report.Notice); !ok || !s.said[notice] {
+		s.view.Show(e)
+	}
 }
 
 func (s *session) warn(message string) {
@@ -69,21 +75,21 @@ func (s *session) options() pipeline.Options {
 	}
 }
 
-// run runs a pipeline, first asking the question if there is one.
-func (s *session) run(ctx context.Context, p pipeline.Pipeline, question string) error {
+func (s *session) run(ctx context.Context, p pipeline.Pipeline) error {
 	if err := p.Check(s.options()); err != nil {
 		return err
 	}
-	if err := s.confirm(ctx, question); err != nil {
-		return err
-	}
 	summary, err := p.Run(ctx, s.runtime, s.options())
-	s.changed = s.changed || summary.Changed > 0 && !s.dryRun
+	return s.end(ctx, summary, err)
+}
+
+// end turns the outcome of a run into the command's error.
+func (s *session) end(ctx context.Context, summary report.Summary, err error) error {
 	switch {
 	case err != nil:
 		s.view.Close()
 		s.explain(ctx, err)
-		return runError{error: err, changed: s.changed}
+		return runError{error: err, changed: summary.Changed > 0 && !summary.DryRun}
 	case s.exitCode && summary.Changed > 0:
 		return errWouldChange
 	}

@@ -11,9 +11,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
 	"github.com/kubekeel/kubekeel/modules/status"
 )
@@ -29,7 +29,7 @@ func statusCommand(a *app) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var health *status.Check
-			rt, err := a.look(cmd.Context(), &file, func(s *cluster.State) pipeline.Pipeline {
+			rt, err := a.look(cmd.Context(), &file, func(s *cluster.State) *operation.Operation {
 				health = status.New(s)
 				return pipelines.Status(health)
 			})

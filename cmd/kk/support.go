@@ -7,8 +7,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
 	"github.com/kubekeel/kubekeel/modules/support"
 )
@@ -16,7 +16,7 @@ import (
 func init() { register("", supportCommand) }
 
 func supportCommand(a *app) *cobra.Command {
-	var op operation
+	var op clusterCommand
 	var output string
 	cmd := &cobra.Command{
 		Use:   "support-bundle -f FILE [-o FILE]",
@@ -28,7 +28,7 @@ func supportCommand(a *app) *cobra.Command {
 					return err
 				}
 			}
-			return op.run(cmd.Context(), a, func(s *cluster.State) (pipeline.Pipeline, error) {
+			return op.run(cmd.Context(), a, func(s *cluster.State) (*operation.Operation, error) {
 				name := "support-" + s.Name + "-" + time.Now().Format("20060102-150405") + ".tar.gz"
 				return pipelines.SupportBundle(s, cmp.Or(output, filepath.Join(a.workDir, name))), nil
 			})

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/pipelinefile"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/kube/steps"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
@@ -45,7 +46,7 @@ func (f *validateFlags) validatePipeline(data []byte) (verdict, error) {
 
 func (f *validateFlags) parsePipeline(data []byte, c *config.Cluster) (*pipelinefile.File, error) {
 	var api kube.API
-	return pipelinefile.Parse(f.path, data, c, pipelinefile.Options{Set: f.set, Strict: f.Strict, Kinds: kubeKinds(api), Selectors: kubeSelectors(api)})
+	return pipelinefile.Parse(f.path, data, c, pipelinefile.Options{Set: f.set, Strict: f.Strict, Kinds: steps.Kinds(api), Selectors: steps.Selectors(api)})
 }
 
 // unknownRole finds the name in a problem with a task's hosts or with a template.

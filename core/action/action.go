@@ -27,6 +27,9 @@ type Plan struct {
 	// Wait blocks until something holds, after any Apply. It changes nothing,
 	// and a dry run leaves it out.
 	Wait func(ctx context.Context) (Result, error)
+	// Deliver comes last, and hands an outcome to the workstation, as a file or a
+	// message. It is no change to a host, and a dry run leaves it out.
+	Deliver func(ctx context.Context) error
 }
 
 // Result is the output and exit code of what an action ran.
@@ -71,6 +74,9 @@ func Do(ctx context.Context, h *runtime.Host, a Action) error {
 	}
 	if err == nil && plan.Wait != nil {
 		_, err = plan.Wait(ctx)
+	}
+	if err == nil && plan.Deliver != nil {
+		err = plan.Deliver(ctx)
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/internal/step"
+	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
@@ -54,6 +55,9 @@ func (s Service) Plan(ctx context.Context, h *runtime.Host) (Plan, error) {
 	verbs := s.verbs(u, outdated)
 	if len(verbs) == 0 {
 		return Plan{}, nil
+	}
+	if slices.Contains(verbs, "restart") {
+		effect.Announce(ctx, effect.Restart(s.Name), h.Name)
 	}
 	var diff strings.Builder
 	for _, verb := range verbs {

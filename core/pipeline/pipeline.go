@@ -44,7 +44,11 @@ type Module struct {
 	Batch int
 	// Required modules find out what others need, so Only and Skip leave them in.
 	Required bool
-	Tasks    []task.Task
+	// Critical modules stop the run when they fail, even with IgnoreErrors.
+	Critical bool
+	// Limit, if set, narrows every task to those of its hosts that it accepts.
+	Limit func(*runtime.Host) bool
+	Tasks []task.Task
 }
 
 // Options change how a pipeline runs.
@@ -105,7 +109,7 @@ func (p Pipeline) schedule(ctx context.Context, run *step.Run, o Options) {
 				<-done[name]
 			}
 			m.Tasks = o.choose(m)
-			m.run(ctx, step.Scope{Run: run, Module: m.Name})
+			m.run(ctx, step.Scope{Run: run, Module: m.Name, Critical: m.Critical, Limit: m.Limit})
 		})
 	}
 	wg.Wait()

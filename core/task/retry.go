@@ -88,7 +88,7 @@ func (r retry) attempt(parent context.Context, plan planner) result {
 		res.Status, err = report.Changed, nil
 	case p.Apply != nil:
 		res.Status = report.Changed
-	case p.Wait != nil && r.dryRun:
+	case r.dryRun && (p.Wait != nil || p.Deliver != nil):
 		res.Status = report.Skipped
 	default:
 		res.Status = report.OK
@@ -99,6 +99,9 @@ func (r retry) attempt(parent context.Context, plan planner) result {
 	}
 	if err == nil && !r.dryRun && p.Wait != nil {
 		res.Result, err = p.Wait(ctx)
+	}
+	if err == nil && !r.dryRun && p.Deliver != nil {
+		err = p.Deliver(ctx)
 	}
 	switch {
 	case err == nil:

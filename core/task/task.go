@@ -70,9 +70,7 @@ func (t RemoteTask) Select(ctx context.Context, s step.Scope) ([]*runtime.Host, 
 		selector = AllHosts
 	}
 	hosts, err := selector(ctx, s.Runtime)
-	return slices.DeleteFunc(slices.Clone(hosts), func(h *runtime.Host) bool {
-		return s.Dropped(h) || s.Batch != nil && !slices.Contains(s.Batch, h)
-	}), err
+	return slices.DeleteFunc(slices.Clone(hosts), func(h *runtime.Host) bool { return !s.Includes(h) }), err
 }
 
 // Run implements [Task].

@@ -61,6 +61,7 @@ func (r *Restore) judge(ctx context.Context, rt *runtime.Runtime) error {
 	report.Infof(ctx, "The backup is of %s, at revision %d.", r.file.Created.Format("2006-01-02 15:04:05 MST"), r.file.Revision)
 	s.Hardened, s.Storage.Local = r.file.Hardened, s.Storage.Local || r.file.LocalVolumes
 	s.Reseed(rt, saved)
+	s.Rebuilds = func(h *runtime.Host) bool { return !r.stays(h) }
 	return nil
 }
 

@@ -16,7 +16,7 @@ import (
 // Nodes makes the restored Node objects tell the truth. They keep their labels,
 // their pod ranges and their pods.
 func (r *Restore) Nodes() pipeline.Module {
-	return pipeline.Module{Name: "restored-nodes", Required: true, Tasks: []task.Task{
+	return pipeline.Module{Name: "restored-nodes", Tasks: []task.Task{
 		task.RemoteTask{Name: "forget", Desc: "Forget what the nodes last reported", Hosts: r.s.FirstMaster, Attempts: 5,
 			Action: action.Func(func(_ context.Context, master *runtime.Host) (action.Plan, error) {
 				return action.Change("mark the other nodes as unheard of\n", func(ctx context.Context) error { return r.forget(ctx, master) }), nil

@@ -12,6 +12,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/etcd"
 	"github.com/kubekeel/kubekeel/modules/kube"
@@ -62,7 +63,7 @@ func (r *Restore) Clear() pipeline.Module {
 	used := rebuilt.Where(func(h *runtime.Host) bool {
 		return len(s.Host(h).Kubernetes) > 0 || s.Host(h).CA != "" || s.Host(h).Etcd.Data
 	})
-	return pipeline.Module{Name: "clear", Required: true, Tasks: []task.Task{
+	return pipeline.Module{Name: "clear", Tasks: []task.Task{
 		task.RemoteTask{Name: "record", Desc: "Record that the hosts are being restored", Hosts: rebuilt, Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
 			return action.Change("record that the host is being restored\n", func(ctx context.Context) error { return s.Enter(ctx, h, cluster.Restoring) }), nil
 		})},
@@ -91,7 +92,8 @@ if cd /etc/kubernetes 2>/dev/null; then
 fi
 [ -z "$data" ] || [ ! -d "$data/member" ] || mv "$data/member" "$keep/member"`
 
-func (r *Restore) setAside(_ context.Context, h *runtime.Host) (action.Plan, error) {
+func (r *Restore) setAside(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+	effect.Announce(ctx, effect.Replace, h.Name)
 	var data string
 	if r.s.RunsEtcd(h.Host) {
 		data = r.s.Etcd.DataDir
@@ -139,7 +141,7 @@ func (r *Restore) keys(h *runtime.Host) action.Copies {
 // Data turns the snapshot into the data of etcd's first member. It needs etcdutl there.
 func (r *Restore) Data() pipeline.Module {
 	restored := false
-	return pipeline.Module{Name: "restore", Required: true, Tasks: []task.Task{
+	return pipeline.Module{Name: "restore", Tasks: []task.Task{
 		task.RemoteTask{
 			Name: "data", Desc: "Restore etcd's data", Hosts: etcd.First(r.s), Action: action.Func(r.restoreData), Timeout: cluster.TransferTimeout,
 			Observe: func(_ *runtime.Host, o task.Outcome) { restored = o.Err == nil },

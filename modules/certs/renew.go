@@ -13,6 +13,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/kubelet"
@@ -182,7 +183,8 @@ func (r *Renewal) kubeletDue(h *runtime.Host) bool {
 
 // restartMaster restarts the kubelet too, which then forgets how long it meant
 // to wait before starting a component that kept failing.
-func (r *Renewal) restartMaster(_ context.Context, h *runtime.Host) (action.Plan, error) {
+func (r *Renewal) restartMaster(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+	effect.Announce(ctx, effect.Restart("the control plane"), h.Name)
 	diff := "restart " + strings.Join(staticpod.Components, ", ") + " and the kubelet\n"
 	return action.Change(diff, func(ctx context.Context) error {
 		if _, err := h.Run(ctx, staticpod.Stop(r.state, staticpod.Clients...)); err != nil {
@@ -196,6 +198,7 @@ func (r *Renewal) restartWorker(ctx context.Context, h *runtime.Host) (action.Pl
 	if owed, err := h.Conn().Mark(ctx, restartMark); err != nil || owed == "" && !r.kubeletDue(h) {
 		return action.Plan{}, err
 	}
+	effect.Announce(ctx, effect.Restart("kubelet"), h.Name)
 	return action.Change("$ systemctl restart kubelet\n", func(ctx context.Context) error { return restartKubelet(ctx, h) }), nil
 }
 

@@ -45,6 +45,18 @@ type Live struct {
 // Settings are the documents of kubeadm's config that all nodes share.
 type Settings struct{ Cluster, Kubelet, Proxy string }
 
+// Images is what decides the names of Kubernetes' own images.
+type Images struct {
+	Repository string `yaml:"imageRepository"`
+	Version    string `yaml:"kubernetesVersion"`
+}
+
+// Images is zero if the settings cannot be read.
+func (s Settings) Images() (i Images) {
+	_ = yaml.Unmarshal([]byte(s.Cluster), &i)
+	return i
+}
+
 // Node returns the node of that name, or nil.
 func (l *Live) Node(name string) *kube.Node {
 	if l == nil {

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -35,6 +36,8 @@ type State struct {
 
 	// Restores says that Seed starts on a backup's keys and data.
 	Restores bool
+	// Rebuilds, if set, reports whether this run makes a member join anew.
+	Rebuilds func(*runtime.Host) bool
 	// Upgrades says that members, too, are to get Versions.
 	Upgrades bool
 	// KeepsSettings says that of the file's edits only those of membership apply.
@@ -73,6 +76,8 @@ type Options struct {
 	Force bool
 	// ReconfigureKubelets lets kk change the kubelets of a cluster that it did not build.
 	ReconfigureKubelets bool
+	// Only and Skip are the flags of those names.
+	Only, Skip []string
 }
 
 // New returns the State for a run on c.
@@ -80,6 +85,11 @@ func New(c *config.Cluster, o Options) *State {
 	s := &State{Cluster: c, Options: o, endpoints: map[string]netip.Addr{}}
 	s.API.Prefer = func(h *runtime.Host) bool { return s.IsMember(h) && !s.Leaves(h.Name) }
 	return s
+}
+
+// Selects reports whether --only and --skip leave a task in.
+func (s *State) Selects(module, task string) bool {
+	return pipeline.Options{Only: s.Only, Skip: s.Skip}.Selects(module, task)
 }
 
 // Host returns what is known of h. It is zero for a host that did not answer.

@@ -73,7 +73,7 @@ func (s *State) takeInventory(ctx context.Context, h *runtime.Host) error {
 	if err != nil {
 		return err
 	}
-	member := s.IsMember(h)
+	member := s.IsMember(h) && (s.Rebuilds == nil || !s.Rebuilds(h))
 	installed := s.Needs(h, s.Host(h).Versions)
 	s.lacking.Set(h, slices.DeleteFunc(needed, func(item artifact.Item) bool {
 		digest, present := have[item]

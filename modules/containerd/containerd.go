@@ -27,25 +27,27 @@ unpack() { verb=$1; shift; images "$verb" $(images "$verb" --help </dev/null | g
 
 // Module installs and starts containerd, except where the host has its own.
 func Module(s *cluster.State, g cluster.Group) pipeline.Module {
+	return pipeline.Module{Name: "containerd" + g.Suffix, Tasks: Tasks(s, g, "")}
+}
+
+// Tasks are those of [Module], for use within another. Their names begin with the prefix.
+func Tasks(s *cluster.State, g cluster.Group, prefix string) []task.Task {
 	ours := ownedByKK(s)
-	return pipeline.Module{
-		Name: "containerd" + g.Suffix,
-		Tasks: []task.Task{
-			task.RemoteTask{
-				Name: "programs", Desc: "Install containerd and runc", Hosts: g.Hosts, Prepare: ours,
-				Action: s.Programs(cluster.ContainerdScope, cluster.RuntimePrograms...), Attempts: 2, Timeout: cluster.TransferTimeout,
-			},
-			task.RemoteTask{
-				Name: "configure", Desc: "Configure containerd", Hosts: g.Hosts, Prepare: ours,
-				Action: configure(s),
-			},
-			task.RemoteTask{Name: "registries", Desc: "Set up registry mirrors and trust", Hosts: g.Hosts, Prepare: ours, Action: Registries(s)},
-			task.RemoteTask{
-				Name: "start", Desc: "Start containerd", Hosts: g.Hosts, Prepare: ours, Parallel: g.Restarts,
-				Action: action.Service{
-					Name: "containerd", State: action.Running, Enabled: new(true),
-					RestartOn: []string{cluster.ContainerdPath, unitPath, configPath}, Scope: cluster.ContainerdScope,
-				},
+	return []task.Task{
+		task.RemoteTask{
+			Name: prefix + "programs", Desc: "Install containerd and runc", Hosts: g.Hosts, Prepare: ours,
+			Action: s.Programs(cluster.ContainerdScope, cluster.RuntimePrograms...), Attempts: 2, Timeout: cluster.TransferTimeout,
+		},
+		task.RemoteTask{
+			Name: prefix + "configure", Desc: "Configure containerd", Hosts: g.Hosts, Prepare: ours,
+			Action: configure(s),
+		},
+		task.RemoteTask{Name: prefix + "registries", Desc: "Set up registry mirrors and trust", Hosts: g.Hosts, Prepare: ours, Action: Registries(s)},
+		task.RemoteTask{
+			Name: prefix + "start", Desc: "Start containerd", Hosts: g.Hosts, Prepare: ours, Parallel: g.Restarts,
+			Action: action.Service{
+				Name: "containerd", State: action.Running, Enabled: new(true),
+				RestartOn: []string{cluster.ContainerdPath, unitPath, configPath}, Scope: cluster.ContainerdScope,
 			},
 		},
 	}

@@ -32,7 +32,7 @@ func Kubeconfig(s *cluster.State) pipeline.Module {
 				Name: "save", Desc: "Save the kubeconfig", Hosts: s.FirstMaster,
 				// No host changes, so a fresh work directory does not count as drift.
 				Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
-					return action.Plan{Wait: func(ctx context.Context) (action.Result, error) { return action.Result{}, save(ctx, s, h) }}, nil
+					return action.Plan{Deliver: func(ctx context.Context) error { return save(ctx, s, h) }}, nil
 				}),
 			},
 		},

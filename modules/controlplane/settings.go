@@ -8,12 +8,11 @@ import (
 	"slices"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/modules/certs"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/etcd"
@@ -102,6 +101,7 @@ func Apply(s *cluster.State) action.Action {
 		if err != nil || plan.Apply == nil {
 			return plan, err
 		}
+		effect.Announce(ctx, effect.Restart("the control plane's changed parts"), h.Name)
 		return action.Change(plan.Diff, func(ctx context.Context) error {
 			components := staticpod.Components
 			if s.Etcd.Type == config.EtcdKubeadm {
@@ -125,6 +125,7 @@ func Etcd(s *cluster.State) action.Action {
 			return action.Plan{}, err
 		}
 		text, err := kubeadmConfig(s, h)
+		effect.Announce(ctx, effect.Restart("etcd"), h.Name)
 		return action.Change("restart etcd with "+image+"\n", func(ctx context.Context) error { return replace(ctx, s, h, text, "etcd") }), err
 	})
 }
@@ -160,7 +161,7 @@ const (
 
 // store updates kubeadm's ConfigMaps and kube-proxy, and last the ConfigMap that says so.
 func store(s *cluster.State) action.Action {
-	return action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 		wanted, err := sharedSettings(s, h.Runtime())
 		if err != nil {
 			return action.Plan{}, err
@@ -172,6 +173,9 @@ func store(s *cluster.State) action.Action {
 		old := s.Live.Applied
 		if old == wanted {
 			return action.Plan{}, nil
+		}
+		if changesProxy(s, old, wanted) {
+			effect.Announce(ctx, effect.Restart("kube-proxy"), "every node")
 		}
 		text, err := uploadConfig(s, h)
 		diff := action.Diff("kubeadm-config", old.Cluster, wanted.Cluster) + action.Diff("kubelet-config", old.Kubelet, wanted.Kubelet) + action.Diff("kube-proxy", old.Proxy, wanted.Proxy)
@@ -189,24 +193,16 @@ func store(s *cluster.State) action.Action {
 
 // updateProxy gives kube-proxy new settings or a new image. A new image restarts it by itself.
 func updateProxy(ctx context.Context, s *cluster.State, h *runtime.Host, text []byte, old, wanted cluster.Settings) error {
-	newSettings, newImage := old.Proxy != wanted.Proxy, imagesOf(old) != imagesOf(wanted)
-	if s.Kubernetes.DisableKubeProxy || !newSettings && !newImage {
+	if !changesProxy(s, old, wanted) {
 		return nil
 	}
-	if err := withConfig(ctx, h, text, proxyScript); err != nil || !newSettings {
+	if err := withConfig(ctx, h, text, proxyScript); err != nil || old.Proxy == wanted.Proxy {
 		return err
 	}
 	_, err := s.API.Kubectl(ctx, h, nil, "rollout", "restart", "--namespace=kube-system", "daemonset/kube-proxy")
 	return err
 }
 
-// images is what decides the names of Kubernetes' own images.
-type images struct {
-	Repository string `yaml:"imageRepository"`
-	Version    string `yaml:"kubernetesVersion"`
-}
-
-func imagesOf(s cluster.Settings) (i images) {
-	_ = yaml.Unmarshal([]byte(s.Cluster), &i) // what cannot be read differs
-	return i
+func changesProxy(s *cluster.State, old, wanted cluster.Settings) bool {
+	return !s.Kubernetes.DisableKubeProxy && (old.Proxy != wanted.Proxy || old.Images() != wanted.Images())
 }

@@ -73,8 +73,7 @@ func (d *DNS) Cache() pipeline.Module {
 func (d *DNS) Switch() pipeline.Module {
 	master, running, switching := d.s.FirstMaster, task.When(d.s.PodsCanStart), task.When(d.switchesKubelets)
 	return pipeline.Module{
-		Name:  "dns",
-		After: []string{"coredns", "nodelocaldns"},
+		Name: "dns",
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "apply", Desc: "Deploy CoreDNS", Hosts: master, Prepare: task.When(d.touchesDeployment), Action: action.For(d.deployment), Attempts: 5},
 			task.RemoteTask{Name: "ready", Desc: "Wait for the DNS pods", Hosts: master, Prepare: running, Action: action.For(d.rollout)},

@@ -15,6 +15,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/internal/deadline"
+	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/hostos"
 	"github.com/kubekeel/kubekeel/modules/kube"
@@ -72,6 +73,9 @@ func point(s *cluster.State) action.Action {
 		target := s.Endpoint.Domain + " at what DNS says"
 		if final.IsValid() {
 			target = s.Endpoint.Domain + " at " + final.String()
+		}
+		if !s.IsNew(h) {
+			effect.Announce(ctx, effect.Restart("kubelet"), h.Name)
 		}
 		return action.Change("point "+target+", and restart the kubelet and kube-proxy\n", func(ctx context.Context) error {
 			if final.IsValid() {

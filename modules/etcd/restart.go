@@ -58,7 +58,7 @@ func Restart(s *cluster.State) action.Action {
 }
 
 // Resume finishes a [Restart] that was interrupted, so that the API can answer.
-func Resume(s *cluster.State) task.Task {
+func Resume(s *cluster.State) task.RemoteTask {
 	return task.RemoteTask{
 		Name: "etcd", Desc: "Finish an interrupted restart of etcd",
 		Hosts: serviceHosts(s).Where(func(h *runtime.Host) bool { return s.Host(h).Etcd.Unsettled }),

@@ -60,9 +60,10 @@ func Module(s *cluster.State) pipeline.Module {
 			task.RemoteTask{Name: "health", Desc: "Wait until etcd is healthy", Hosts: task.Union(serviceHosts(s), first(ofType(s, config.EtcdExternal))), Action: Healthy(s)},
 			task.RemoteTask{
 				Name: "empty", Desc: "Check that etcd holds no cluster", Hosts: seed, Prepare: task.If(s.Etcd.Type != config.EtcdKubeadm),
-				Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
-					return action.Plan{Wait: func(ctx context.Context) (action.Result, error) { return action.Result{}, refuseUsed(ctx, s, h) }}, nil
-				}),
+				Action: action.Wait{
+					For: "etcd to say what it holds", Timeout: healthTimeout,
+					Until: func(ctx context.Context, h *runtime.Host) error { return refuseUsed(ctx, s, h) },
+				},
 			},
 		},
 	}

@@ -16,9 +16,8 @@ import (
 // Claim marks each host as kk's before anything else changes it.
 func Claim(s *cluster.State) pipeline.Module {
 	return pipeline.Module{
-		Name:     "claim",
-		Required: true,
-		Tasks:    []task.Task{task.RemoteTask{Name: "record", Desc: "Record the cluster on its hosts", Action: s.Claim()}},
+		Name:  "claim",
+		Tasks: []task.Task{task.RemoteTask{Name: "record", Desc: "Record the cluster on its hosts", Action: s.Claim()}},
 	}
 }
 

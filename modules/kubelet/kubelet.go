@@ -7,6 +7,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -24,23 +25,25 @@ const (
 
 // Module installs the programs and the unit. On a new node the unit then waits for kubeadm.
 func Module(s *cluster.State, g cluster.Group) pipeline.Module {
-	return pipeline.Module{
-		Name: "kubelet" + g.Suffix,
-		Tasks: []task.Task{
-			task.RemoteTask{
-				Name: "programs", Desc: "Install kubeadm, the kubelet and the CNI plugins", Hosts: g.Hosts,
-				Action: s.Programs(kube.Scope, "kubeadm", "kubelet", "kubectl", "cni/"), Attempts: 2, Timeout: cluster.TransferTimeout,
-			},
-			task.RemoteTask{
-				Name: "unit", Desc: "Write the kubelet's unit", Hosts: g.Hosts,
-				Action: action.For(func(h *runtime.Host) action.Copies { return unitFiles(s.Cluster, h.Host) }),
-			},
-			task.RemoteTask{
-				Name: "start", Desc: "Enable the kubelet", Hosts: g.Hosts, Parallel: g.Restarts,
-				Action: action.Service{
-					Name: "kubelet", State: action.Running, Enabled: new(true),
-					RestartOn: []string{"/usr/local/bin/kubelet", unitPath, dropInPath}, Scope: kube.Scope,
-				},
+	return pipeline.Module{Name: "kubelet" + g.Suffix, Tasks: Tasks(s, g, "")}
+}
+
+// Tasks are those of [Module], for use within another. Their names begin with the prefix.
+func Tasks(s *cluster.State, g cluster.Group, prefix string) []task.Task {
+	return []task.Task{
+		task.RemoteTask{
+			Name: prefix + "programs", Desc: "Install kubeadm, the kubelet and the CNI plugins", Hosts: g.Hosts,
+			Action: s.Programs(kube.Scope, "kubeadm", "kubelet", "kubectl", "cni/"), Attempts: 2, Timeout: cluster.TransferTimeout,
+		},
+		task.RemoteTask{
+			Name: prefix + "unit", Desc: "Write the kubelet's unit", Hosts: g.Hosts,
+			Action: action.For(func(h *runtime.Host) action.Copies { return unitFiles(s.Cluster, h.Host) }),
+		},
+		task.RemoteTask{
+			Name: prefix + "start", Desc: "Enable the kubelet", Hosts: g.Hosts, Parallel: g.Restarts,
+			Action: action.Service{
+				Name: "kubelet", State: action.Running, Enabled: new(true),
+				RestartOn: []string{"/usr/local/bin/kubelet", unitPath, dropInPath}, Scope: kube.Scope,
 			},
 		},
 	}
@@ -77,6 +80,7 @@ func Reconfigure(change func(text string) (string, error)) action.Action {
 		if owed, err := h.Conn().Mark(ctx, restartMark); err != nil || plan.Apply == nil && owed == "" {
 			return action.Plan{}, err
 		}
+		effect.Announce(ctx, effect.Restart("kubelet"), h.Name)
 		return action.Change(plan.Diff+"$ systemctl restart kubelet\n", func(ctx context.Context) error {
 			if err := h.Conn().SetMark(ctx, kube.Scope, restartMark, "owed"); err != nil {
 				return err

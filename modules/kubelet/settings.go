@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/kubeadm"
@@ -60,6 +61,7 @@ func Refresh(digest string) action.Action {
 		if has, err := h.Conn().Mark(ctx, settingsMark); err != nil || has == digest {
 			return action.Plan{}, err
 		}
+		effect.Announce(ctx, effect.Restart("kubelet"), h.Name)
 		return action.Change("restart the kubelet with the cluster's settings\n", func(ctx context.Context) error {
 			if err := NoteSettings(ctx, h, "changing"); err != nil {
 				return err

@@ -27,6 +27,8 @@ type Departure struct {
 	// Evict moves a node's pods away.
 	nodes.Evict
 	s *cluster.State
+	// hasMembers says that etcd lists one of the hosts.
+	hasMembers bool
 }
 
 // New returns the removal of the named hosts, which the file need not list.
@@ -39,7 +41,7 @@ func New(s *cluster.State, names []string, drain nodes.Evict) *Departure {
 		s.Leaving = append(s.Leaving, host)
 	}
 	s.KeepsSettings, drain.API = true, s.API
-	return &Departure{drain, s}
+	return &Departure{Evict: drain, s: s}
 }
 
 // Hosts selects those that leave, and that the file lists.
@@ -80,11 +82,15 @@ func (d *Departure) check(ctx context.Context, rt *runtime.Runtime) error {
 				return err
 			}
 			id := m.ID
+			d.hasMembers = true
 			members = slices.DeleteFunc(members, func(m etcd.Member) bool { return m.ID == id })
 		}
 	}
 	return nil
 }
+
+// HasMembers reports, after the check, whether etcd lists one of the hosts.
+func (d *Departure) HasMembers(*runtime.Runtime) bool { return d.hasMembers }
 
 func votes(m *etcd.Member) int {
 	if m != nil && m.Problem == "" {
@@ -122,7 +128,7 @@ func (d *Departure) Drain() pipeline.Module {
 
 // Etcd takes the hosts' members out, one at a time.
 func (d *Departure) Etcd() pipeline.Module {
-	m := pipeline.Module{Name: "etcd", Required: true}
+	m := pipeline.Module{Name: "etcd"}
 	for i := range d.s.Leaving {
 		m.Tasks = append(m.Tasks, task.LocalTask{Name: fmt.Sprint("remove-", i+1), Desc: "Remove a member of etcd", Attempts: 3,
 			Plan: func(ctx context.Context, rt *runtime.Runtime) (action.Plan, error) {

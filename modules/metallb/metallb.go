@@ -81,8 +81,7 @@ func (m *MetalLB) Module() pipeline.Module {
 	ipvs := task.When(func() bool { return m.s.Live != nil && m.s.Live.ProxyMode == config.ProxyIPVS })
 	patience := m.s.LoadBalancer.Timeout + 5*time.Minute
 	return pipeline.Module{
-		Name:  "metallb",
-		After: []string{"metallb-setup"},
+		Name: "metallb",
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "strict-arp", Desc: "Turn on kube-proxy's strictARP", Hosts: master, Prepare: ipvs, Action: action.Func(m.strictARP), Attempts: 5},
 			task.RemoteTask{Name: "release", Desc: "Install MetalLB", Hosts: master, Action: action.Func(m.release), Timeout: patience},
@@ -90,7 +89,7 @@ func (m *MetalLB) Module() pipeline.Module {
 			task.RemoteTask{Name: "webhook", Desc: "Wait for MetalLB's webhook", Hosts: master, Action: action.For(m.webhook), Timeout: patience},
 			task.RemoteTask{Name: "pool", Desc: "Apply the address pool", Hosts: master, Action: action.For(m.applyPool), Attempts: 5},
 			task.RemoteTask{Name: "unguard", Desc: "Remove the guard of a node's ports", Hosts: master, Prepare: task.Not(task.When(m.ownedByNode)), Action: kube.Delete{API: m.s.API, Objects: guardObjects}, Attempts: 5},
-			task.RemoteTask{Name: "done", Desc: "Show the pool", Hosts: master, Action: action.Wait{For: "the summary", Until: m.announce}},
+			task.RemoteTask{Name: "done", Desc: "Show the pool", Hosts: master, Action: action.Func(m.announce)},
 		},
 	}
 }
@@ -107,7 +106,9 @@ func (m *MetalLB) ifInstalling(hosts task.Selector) task.Selector {
 
 func (m *MetalLB) ownedByNode() bool { return m.pool.owner != nil }
 
-func (m *MetalLB) announce(ctx context.Context, _ *runtime.Host) error {
-	report.Infof(ctx, "MetalLB %s gives LoadBalancer Services addresses from %s", m.version(), m.pool)
-	return nil
+func (m *MetalLB) announce(context.Context, *runtime.Host) (action.Plan, error) {
+	return action.Plan{Deliver: func(ctx context.Context) error {
+		report.Infof(ctx, "MetalLB %s gives LoadBalancer Services addresses from %s", m.version(), m.pool)
+		return nil
+	}}, nil
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
 )
@@ -104,6 +105,7 @@ func (e Evict) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	if diff == "" {
 		return action.Plan{}, nil
 	}
+	effect.Announce(ctx, effect.Drain, h.Name)
 	return action.Change(diff, func(ctx context.Context) error {
 		if !node.Spec.Unschedulable {
 			if err := setCordon(ctx, e.API, master, h.Name, true); err != nil {

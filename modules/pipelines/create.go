@@ -1,13 +1,11 @@
 package pipelines
 
 import (
-	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/modules/addons"
 	"github.com/kubekeel/kubekeel/modules/certs"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/containerd"
 	"github.com/kubekeel/kubekeel/modules/controlplane"
-	"github.com/kubekeel/kubekeel/modules/dns"
 	"github.com/kubekeel/kubekeel/modules/endpoint"
 	"github.com/kubekeel/kubekeel/modules/etcd"
 	"github.com/kubekeel/kubekeel/modules/hooks"
@@ -15,79 +13,81 @@ import (
 	"github.com/kubekeel/kubekeel/modules/images"
 	"github.com/kubekeel/kubekeel/modules/join"
 	"github.com/kubekeel/kubekeel/modules/kubelet"
-	"github.com/kubekeel/kubekeel/modules/metallb"
 	"github.com/kubekeel/kubekeel/modules/network"
 	"github.com/kubekeel/kubekeel/modules/nodes"
-	"github.com/kubekeel/kubekeel/modules/packages"
+	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/modules/preflight"
-	"github.com/kubekeel/kubekeel/modules/registry"
 	"github.com/kubekeel/kubekeel/modules/storage"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 // CreateCluster makes the hosts match the file.
-func CreateCluster(s *cluster.State) pipeline.Pipeline {
-	checks := preflight.New(s)
-	modules := create(s, checks.Guard(cluster.Survey(s, cluster.NewOrOurs, mend(s)...)), checks)
-	return pipeline.Pipeline{Name: "create cluster", Modules: last(modules, hooks.PostInstall(s.Cluster))}
+func CreateCluster(s *cluster.State) (*operation.Operation, error) {
+	in := newInstall("create cluster", s, preflight.New(s))
+	in.balancer.AppliesProxyMode = true
+	in.Check(addons.Check(s), in.checkAll(surveyAndMend(s, cluster.NewOrOurs)))
+
+	hooked, prepared, pushed := in.prepareHosts(in.Record(hostos.Claim(s)))
+	masters := in.supply(cluster.MasterGroup, []operation.Change{hooked}, pushed)
+	api := in.startControlPlane(hooked, prepared, masters)
+	// The workers are supplied while the control plane starts.
+	workers := in.supply(cluster.WorkerGroup, masters.all())
+	pods := in.Change(images.Rest(s), workers.images)
+	joined := in.Change(join.Workers(s), append(workers.all(), api.joined)...)
+	in.startServices(api.settings, joined, pods)
+	in.Last(hooks.PostInstall(s.Cluster))
+	return in.Operation, nil
 }
 
-func create(s *cluster.State, survey pipeline.Module, checks *preflight.Checks) []pipeline.Module {
-	clusterDNS, balancer := dns.New(s), metallb.New(s)
-	balancer.AppliesProxyMode = true
-	podsRun, addonsFollow := addonOrder(s)
-	return []pipeline.Module{
-		// These only look. Whatever can refuse comes before "claim", and is part of [Precheck].
-		survey,
-		after(checks.Module(), "survey"),
-		after(join.Check(s), "survey"),
-		after(etcd.Check(s), "survey"),
-		after(balancer.Check(), "survey"),
-		after(cluster.Supply(s), "preflight", "metallb-check"),
-		after(clusterDNS.Check(), "survey"),
-		after(packages.Check(s), "artifact"),
-		after(addons.Check(s), "artifact"),
-		after(registry.Check(s), "artifact"),
-		after(hostos.Claim(s), "names", "etcd-check", "packages-check", "dns-check", "addons-check", "push-check"),
-		after(preInstall(s), "claim"),
-		after(packages.Install(s), "pre-install"),
-		after(prepareOS(s, checks), "packages"),
-		after(registry.Push(s), "os"),
+// supplied is a group of nodes that has what kubeadm needs.
+type supplied struct{ kubelet, images operation.Change }
 
-		after(containerd.Module(s, cluster.MasterGroup), "pre-install"),
-		after(kubelet.Module(s, cluster.MasterGroup), "pre-install"),
-		after(images.Core(s, cluster.MasterGroup), "containerd", "push"),
-		after(etcd.Install(s), "pre-install"),
-		after(etcd.Module(s), "etcd-install", "os"),
-		after(etcd.Reconfigure(s), "etcd"),
-		after(endpoint.Seed(s), "pre-install"),
-		after(controlplane.Init(s), "etcd-settings", "kubelet", "images", "vip"),
-		after(controlplane.Settings(s), "init"),
-		after(join.Masters(s), "settings"),
-		after(etcd.Backups(s), "init"),
+func (s supplied) all() []operation.Change { return []operation.Change{s.kubelet, s.images} }
 
-		// The workers are supplied while the control plane starts.
-		after(containerd.Module(s, cluster.WorkerGroup), "kubelet", "images"),
-		after(kubelet.Module(s, cluster.WorkerGroup), "kubelet", "images"),
-		after(images.Core(s, cluster.WorkerGroup), "containerd-workers"),
-		after(images.Rest(s), "images-workers"),
-		after(join.Workers(s), "join-control-planes", "kubelet-workers", "images-workers"),
-		after(endpoint.Switch(s), "join"),
-		after(controlplane.Kubelets(s), "endpoint"),
-		after(certs.Timer(s), "join-control-planes"),
+func (in *install) supply(g cluster.Group, after []operation.Change, imagesAfter ...operation.Change) supplied {
+	running := in.Change(limit(containerd.Module(in.s, g), in.hosts), after...)
+	return supplied{
+		kubelet: in.Change(limit(kubelet.Module(in.s, g), in.hosts), after...),
+		images:  in.Change(images.Core(in.s, g), append(imagesAfter, running)...),
+	}
+}
 
-		after(nodes.Labels(s), "join"),
-		after(network.Bridge(s), "join"),
-		after(endpoint.Service(s), "kubelet-settings"),
-		after(network.Plugin(s), "kube-proxy", "images-addons"),
-		after(nodes.Ready(s), "bridge", "network"),
-		after(controlplane.Kubeconfig(s), "labels", "nodes", "images-addons"),
-		after(clusterDNS.Cache(), "settings", "images-addons"),
-		after(clusterDNS.CoreDNS(), "settings"),
-		after(clusterDNS.Switch(), podsRun),
-		after(balancer.Setup(), "settings"),
-		after(balancer.Module(), podsRun),
-		after(storage.Module(s), "nodes"),
-		after(hooks.PostClusterInstall(s.Cluster), "kubeconfig"),
-		after(addons.Module(s), append(addonsFollow, "post-cluster-install")...),
+// controlPlane is an API that answers with the file's settings, and then on all its hosts.
+type controlPlane struct{ settings, joined operation.Change }
+
+func (in *install) startControlPlane(hooked, prepared operation.Change, masters supplied) controlPlane {
+	s := in.s
+	members := in.Change(etcd.Module(s), in.Change(etcd.Install(s), hooked), prepared)
+	started := in.Change(controlplane.Init(s), append(masters.all(), in.Change(etcd.Reconfigure(s), members), in.Change(endpoint.Seed(s), hooked))...)
+	in.Guard(operation.Safeguard{
+		Change: members, Does: "checks that etcd holds no earlier cluster", Protects: []operation.Change{started},
+		Pending: func(*runtime.Runtime) bool { return s.Seed != nil && s.Etcd.Type != config.EtcdKubeadm },
+	})
+	in.Change(etcd.Backups(s), started)
+	settings := in.Change(controlplane.Settings(s), started)
+	joined := in.Change(join.Masters(s), settings)
+	in.Change(certs.Timer(s), joined)
+	return controlPlane{settings, joined}
+}
+
+func (in *install) startServices(api, joined, pods operation.Change) {
+	s := in.s
+	proxied := in.InOrder(joined, endpoint.Switch(s), controlplane.Kubelets(s), endpoint.Service(s))
+	ready := in.Change(nodes.Ready(s), in.Change(network.Bridge(s), joined), in.Change(network.Plugin(s), proxied, pods))
+	kubeconfig := in.Change(controlplane.Kubeconfig(s), in.Change(nodes.Labels(s), joined), ready)
+
+	// These need no node, so they are there by the time that pods can run.
+	names := []operation.Change{in.Change(in.dns.CoreDNS(), api), in.Change(in.dns.Cache(), api, pods)}
+	guarded := in.Change(in.balancer.Setup(), api)
+	runPods := func(after operation.Change) []operation.Change {
+		return []operation.Change{in.Change(in.dns.Switch(), append(names, after)...), in.Change(in.balancer.Module(), guarded, after)}
+	}
+	beforeAddons := []operation.Change{in.Change(storage.Module(s), ready), in.Change(hooks.PostClusterInstall(s.Cluster), kubeconfig)}
+	if s.NetworkLeftToUser() {
+		// Add-ons that bring the pod network cannot wait for any pod.
+		runPods(in.Change(addons.Module(s), append(beforeAddons, names...)...))
+	} else {
+		in.Change(addons.Module(s), append(beforeAddons, runPods(ready)...)...)
 	}
 }

@@ -1,22 +1,27 @@
 package pipelines
 
 import (
-	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/modules/status"
 	"github.com/kubekeel/kubekeel/modules/support"
 )
 
 // Status fills a check of the cluster's health.
-func Status(health *status.Check) pipeline.Pipeline {
-	return pipeline.Pipeline{Name: "status", ReadOnly: true, SkipUnreachable: true, Modules: health.Modules()}
+func Status(health *status.Check) *operation.Operation {
+	op := &operation.Operation{Name: "status", ReadOnly: true, SkipUnreachable: true}
+	surveyed := op.Check(health.Survey())
+	for _, m := range health.Questions() {
+		op.Check(m, surveyed)
+	}
+	return op
 }
 
 // SupportBundle gathers what the reachable hosts can tell into a file.
-func SupportBundle(s *cluster.State, file string) pipeline.Pipeline {
+func SupportBundle(s *cluster.State, file string) *operation.Operation {
 	health := status.New(s)
-	p := Status(health)
-	p.Name = "support-bundle"
-	p.Modules = append(p.Modules, after(support.Module(s, health, file), "certificates", "control-planes", "etcd", "api"))
-	return p
+	op := Status(health)
+	op.Name = "support-bundle"
+	op.Change(support.Module(s, health, file))
+	return op
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/modules/certs"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/containerd"
@@ -46,7 +47,10 @@ func Module(s *cluster.State, hosts task.Selector) pipeline.Module {
 		Name: "reset",
 		Tasks: slices.Concat(
 			[]task.Task{
-				task.RemoteTask{Name: "record", Desc: "Record that the hosts are being reset", Hosts: claimed, Action: s.Release()},
+				task.RemoteTask{Name: "record", Desc: "Record that the hosts are being reset", Hosts: claimed, Action: action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+					effect.Announce(ctx, effect.Wipe, h.Name)
+					return s.Release().Plan(ctx, h)
+				})},
 				task.RemoteTask{Name: "kubelet", Desc: "Stop the kubelet", Hosts: claimed, Action: action.Service{Name: "kubelet", State: action.Stopped, Enabled: new(false)}},
 				task.RemoteTask{Name: "kubeadm", Desc: "Remove the pods and the node's state", Hosts: used, Action: kubeadmReset(s), Attempts: 2},
 				storage.Kept(s, used),

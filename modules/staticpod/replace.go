@@ -54,7 +54,7 @@ func Replace(ctx context.Context, s *cluster.State, h *runtime.Host, next, name 
 }
 
 // Resume finishes a [Replace] that was interrupted, so that the API can answer.
-func Resume(s *cluster.State) task.Task {
+func Resume(s *cluster.State) task.RemoteTask {
 	return task.RemoteTask{
 		Name: "control-plane", Desc: "Finish an interrupted change of the control plane",
 		Hosts: cluster.Masters.Where(func(h *runtime.Host) bool { return s.Host(h).Unsettled && s.IsMember(h) }),

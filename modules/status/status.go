@@ -49,15 +49,18 @@ func New(s *cluster.State) *Check {
 	return &Check{s: s, etcdErr: unasked, apiErr: unasked}
 }
 
-// Modules only look.
-func (c *Check) Modules() []pipeline.Module {
+// Survey looks at the hosts.
+func (c *Check) Survey() pipeline.Module { return module("survey", cluster.LookAtHosts(c.s)) }
+
+func module(name string, t task.Task) pipeline.Module {
+	return pipeline.Module{Name: name, Required: true, Tasks: []task.Task{t}}
+}
+
+// Questions follow the survey, and only look.
+func (c *Check) Questions() []pipeline.Module {
 	s := c.s
 	members := cluster.Masters.Where(s.IsMember)
-	module := func(name string, t task.Task) pipeline.Module {
-		return pipeline.Module{Name: name, After: []string{"survey"}, Required: true, Tasks: []task.Task{t}}
-	}
 	return []pipeline.Module{
-		{Name: "survey", Required: true, Tasks: []task.Task{cluster.LookAtHosts(s)}},
 		c.certificates.Module(),
 		module("control-planes", task.RemoteTask{Name: "ask", Desc: "Ask each control plane", Hosts: members, Action: action.Look(func(ctx context.Context, h *runtime.Host) error {
 			c.serving.Set(h, staticpod.Serving(ctx, s, h))

@@ -30,8 +30,8 @@ func (u *Hop) Nodes(g cluster.Group) pipeline.Module {
 			Name: "kubeadm", Desc: "Upgrade the node's own files", Hosts: g.Hosts.Where(u.getsKubernetes), Attempts: 2,
 			Action: action.For(func(*runtime.Host) action.Action { return kubelet.Upgrade(s.KubernetesRelease()) }),
 		}},
-		renamed("containerd-", containerd.Module(s, g).Tasks),
-		renamed("kubelet-", kubelet.Module(s, g).Tasks),
+		containerd.Tasks(s, g, "containerd-"),
+		kubelet.Tasks(s, g, "kubelet-"),
 		[]task.Task{
 			task.RemoteTask{Name: "settings", Desc: "Apply the kubelet's settings", Hosts: g.Hosts, Action: controlplane.Kubelet(s), Attempts: 2},
 			task.RemoteTask{Name: "ready", Desc: "Wait for the node", Hosts: g.Hosts, Action: action.Wait{For: "the node to be Ready", Until: u.ready, Explain: kubelet.Journal}},
@@ -43,17 +43,6 @@ func (u *Hop) Nodes(g cluster.Group) pipeline.Module {
 			},
 		},
 	)}
-}
-
-// renamed keeps the tasks of two modules apart within one.
-func renamed(prefix string, tasks []task.Task) []task.Task {
-	for i, t := range tasks {
-		if remote, ok := t.(task.RemoteTask); ok {
-			remote.Name = prefix + remote.Name
-			tasks[i] = remote
-		}
-	}
-	return tasks
 }
 
 // disturbs reports whether h gets a new kubelet or runtime, and its pods have another node to go to.

@@ -13,6 +13,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/etcd"
+	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
@@ -45,6 +46,12 @@ func (u *Hop) plan(ctx context.Context, rt *runtime.Runtime) error {
 	if err != nil {
 		return err
 	}
+	if hops[0] == u.done {
+		return fmt.Errorf("the hop to %s has left a node at %s\n  kk status shows which. Run kk upgrade again, without --only and --skip.", u.done, oldest)
+	}
+	if err := u.refuseSkew(rt, target); err != nil {
+		return err
+	}
 	sets, err := u.versionsOf(hops, u.installed(rt))
 	if err != nil {
 		return err
@@ -56,7 +63,7 @@ func (u *Hop) plan(ctx context.Context, rt *runtime.Runtime) error {
 		}
 	}
 	s.Versions, s.Upgrades, u.later = sets[0], true, hops[1:]
-	u.moves = s.UpgradeBegun(rt) == "" && slices.ContainsFunc(rt.Hosts(), func(h *runtime.Host) bool {
+	u.moves = s.UpgradeBegun(rt) != s.Versions.Kubernetes && slices.ContainsFunc(rt.Hosts(), func(h *runtime.Host) bool {
 		has := s.Host(h).Versions
 		return s.HoldsState(h) && s.IsMember(h) && (has.Kubernetes != s.Versions.Kubernetes || has.Etcd != s.Versions.Etcd)
 	})
@@ -65,6 +72,9 @@ func (u *Hop) plan(ctx context.Context, rt *runtime.Runtime) error {
 		if hop.Patch() == 0 {
 			report.Warnf(ctx, "the way leads through %s, which lacks every fix of its minor\n  Export a later patch of it, if you can.", hop)
 		}
+	}
+	if _, more := u.Next(); !more && len(u.later) > 0 {
+		report.Warnf(ctx, "the selection leaves out end/record, so this command stops after the hop to %s", hops[0])
 	}
 	s.WarnOfRelease(ctx, sets[len(sets)-1])
 	if b := s.Supplier.AtHand(); b != nil && oldest == target {
@@ -97,11 +107,34 @@ func (u *Hop) refuseStrangers(rt *runtime.Runtime) error {
 	return errors.Join(errs...)
 }
 
-// running lists every release that some part of the cluster has, or has begun to get.
+// leavesBehind reports whether this run cannot upgrade a worker, or is told not to.
+func (u *Hop) leavesBehind(rt *runtime.Runtime, n kube.Node) bool {
+	h := rt.Host(n.Metadata.Name)
+	return !h.Has(config.RoleControlPlane) && (!u.s.Host(h).Seen || !u.s.Selects("nodes"+cluster.WorkerGroup.Suffix, "kubelet-programs"))
+}
+
+// greatestSkew is how many minors a kubelet may be behind the API.
+const greatestSkew = 3
+
+func (u *Hop) refuseSkew(rt *runtime.Runtime, target config.Version) error {
+	var errs []error
+	for _, n := range u.s.Live.Nodes {
+		has, err := cluster.Release(n.Status.NodeInfo.KubeletVersion)
+		if err == nil && u.leavesBehind(rt, n) && target.Minor()-has.Minor() > greatestSkew {
+			errs = append(errs, refusal.Input(fmt.Sprintf("Upgrade it too, remove it with kk delete node, or stop at v1.%d.", has.Minor()+greatestSkew),
+				"%s would stay at %s, more than %d minors behind %s", n.Metadata.Name, has, greatestSkew, target))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// running lists every release that a part of the cluster which this run upgrades has, or has begun to get.
 func (u *Hop) running(rt *runtime.Runtime) []config.Version {
 	texts := []string{u.s.Live.Version, u.s.UpgradeBegun(rt)}
 	for _, n := range u.s.Live.Nodes {
-		texts = append(texts, n.Status.NodeInfo.KubeletVersion)
+		if !u.leavesBehind(rt, n) {
+			texts = append(texts, n.Status.NodeInfo.KubeletVersion)
+		}
 	}
 	var versions []config.Version
 	for _, text := range texts {

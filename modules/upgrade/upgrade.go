@@ -30,6 +30,9 @@ type Options struct {
 	Drain nodes.Evict
 	// UpgradeEtcd false leaves etcd at its version.
 	UpgradeEtcd bool
+
+	// done is the release of the hop before this one, in the same command.
+	done config.Version
 }
 
 // Hop is the step to the next release on the way. Its modules follow [Hop.Plan].
@@ -52,8 +55,30 @@ func New(s *cluster.State, o Options) *Hop {
 	return &Hop{Options: o, s: s}
 }
 
-// Last reports whether the hop reaches the wanted release.
-func (u *Hop) Last() bool { return len(u.later) == 0 }
+// Next returns the options of the following hop, if there is one and the selection ends this one.
+func (u *Hop) Next() (o Options, more bool) {
+	o = u.Options
+	o.done = u.s.KubernetesRelease()
+	return o, len(u.later) > 0 && u.s.Selects("end", "record")
+}
+
+// NeedsBackup reports whether the hop begins with one. A hop that has begun has one, of a cluster that was still whole.
+func (u *Hop) NeedsBackup(*runtime.Runtime) bool {
+	return u.moves && u.s.Etcd.Type != config.EtcdExternal
+}
+
+// IsUnmarked reports whether a control plane or etcd is to change, and no host says so yet.
+func (u *Hop) IsUnmarked(*runtime.Runtime) bool { return u.moves }
+
+// HasOldAPI reports whether no control plane has come as far as this hop.
+func (u *Hop) HasOldAPI(*runtime.Runtime) bool {
+	return cluster.Newer(u.s.Versions.Kubernetes, u.s.Live.Version)
+}
+
+// HasOldSettings reports whether the settings that follow the last control plane are still an earlier release's.
+func (u *Hop) HasOldSettings(rt *runtime.Runtime) bool {
+	return u.HasOldAPI(rt) || cluster.Newer(u.s.Versions.Kubernetes, u.s.Live.Applied.Images().Version)
+}
 
 // behind reports whether h has yet to finish this hop.
 func (u *Hop) behind(h *runtime.Host) bool {
@@ -66,9 +91,8 @@ func (u *Hop) getsKubernetes(h *runtime.Host) bool {
 }
 
 // BackupPath is where the snapshot before this hop goes, or "" if none is needed.
-// A hop that has begun has one, of a cluster that was still whole.
 func (u *Hop) BackupPath() string {
-	if !u.moves || u.s.Etcd.Type == config.EtcdExternal {
+	if !u.NeedsBackup(nil) {
 		return ""
 	}
 	return filepath.Join(u.s.WorkDir, "backups", fmt.Sprintf("%s-before-%s-%s.tar.gz", u.s.Name, u.s.Versions.Kubernetes, time.Now().UTC().Format("20060102-150405")))
@@ -79,7 +103,7 @@ func (u *Hop) BackupPath() string {
 func (u *Hop) Begin() pipeline.Module {
 	s := u.s
 	holders := task.Selector(task.AllHosts).Where(func(h *runtime.Host) bool { return s.HoldsState(h) && u.behind(h) })
-	return pipeline.Module{Name: "begin", Required: true, Tasks: []task.Task{
+	return pipeline.Module{Name: "begin", Tasks: []task.Task{
 		task.RemoteTask{Name: "record", Desc: "Record that the upgrade has begun", Hosts: holders, Action: s.Amend("an upgrade has begun", func(r *cluster.Record) {
 			r.Upgrading = s.Versions.Kubernetes
 		})},
@@ -125,10 +149,12 @@ func (u *Hop) ControlPlanes() pipeline.Module {
 func (u *Hop) Proxy() pipeline.Module {
 	s := u.s
 	return pipeline.Module{Name: "kube-proxy", Tasks: []task.Task{task.RemoteTask{
-		Name: "ready", Desc: "Wait for kube-proxy", Hosts: s.FirstMaster, Prepare: task.If(!s.Kubernetes.DisableKubeProxy),
-		Action: action.For(func(h *runtime.Host) kube.Rollout {
-			return kube.Rollout{API: s.API, Namespace: "kube-system", Workloads: []string{"daemonset/kube-proxy"}, DeadNodes: len(s.DeadNodes(h.Runtime()))}
-		}),
+		Name: "ready", Desc: "Wait for kube-proxy", Hosts: s.FirstMaster,
+		// The pod of a dead node holds a DaemonSet's update up until that node is back.
+		Prepare: func(_ context.Context, h *runtime.Host) (bool, error) {
+			return !s.Kubernetes.DisableKubeProxy && len(s.DeadNodes(h.Runtime())) == 0, nil
+		},
+		Action: kube.Rollout{API: s.API, Namespace: "kube-system", Workloads: []string{"daemonset/kube-proxy"}},
 	}}}
 }
 

@@ -46,6 +46,23 @@ type Scope struct {
 	Module string
 	// Batch, unless nil, limits the task to these hosts.
 	Batch []*runtime.Host
+	// Critical and Limit are the module's.
+	Critical bool
+	Limit    func(*runtime.Host) bool
+}
+
+// Includes reports whether a task may run on h.
+func (s Scope) Includes(h *runtime.Host) bool {
+	inBatch := s.Batch == nil || slices.Contains(s.Batch, h)
+	return inBatch && !s.Dropped(h) && (s.Limit == nil || s.Limit(h))
+}
+
+// Fail is [Run.Fail] for a task of the module.
+func (s Scope) Fail(h *runtime.Host, err error) {
+	s.Run.Fail(h, err)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stopped = s.stopped || s.Critical
 }
 
 // Begin readies r and returns the context for its tasks.

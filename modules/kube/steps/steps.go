@@ -1,4 +1,5 @@
-package main
+// Package steps is what a Pipeline file knows of Kubernetes: first-master, kubectl and helm.
+package steps
 
 import (
 	"cmp"
@@ -18,22 +19,23 @@ import (
 
 const firstMaster = "first-master"
 
-// kubeSelectors and kubeKinds are what a Pipeline file knows of Kubernetes.
-func kubeSelectors(api kube.API) map[string]pipelinefile.Selector {
+// Selectors returns the names that choose hosts.
+func Selectors(api kube.API) map[string]pipelinefile.Selector {
 	return map[string]pipelinefile.Selector{firstMaster: {Role: config.RoleControlPlane, Choose: api.FirstMaster}}
 }
 
-func kubeKinds(api kube.API) map[string]pipelinefile.Kind {
-	k := kubeDecoder{api}
+// Kinds returns the kinds of task.
+func Kinds(api kube.API) map[string]pipelinefile.Kind {
+	k := decoder{api}
 	return map[string]pipelinefile.Kind{
 		"kubectl": {On: firstMaster, Decode: k.kubectl},
 		"helm":    {On: firstMaster, Decode: k.helm},
 	}
 }
 
-type kubeDecoder struct{ api kube.API }
+type decoder struct{ api kube.API }
 
-func (k kubeDecoder) kubectl(c pipelinefile.Call) pipelinefile.Build {
+func (k decoder) kubectl(c pipelinefile.Call) pipelinefile.Build {
 	c.Allow("apply", "args", "namespace")
 	apply, args, namespace := c.Get("apply"), c.Get("args"), c.Get("namespace").Template()
 	if c.IsMapping() && apply.Exists() == args.Exists() {
@@ -58,7 +60,7 @@ func (k kubeDecoder) kubectl(c pipelinefile.Call) pipelinefile.Build {
 	}
 }
 
-func (k kubeDecoder) kubectlArgs(c pipelinefile.Call, namespace pipelinefile.Text) pipelinefile.Build {
+func (k decoder) kubectlArgs(c pipelinefile.Call, namespace pipelinefile.Text) pipelinefile.Build {
 	n := c.Get("args")
 	if n.Exists() && (!n.IsList() || len(n.Items()) == 0) {
 		n.Errorf("expected a list with one word an item, such as [get, nodes]")
@@ -76,7 +78,7 @@ func (k kubeDecoder) kubectlArgs(c pipelinefile.Call, namespace pipelinefile.Tex
 	}
 }
 
-func (k kubeDecoder) helm(c pipelinefile.Call) pipelinefile.Build {
+func (k decoder) helm(c pipelinefile.Call) pipelinefile.Build {
 	c.Changes()
 	c.Allow("release", "chart", "namespace", "values", "repo", "version", "wait")
 	name, namespace, wait := c.Need("release").Template(), c.Get("namespace").Template(), c.Get("wait").Bool()

@@ -7,13 +7,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
-// operation is what the commands that work on a cluster have in common.
-type operation struct {
+// clusterCommand is what the commands that work on a cluster have in common.
+type clusterCommand struct {
 	file fileFlags
 	// bundle is nil for a command that installs nothing.
 	bundle  *bundleFlags
@@ -22,22 +22,17 @@ type operation struct {
 	question string
 	// adjust, if set, applies the flags that stand for settings of the file.
 	adjust func(*config.Cluster)
-	// next, if set, returns the stage that follows one that has succeeded, or nil.
-	next func() stage
 }
 
-// stage builds a pipeline. Each starts from what the hosts say, as a new command would.
-type stage func(*cluster.State) (pipeline.Pipeline, error)
-
-func (o *operation) add(cmd *cobra.Command) {
+func (o *clusterCommand) add(cmd *cobra.Command) {
 	o.file.add(cmd)
 	if o.bundle != nil {
 		o.bundle.add(cmd)
 	}
 }
 
-// run reads the file and the artifact, asks, and runs the pipeline.
-func (o *operation) run(ctx context.Context, a *app, build stage) error {
+// run reads the file and the artifact, asks, and runs the operation.
+func (o *clusterCommand) run(ctx context.Context, a *app, first operation.Stage) error {
 	c, err := o.file.load()
 	if err != nil {
 		return err
@@ -45,7 +40,7 @@ func (o *operation) run(ctx context.Context, a *app, build stage) error {
 	if o.adjust != nil {
 		o.adjust(c)
 	}
-	o.options.WorkDir = a.workDir
+	o.options.WorkDir, o.options.Only, o.options.Skip = a.workDir, a.only, a.skip
 	if a.json {
 		o.options.Findings = a.stdout
 	}
@@ -57,7 +52,8 @@ func (o *operation) run(ctx context.Context, a *app, build stage) error {
 		defer done()
 		o.options.Supplier = supplier
 	}
-	p, err := build(cluster.New(new(*c), o.options))
+	fresh := func() *cluster.State { return cluster.New(new(*c), o.options) }
+	op, err := first(fresh())
 	if err != nil {
 		return err
 	}
@@ -66,20 +62,20 @@ func (o *operation) run(ctx context.Context, a *app, build stage) error {
 		return err
 	}
 	defer s.close()
-	var question string
-	if o.question != "" {
-		question = fmt.Sprintf(o.question, describe(c))
+	if err := op.Validate(s.options()); err != nil {
+		return err
 	}
-	// A dry run cannot look past a stage that it has not carried out.
-	for err = s.run(ctx, p, question); err == nil && o.next != nil && !a.dryRun; err = s.run(ctx, p, "") {
-		if build = o.next(); build == nil {
-			break
+	if o.question != "" && !a.yes && !a.dryRun {
+		if err := s.confirm(ctx, op, fmt.Sprintf(o.question, describe(c))); err != nil {
+			return err
 		}
-		if p, err = build(cluster.New(new(*c), o.options)); err != nil {
-			break
+		// The hosts may have changed while the question stood.
+		if op, err = first(fresh()); err != nil {
+			return err
 		}
 	}
-	return err
+	summary, err := operation.Run(ctx, s.runtime, op, fresh, s.options())
+	return s.end(ctx, summary, err)
 }
 
 const hostsNamed = 8

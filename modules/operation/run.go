@@ -1,0 +1,76 @@
+package operation
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/runtime"
+)
+
+// Run runs an operation and the stages that follow it, each on a State from fresh,
+// and reports one summary. A dry run cannot look past a stage that it has not carried out.
+func Run(ctx context.Context, rt *runtime.Runtime, op *Operation, fresh func() *cluster.State, o pipeline.Options) (report.Summary, error) {
+	outer, total, start := o.Report, report.Summary{DryRun: o.DryRun}, time.Now()
+	o.Report = report.NewStream(rt.Secrets(), func(e report.Event) {
+		if _, isSummary := e.(report.Summary); !isSummary {
+			outer.Emit(e)
+		}
+	})
+	var err error
+	for {
+		var summary report.Summary
+		summary, err = op.run(ctx, rt, o)
+		total = add(total, summary)
+		if o.DryRun || op.Next == nil || !wentOn(err, o) {
+			break
+		}
+		next := op.Next()
+		if next == nil {
+			break
+		}
+		if op, err = next(fresh()); err != nil {
+			break
+		}
+	}
+	total.Duration = time.Since(start)
+	outer.Emit(total)
+	return total, err
+}
+
+func (op *Operation) run(ctx context.Context, rt *runtime.Runtime, o pipeline.Options) (report.Summary, error) {
+	p := op.selected(o)
+	o.Only, o.Skip = nil, nil
+	return p.Run(ctx, rt, o)
+}
+
+// wentOn reports whether a stage ran to its end: with no error, or with none but
+// those of hosts that did not let kk in and that the options let it do without.
+func wentOn(err error, o pipeline.Options) bool {
+	joined, ok := err.(interface{ Unwrap() []error })
+	if !ok || !o.IgnoreErrors {
+		return err == nil
+	}
+	return !slices.ContainsFunc(joined.Unwrap(), func(err error) bool {
+		failure, ok := errors.AsType[*task.Error](err)
+		return !ok || failure.Module != "connect"
+	})
+}
+
+func add(total, more report.Summary) report.Summary {
+	total.OK += more.OK
+	total.Changed += more.Changed
+	total.Skipped += more.Skipped
+	total.Failed += more.Failed
+	shown := max(len(total.Slowest), len(more.Slowest))
+	total.Slowest = slices.Concat(total.Slowest, more.Slowest)
+	slices.SortStableFunc(total.Slowest, func(a, b report.Timing) int { return cmp.Compare(b.Duration, a.Duration) })
+	total.Slowest = total.Slowest[:shown]
+	return total
+}
