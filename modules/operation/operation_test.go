@@ -45,9 +45,9 @@ func (j *journal) module(name string, err error) pipeline.Module {
 }
 
 func TestOperations(t *testing.T) {
-	hosts := fleet.Start(t, 2, sshd.Options{})
+	rt := fleet.Start(t, 2, sshd.Options{}).Runtime()
 	run := func(t *testing.T, op *Operation, o pipeline.Options) (report.Summary, error) {
-		return Run(t.Context(), hosts.Runtime(), op, func() *cluster.State { return nil }, o)
+		return Run(t.Context(), rt, op, func() *cluster.State { return nil }, o)
 	}
 
 	t.Run("a broken host stops the run, whatever the options", func(t *testing.T) {
@@ -106,7 +106,7 @@ func TestOperations(t *testing.T) {
 				return next, nil
 			}
 		}
-		preview, err := Look(t.Context(), hosts.Runtime(), op, pipeline.Options{})
+		preview, err := Look(t.Context(), rt, op, pipeline.Options{})
 		expect.NoError(t, err)
 		expect.Contains(t, preview.String(), "kk will change node1, node2: kubelet.\n  It restarts kubelet on node1, node2.\n  More stages follow")
 		expect.Equal(t, j.String(), "")

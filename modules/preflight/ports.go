@@ -97,7 +97,7 @@ func ports(s *cluster.State) []port {
 		{metalLB && oldMetalLB, []port{{tcp, 7472, "MetalLB's metrics", "speaker", nodes, nil, all}}},
 		{metalLB && !oldMetalLB, []port{
 			{tcp, 9120, "MetalLB's metrics", "speaker", nodes, nil, all},
-			{tcp, 17472, "MetalLB's health", "speaker", nodes, nil, all},
+			{tcp, 17472, "MetalLB's health", "speaker", nodes, nil, local},
 		}},
 		{calico, []port{{tcp, 9099, "Calico's health", "calico-node", nodes, nil, local}}},
 		{calico && !vxlan, []port{{tcp, 179, "Calico's BGP", "bird", nodes, nodes, all}}},

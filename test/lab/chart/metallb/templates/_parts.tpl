@@ -13,8 +13,8 @@
 {{ semverCompare ">=0.16" .Chart.Version | ternary 9120 7472 }}
 {{- end }}
 
-{{/* Takes the top-level context and a component's readinessProbe. */}}
+{{/* Takes the top-level context, the address of 0.16's health, and a component's readinessProbe. */}}
 {{- define "probe" -}}
-{{- $get := semverCompare ">=0.16" (first .).Chart.Version | ternary (dict "path" "/readyz" "port" 17472) (dict "path" "/metrics" "port" 7472) -}}
+{{- $get := semverCompare ">=0.16" (first .).Chart.Version | ternary (dict "path" "/readyz" "port" 17472 "host" (index . 1)) (dict "path" "/metrics" "port" 7472) -}}
 {{ with last . }}{{ if .enabled }}{{ merge (omit . "enabled") (dict "httpGet" $get) | toJson }}{{ else }}null{{ end }}{{ end }}
 {{- end }}

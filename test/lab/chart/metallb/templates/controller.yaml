@@ -29,7 +29,7 @@ spec:
         ports:
         - {name: monitoring, containerPort: {{ include "port" $ }}}
         - {name: webhook-server, containerPort: 9443}
-        readinessProbe: {{ include "probe" (list $ .readinessProbe) }}
+        readinessProbe: {{ include "probe" (list $ "" .readinessProbe) }}
         securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL]}}
         volumeMounts:
         - {name: cert, mountPath: /tmp/k8s-webhook-server/serving-certs, readOnly: true}

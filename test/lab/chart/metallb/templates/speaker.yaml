@@ -41,7 +41,7 @@ spec:
         - {name: monitoring, containerPort: {{ include "port" $ }}}
         - {name: memberlist-tcp, containerPort: 7946, protocol: TCP}
         - {name: memberlist-udp, containerPort: 7946, protocol: UDP}
-        readinessProbe: {{ include "probe" (list $ .readinessProbe) }}
+        readinessProbe: {{ include "probe" (list $ "127.0.0.1" .readinessProbe) }}
         securityContext: {allowPrivilegeEscalation: false, readOnlyRootFilesystem: true, capabilities: {drop: [ALL], add: [NET_RAW]}}
         volumeMounts:
         - {name: memberlist, mountPath: /etc/ml_secret_key}
