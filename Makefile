@@ -48,7 +48,7 @@ bench: build
 	$(GOTEST) -tags bench -timeout 2h -v ./test/bench
 
 SCRIPTS = .ci/run test/need test/lab/lab test/lab/demo packaging/release \
-	$(shell find internal runtime templates modules test -name '*.sh' ! -path 'test/lab/lib/*')
+	$(shell find internal core runtime templates modules test -name '*.sh' ! -path 'test/lab/lib/*')
 
 lint:
 	$(NEED) shellcheck:shellcheck

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
@@ -25,11 +26,7 @@ type Facts struct {
 	Memory int64
 }
 
-const factsScript = `uname -nrm
-nproc
-read -r _ memory _ </proc/meminfo
-if [ -r /etc/os-release ]; then . /etc/os-release; fi
-printf '%s\n' "$memory" "${ID-}" "${VERSION_ID-}" "${ID_LIKE-}"`
+var factsScript = sh.Read(scripts, "facts")
 
 func readFacts(ctx context.Context, conn *remote.Conn) (Facts, error) {
 	out, err := conn.Run(ctx, remote.Command{Script: factsScript})

@@ -22,17 +22,7 @@ type Edit struct {
 	Secret bool
 }
 
-// replaceScript takes a path, the digest of what was read and the new size. A
-// file that is a mount point, as in a container, cannot be replaced by renaming.
-const replaceScript = `file=$(readlink -f "$1") || exit
-new=${file%/*}/.kubekeel-edit-${file##*/}.tmp
-trap 'rm -f "$new"' EXIT
-if [ -e "$file" ]; then
-	cp -a "$file" "$new" || exit
-	[ "$(sha256sum <"$new")" = "$2  -" ] || { echo "$1 changed while it was being edited" >&2; exit 1; }
-fi
-cat >"$new" && [ "$(stat -c %s "$new")" = "$3" ] && flush "$new" || exit
-if mountpoint -q "$file"; then cat "$new" >"$file"; else mv -f "$new" "$file"; fi`
+var replaceScript = sh.Read(scripts, "replace")
 
 // Plan implements [Action].
 func (e Edit) Plan(ctx context.Context, h *runtime.Host) (Plan, error) {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/internal/step"
 	"github.com/kubekeel/kubekeel/internal/effect"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
@@ -75,12 +76,7 @@ func (s Service) Plan(ctx context.Context, h *runtime.Host) (Plan, error) {
 	}), nil
 }
 
-// Enabling reloads systemd too, and so comes first. Without reset-failed, a unit
-// that has hit its start limit refuses to start.
-const changeUnit = `unit=$1 reload=$2; shift 2
-case $1 in *able) systemctl -q "$1" -- "$unit" || exit; shift ;; *) ! $reload || systemctl daemon-reload || exit ;; esac
-systemctl -q reset-failed -- "$unit" 2>/dev/null
-for verb; do systemctl -q "$verb" -- "$unit" || { journalctl -qn 10 -o cat -u "$unit"; exit 1; }; done`
+var changeUnit = sh.Read(scripts, "change-unit")
 
 func (s Service) verbs(u unit, outdated bool) []string {
 	var verbs []string

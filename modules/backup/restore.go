@@ -13,6 +13,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/internal/effect"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/etcd"
 	"github.com/kubekeel/kubekeel/modules/kube"
@@ -73,24 +74,7 @@ func (r *Restore) Clear() pipeline.Module {
 	}}
 }
 
-// asideScript takes the folder to keep things in, etcd's data folder if the host
-// has one, and a command that removes the static pods. It copies before it removes,
-// and removes only what kubeadm makes.
-const asideScript = `keep=$1 data=$2; shift 2
-umask 077
-mkdir -p "$keep" || exit
-for item in etc/kubernetes etc/ssl/etcd etc/etcd.env; do
-	[ ! -e "/$item" ] || (cd / && cp -a --parents "$item" "$keep") || exit
-done
-sync -f "$keep" || exit
-! systemctl -q is-enabled kubelet 2>/dev/null || systemctl stop kubelet || exit
-[ ! -e /etc/etcd.env ] || systemctl -q disable --now etcd || exit
-"$@" || exit
-if cd /etc/kubernetes 2>/dev/null; then
-	rm -rf pki/etcd pki/ca.* pki/sa.* pki/apiserver* pki/front-proxy-* /var/lib/kubelet/pki /var/lib/kubelet/config.yaml
-	rm -rf previous-manifests admin.conf super-admin.conf kubelet.conf controller-manager.conf scheduler.conf
-fi
-[ -z "$data" ] || [ ! -d "$data/member" ] || mv "$data/member" "$keep/member"`
+var asideScript = sh.Read(scripts, "set-aside")
 
 func (r *Restore) setAside(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	effect.Announce(ctx, effect.Replace, h.Name)
@@ -155,13 +139,7 @@ func (r *Restore) Data() pipeline.Module {
 	}}
 }
 
-// restoreScript takes the data folder, which may be a mount point, and etcdutl's
-// command line. The member appears whole or not at all.
-const restoreScript = `data=$1 work=$1/restoring; shift
-umask 077
-rm -rf "$work" && mkdir -p "$work" || exit
-trap 'rm -rf "$work"' EXIT
-cat >"$work/db" && "$@" --data-dir "$work/data" "$work/db" && sync -f "$work" && mv -T "$work/data/member" "$data/member"`
+var restoreScript = sh.Read(scripts, "restore")
 
 // revisionBump lifts a backup's revision above any that a watcher has seen, also
 // after an earlier restore: to the time in microseconds, which outruns etcd's writes.

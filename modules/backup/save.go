@@ -15,6 +15,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/etcd"
 	"github.com/kubekeel/kubekeel/modules/pki"
@@ -131,13 +132,7 @@ func source(ctx context.Context, s *cluster.State, rt *runtime.Runtime) (*runtim
 	return best, nil
 }
 
-// snapshotScript takes etcdutl and etcdctl's command line. It prints the
-// snapshot's status, its size and its bytes.
-const snapshotScript = `etcdutl=$1; shift
-dir=$(mktemp -d /var/tmp/kubekeel-snapshot.XXXXXX) || exit
-trap 'rm -rf "$dir"' EXIT; trap exit HUP TERM
-"$@" snapshot save "$dir/db" >&2 && "$etcdutl" snapshot status --write-out=json "$dir/db" && stat -c %s "$dir/db" || exit
-exec <"$dir/db"; rm -rf "$dir"; exec cat`
+var snapshotScript = sh.Read(scripts, "snapshot")
 
 func stream(ctx context.Context, s *cluster.State, from *runtime.Host, w io.Writer, index Index, keys []key) error {
 	r, pipe := io.Pipe()

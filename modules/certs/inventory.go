@@ -15,6 +15,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/pki"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -91,23 +92,7 @@ func (inv *Inventory) List(hosts []*runtime.Host) []Certificate {
 	return list
 }
 
-// listScript prints certificates alone: no key leaves the host.
-const listScript = `date +%s
-for file in /etc/kubernetes/pki/*.crt /etc/kubernetes/pki/etcd/*.crt /etc/kubernetes/*.conf /etc/ssl/etcd/ssl/*.pem \
-	/var/lib/kubelet/pki/kubelet-client-current.pem /var/lib/kubelet/pki/kubelet-server-current.pem /var/lib/kubelet/pki/kubelet.crt; do
-	[ -f "$file" ] || continue
-	case $file in
-	*-key.pem) continue ;;
-	*.conf) grep -q client-certificate-data: "$file" || continue ;;
-	esac
-	printf '\0%s\0' "$file"
-	for key in "${file%.crt}.key" "${file%.pem}-key.pem"; do [ ! -f "$key" ] || printf %s "$key"; done
-	printf '\0'
-	case $file in
-	*.conf) sed -n 's/^ *client-certificate-data: //p' "$file" | head -n 1 | base64 -d ;;
-	*) cat "$file" ;;
-	esac | sed -n '/^-----BEGIN CERTIFICATE/,/^-----END CERTIFICATE/p'
-done`
+var listScript = sh.Read(scripts, "list")
 
 func (inv *Inventory) read(ctx context.Context, h *runtime.Host) error {
 	out, err := h.Run(ctx, remote.Command{Script: listScript})

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
@@ -22,7 +23,7 @@ func ReadFile(ctx context.Context, h *runtime.Host, path string) ([]byte, error)
 // empty. They are streamed, so that no key ends up in an error.
 func ReadFiles(ctx context.Context, h *runtime.Host, paths ...string) ([][]byte, error) {
 	var out bytes.Buffer
-	if _, err := h.Run(ctx, remote.Command{Script: `for file; do [ ! -e "$file" ] || cat "$file" || exit; printf '\0'; done`, Args: paths, Stdout: &out}); err != nil {
+	if _, err := h.Run(ctx, remote.Command{Script: readScript, Args: paths, Stdout: &out}); err != nil {
 		return nil, err
 	}
 	texts := bytes.Split(out.Bytes(), []byte{0})
@@ -31,3 +32,5 @@ func ReadFiles(ctx context.Context, h *runtime.Host, paths ...string) ([][]byte,
 	}
 	return texts[:len(paths)], nil
 }
+
+var readScript = sh.Read(scripts, "read")

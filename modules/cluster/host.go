@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -90,39 +91,7 @@ func (h Host) standing(cluster string) Standing {
 // PreviousManifests holds the static pods that worked, until their successors do.
 const PreviousManifests = "/etc/kubernetes/previous-manifests"
 
-// surveyScript takes the API's domain and etcd's data folder.
-const surveyScript = `cd /etc/kubernetes 2>/dev/null && {
-	[ ! -s pki/ca.crt ] || echo "ca $(sha256sum <pki/ca.crt | cut -c1-64)"
-	for file in kubelet.conf admin.conf manifests/kube-apiserver.yaml manifests/etcd.yaml; do
-		[ ! -e "$file" ] || echo "kubernetes $PWD/$file"
-	done
-	[ ! -d ` + PreviousManifests + ` ] || echo unsettled
-}
-sed -n '/^# kubekeel hosts BEGIN/,/^# kubekeel hosts END/p' /etc/hosts | while read -r address name; do
-	[ "$name" != "$1" ] || { echo "endpoint $address"; break; }
-done
-(
-	ETCD_DATA_DIR=$2
-	if grep -qs '^# Written by kk' /etc/etcd.env; then
-		. /etc/etcd.env
-		printf '%s %s\n' etcd-dir "$ETCD_DATA_DIR" etcd-client "$ETCD_ADVERTISE_CLIENT_URLS" etcd-peer "$ETCD_INITIAL_ADVERTISE_PEER_URLS"
-		[ ! -e /etc/etcd.env.previous ] || echo etcd-unsettled
-		[ ! -e /etc/systemd/system/timers.target.wants/backup-etcd.timer ] || echo etcd-backups
-	elif [ -e /etc/etcd.env ]; then
-		echo kubernetes /etc/etcd.env
-	fi
-	[ ! -d "$ETCD_DATA_DIR/member/wal" ] || echo etcd-data
-)
-for file in /var/lib/rancher/k3s /var/lib/rancher/rke2 /var/lib/k0s; do
-	[ ! -e "$file" ] || echo "kubernetes $file"
-done
-[ ! -e /usr/local/bin/kube-scripts/initOS.sh ] || echo kubekey
-[ -e /sys/fs/cgroup/cgroup.controllers ] || echo cgroup1
-[ ! -d /etc/cloud/cloud.cfg.d ] || echo cloudinit
-echo "containerd $(command -v containerd)"
-echo "capabilities $(sed -n 's/^CapBnd:[[:space:]]*//p' /proc/1/status)"
-read -r _ _ users </proc/self/uid_map && [ "$users" != 4294967295 ] && echo userns
-true`
+var surveyScript = sh.Read(scripts, "survey")
 
 const capSysResource = 1 << 24
 

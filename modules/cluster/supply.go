@@ -11,6 +11,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/internal/deadline"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -140,8 +141,7 @@ func (s *State) held(ctx context.Context, h *runtime.Host, items []artifact.Item
 // image without it counts as not imported.
 const PinLabel = "io.cri-containerd.pinned"
 
-const listImages = `[ -S "$1" ] && command -v ctr >/dev/null || exit 3
-ctr --address "$1" --connect-timeout "$3" --namespace k8s.io images list "labels.\"$2\"==pinned"`
+var listImages = sh.Read(scripts, "list-images")
 
 func (s *State) heldImages(ctx context.Context, h *runtime.Host, images []artifact.Item) (map[artifact.Item]string, error) {
 	have := map[artifact.Item]string{}

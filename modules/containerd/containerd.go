@@ -7,6 +7,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/runtime"
 )
@@ -20,10 +21,7 @@ const (
 // the function images, which is ctr's command of that name for the kubelet's images,
 // and unpack, for its import and pull. Where ctr has them, --local spares the bytes a
 // detour, and --sync-fs keeps a power cut from leaving a layer that only looks whole.
-const Images = `socket=$1
-images() { ctr --address "$socket" --namespace k8s.io images "$@"; }
-unpack() { verb=$1; shift; images "$verb" $(images "$verb" --help </dev/null | grep -oE -e '^ *--(local|sync-fs) ') "$@"; }
-`
+var Images = sh.Read(scripts, "images")
 
 // Module installs and starts containerd, except where the host has its own.
 func Module(s *cluster.State, g cluster.Group) pipeline.Module {

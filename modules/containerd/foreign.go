@@ -12,6 +12,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/internal/deadline"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -34,16 +35,7 @@ type Foreign struct {
 	NetworkDir                 string
 }
 
-const foreignScript = `config=$(tr '\0' ' ' <"/proc/$(systemctl show -p MainPID containerd | cut -d= -f2)/cmdline" | sed -nE 's/.* (--config|-c)[ =]([^ ]+).*/\2/p') 2>/dev/null
-echo "config ${config:=/etc/containerd/config.toml}"
-command -v ctr >/dev/null || exit 0
-echo ctr
-[ -S "$1" ] || exit 0
-[ ! "$config" -nt "$1" ] || echo stale
-ctr --address "$1" --connect-timeout "$2" version | sed -n '/^Server/,$s/^ *Version: */version /p'
-ctr --address "$1" --connect-timeout "$2" plugins list | grep -qE '^io.containerd.grpc.v1 +cri .* ok *$' && echo cri
-echo ---
-if [ -e "$config" ]; then containerd --config "$config" config dump; else containerd config dump; fi`
+var foreignScript = sh.Read(scripts, "foreign")
 
 // Inspect asks the host's own containerd about itself.
 func Inspect(ctx context.Context, s *cluster.State, h *runtime.Host) (Foreign, error) {
@@ -129,8 +121,8 @@ func aliasPause(s *cluster.State) action.Action {
 		plan, err := action.Command{
 			Args: []string{s.Socket(), pause, f.Sandbox, cluster.PinLabel},
 			// With --skip-pull-images there is nothing to name, and the host pulls its own.
-			Unless: Images + `images list --quiet "labels.\"$4\"==pinned" | grep -qxF "$3" || ! images list --quiet | grep -qxF "$2"`,
-			Script: Images + `images list --quiet | grep -qxF "$3" || images tag "$2" "$3" && images label "$3" "$4=pinned"`,
+			Unless: hasAliasScript,
+			Script: aliasScript,
 		}.Plan(ctx, h)
 		if plan.Apply != nil {
 			plan.Diff = "name " + pause + " also " + f.Sandbox + "\n"
@@ -138,3 +130,7 @@ func aliasPause(s *cluster.State) action.Action {
 		return plan, err
 	})
 }
+
+var hasAliasScript = Images + sh.Read(scripts, "has-alias")
+
+var aliasScript = Images + sh.Read(scripts, "alias")

@@ -3,7 +3,6 @@ package controlplane
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"regexp"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/kubeadm"
@@ -53,8 +53,7 @@ func firstConfig(s *cluster.State) action.Action {
 	})
 }
 
-//go:embed init.sh
-var initScript string
+var initScript = sh.Read(scripts, "init")
 
 func kubeadmInit(s *cluster.State) action.Action {
 	return action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {

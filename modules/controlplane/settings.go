@@ -13,6 +13,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/internal/effect"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/certs"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/etcd"
@@ -74,20 +75,18 @@ func kubeletDigest(s *cluster.State, rt *runtime.Runtime) (string, error) {
 // scratch holds kubeadm's input and output, in memory, while settings are tried.
 const scratch = "/run/kubekeel-settings"
 
+var scratchScript = sh.Read(scripts, "scratch")
+
 // withConfig runs a script in an empty scratch folder that has stdin as config.yaml.
 func withConfig(ctx context.Context, h *runtime.Host, text []byte, script string, args ...string) error {
 	_, err := h.Run(ctx, remote.Command{
-		Script: `rm -rf "$SCRATCH" && mkdir -m 700 "$SCRATCH" && cd "$SCRATCH" && cat >config.yaml || exit` + "\n" + script,
+		Script: scratchScript + script,
 		Args:   args, Env: []string{"SCRATCH=" + scratch}, Stdin: bytes.NewReader(text),
 	})
 	return err
 }
 
-// A dry run writes the manifests into a folder, from which each can be tried by itself.
-const generateScript = `for phase; do
-	rm -rf out && mkdir out && KUBEADM_INIT_DRYRUN_DIR=$PWD/out kubeadm init phase $phase --config config.yaml --dry-run >/dev/null || exit
-	find out -name '*.yaml' -exec mv {} . \;
-done`
+var generateScript = sh.Read(scripts, "generate")
 
 // Apply restarts those components of a control plane that the settings change.
 // kubeadm's config on the host is written last, so it tells what is in effect.

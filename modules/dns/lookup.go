@@ -15,6 +15,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/internal/deadline"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
@@ -59,10 +60,7 @@ type question struct {
 	want netip.Addr
 }
 
-// exchangeScript sends stdin to port 53 of $1 and prints the reply without its length.
-const exchangeScript = `exec 3<>"/dev/tcp/$1/53" && cat >&3 || exit
-set -- $(dd bs=1 count=2 <&3 2>/dev/null | od -An -tu1)
-[ $# = 2 ] && head -c $(($1 * 256 + $2)) <&3`
+var exchangeScript = sh.Read(scripts, "exchange")
 
 func (q question) ask(ctx context.Context, h *runtime.Host, server netip.Addr) error {
 	query, err := q.pack()

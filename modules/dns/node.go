@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kubelet"
 	"github.com/kubekeel/kubekeel/modules/refusal"
@@ -32,15 +33,7 @@ type node struct {
 	squatter string
 }
 
-// nodeScript takes the kubelet's configuration, then the resolv.conf files.
-const nodeScript = `[ ! -r "$1" ] || sed 's/^/config /' "$1"; echo
-shift
-for file; do
-	[ ! -r "$file" ] || { echo "file $file"; sed -n 's/^[[:space:]]*nameserver[[:space:]]\{1,\}/nameserver /p' "$file"; echo; }
-done
-pid=$(systemctl show --value -p MainPID kubelet)
-[ "${pid:-0}" = 0 ] || { printf 'flags '; tr '\0' ' ' <"/proc/$pid/cmdline"; echo; }
-ss -Hlntup '( sport = :53 or sport = :9254 )' | sed 's/^/listener /'`
+var nodeScript = sh.Read(scripts, "node")
 
 func (d *DNS) lookAtNode(ctx context.Context, h *runtime.Host) error {
 	paths := slices.DeleteFunc(model{DNS: d.s.DNS}.named(), func(server string) bool { return !isPath(server) })

@@ -8,8 +8,11 @@ import (
 	"path"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/internal/deadline"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/kubelet"
@@ -73,11 +76,11 @@ func haproxy(s *cluster.State) action.Action {
 	})
 }
 
-const healthScript = `exec 3<>"/dev/tcp/127.0.0.1/$0" && printf 'GET / HTTP/1.0\r\n\r\n' >&3 && cat <&3`
+var healthScript = sh.Read(scripts, "haproxy-health")
 
 func serves(digest string) func(context.Context, *runtime.Host) error {
 	return func(ctx context.Context, h *runtime.Host) error {
-		out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"timeout", "2", "bash", "-c", healthScript, strconv.Itoa(HealthPort)}})
+		out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"timeout", deadline.Seconds(ctx, 2*time.Second), "bash", "-c", healthScript, strconv.Itoa(HealthPort)}})
 		switch answer := string(out.Stdout); {
 		case err != nil, strings.HasSuffix(answer, digest):
 			return err

@@ -10,6 +10,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/staticpod"
@@ -80,7 +81,9 @@ func DropAddress(s *cluster.State, hosts task.Selector) task.Task {
 		Action: action.Command{
 			Args:   []string{s.Endpoint.Address.String() + "/32"},
 			Unless: `[ -z "$(ip -o address show to "$1")" ]`,
-			Script: `ip -o address show to "$1" | while read -r _ link _ address _; do ip address delete "$address" dev "$link" || exit; done`,
+			Script: dropScript,
 		},
 	}
 }
+
+var dropScript = sh.Read(scripts, "drop-address")

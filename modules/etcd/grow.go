@@ -11,6 +11,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -141,7 +142,7 @@ func (g *growth) addLearner(ctx context.Context, h *runtime.Host) (Members, *run
 		return nil, nil, err
 	}
 	// What a removed member left, short of a log, would get in the new one's way.
-	if _, err := h.Run(ctx, remote.Command{Script: `systemctl daemon-reload && systemctl stop etcd && { [ -d "$1/member/wal" ] || rm -rf "$1/member"; }`, Args: []string{g.s.Etcd.DataDir}}); err != nil {
+	if _, err := h.Run(ctx, remote.Command{Script: clearScript, Args: []string{g.s.Etcd.DataDir}}); err != nil {
 		return nil, nil, err
 	}
 	add := change{of: h.Host, done: func(m *Member) bool { return m != nil }, args: []string{"add", Name(g.s, h.Host), "--learner", "--peer-urls=" + PeerURL(g.s, h.Host)}}
@@ -171,3 +172,5 @@ func (ms Members) initialCluster(s *cluster.State, h config.Host) string {
 	}
 	return strings.Join(all, ",")
 }
+
+var clearScript = sh.Read(scripts, "clear")

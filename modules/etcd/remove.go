@@ -6,14 +6,13 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
-const removeData = `rm -rf --one-file-system "$1/member" "$2" "$3" || exit
-rmdir "$1" 2>/dev/null
-true`
+var removeData = sh.Read(scripts, "remove-data")
 
 // Remove returns the tasks that stop the service and delete its data. Backups
 // stay. Its files go with the rest of the host's record.

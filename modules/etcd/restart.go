@@ -46,7 +46,7 @@ func Restart(s *cluster.State) action.Action {
 			return action.Plan{}, err
 		}
 		return action.Change(write.Diff+restart.Diff, func(ctx context.Context) error {
-			if _, err := h.Run(ctx, remote.Command{Script: sh.Flush + `cp -p "$1" "$2.tmp" && flush "$2.tmp" && mv "$2.tmp" "$2"`, Args: []string{EnvPath, previousPath}}); err != nil {
+			if _, err := h.Run(ctx, remote.Command{Script: copyScript, Args: []string{EnvPath, previousPath}}); err != nil {
 				return err
 			}
 			if err := action.Do(ctx, h, env); err != nil {
@@ -106,3 +106,5 @@ func healthyUnlessCrashing(s *cluster.State) action.Wait {
 	}
 	return wait
 }
+
+var copyScript = sh.Flush + sh.Read(scripts, "copy")

@@ -16,6 +16,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -99,10 +100,7 @@ func list(phase string, scripts []config.Script) []hook {
 
 func (k hook) runsOn(h *runtime.Host) bool { return k.Role == "" || h.Has(k.Role) }
 
-// runScript makes the folder anew, so that nothing another user put in /tmp is run.
-const runScript = `rm -rf --one-file-system "$1" && mkdir -m 700 "$1" && cd "$1" || exit
-trap 'rm -rf --one-file-system "$1"' EXIT
-tar -xmf - && bash "$2" </dev/null`
+var runScript = sh.Read(scripts, "run")
 
 // Plan implements [action.Action].
 func (k hook) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -161,9 +162,7 @@ const keptSuffix = ".before-kubekeel"
 // timezone needs no D-Bus, which timedatectl does. With no zone it gives the old one back.
 func timezone(zone string) action.Action {
 	if zone == "" {
-		return action.Command{Args: []string{keptSuffix}, Script: `for file in /etc/timezone /etc/localtime; do
-	[ ! -e "$file$1" ] && [ ! -L "$file$1" ] || mv -fT "$file$1" "$file" || exit
-done`}
+		return action.Command{Args: []string{keptSuffix}, Script: restoreZone}
 	}
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 		args := []string{zone, keptSuffix}
@@ -178,10 +177,6 @@ done`}
 	})
 }
 
-const setZone = `[ -f "/usr/share/zoneinfo/$1" ] || { echo "the host knows no time zone $1; check its spelling, or install tzdata" >&2; exit 1; }
-[ -e /etc/localtime ] || ln -sfT /usr/share/zoneinfo/UTC /etc/localtime
-for file in /etc/localtime /etc/timezone; do
-	[ ! -e $file ] || [ -e "$file$2" ] || cp -aT $file "$file$2" || exit
-done
-[ ! -e /etc/timezone ] || echo "$1" >/etc/timezone || exit
-ln -sfT "/usr/share/zoneinfo/$1" /etc/localtime`
+var setZone = sh.Read(scripts, "set-zone")
+
+var restoreZone = sh.Read(scripts, "restore-zone")

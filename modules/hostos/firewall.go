@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -31,14 +32,12 @@ var firewalls = map[string]firewall{
 	// What comes from a trusted source is forwarded too, so pods need no more.
 	"firewalld": {
 		trust: "source=%s", port: "port=%d/tcp",
-		list: `zones=$(firewall-cmd --permanent --list-all-zones) && ports=$(firewall-cmd --permanent --list-ports) || exit
-printf 'source=%s\n' $(printf '%s\n' "$zones" | sed -n 's/^ *sources://p')
-printf 'port=%s\n' $ports`,
+		list:     firewalldRules,
 		commands: firewalldCommands,
 	},
 	"ufw": {
 		trust: "allow from %s", port: "allow %d/tcp", route: []string{"route allow from %s", "route allow to %s"},
-		list:     `rules=$(ufw show added) && printf '%s\n' "$rules" | sed -n "s/ comment '.*//; s/^ufw //p"`,
+		list:     ufwRules,
 		commands: ufwCommands,
 	},
 }
@@ -165,3 +164,7 @@ func (o opening) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error)
 func without(all, some []string) []string {
 	return slices.DeleteFunc(slices.Clone(all), func(s string) bool { return slices.Contains(some, s) })
 }
+
+var firewalldRules = sh.Read(scripts, "firewalld-rules")
+
+var ufwRules = sh.Read(scripts, "ufw-rules")

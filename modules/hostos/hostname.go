@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -12,8 +13,7 @@ import (
 
 const oldNameMark = "os/hostname"
 
-// setName needs no D-Bus, which hostnamectl does.
-const setName = `if command -v hostname >/dev/null; then hostname -- "$1"; else printf %s "$1" >/proc/sys/kernel/hostname; fi`
+var setName = sh.Read(scripts, "set-name")
 
 func rename(_ context.Context, h *runtime.Host) (action.Plan, error) {
 	old := h.Facts.Hostname

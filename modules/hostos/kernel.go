@@ -2,11 +2,11 @@ package hostos
 
 import (
 	"context"
-	_ "embed"
 	"regexp"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -37,15 +37,7 @@ var elRelease = regexp.MustCompile(`\.el[1-9]\d[._]`)
 
 // HasModule defines the shell function has. It tests for the feature, since
 // modprobe fails on one that is built in when the host has no /lib/modules.
-const HasModule = `has() {
-	case $1 in
-	overlay) grep -qw overlay /proc/filesystems ;;
-	br_netfilter) [ -e /proc/sys/net/bridge/bridge-nf-call-iptables ] ;;
-	nf_conntrack) [ -e /proc/sys/net/netfilter/nf_conntrack_count ] ;;
-	*) [ -d "/sys/module/$1" ] || grep -qs "/$1.ko" "/lib/modules/$(uname -r)/modules.builtin" ;;
-	esac
-}
-`
+var HasModule = sh.Read(scripts, "has-module")
 
 func loadModules(modules []string) action.Command {
 	return action.Command{
@@ -80,8 +72,7 @@ func setSysctls(names []string) action.Command {
 // an inotify instance for each container. No default for watches is above kk's.
 var limits = []string{"fs.inotify.max_user_instances=8192", "fs.inotify.max_user_watches=1048576"}
 
-//go:embed limits.sh
-var limitsScript string
+var limitsScript = sh.Read(scripts, "limits")
 
 // raiseLimits leaves a higher value alone, and a container's, which is its machine's.
 func raiseLimits(ctx context.Context, h *runtime.Host) (action.Plan, error) {

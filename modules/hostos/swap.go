@@ -2,10 +2,10 @@ package hostos
 
 import (
 	"context"
-	_ "embed"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -32,8 +32,7 @@ func disableSwapLine(line string) string {
 	return line
 }
 
-//go:embed swap.sh
-var swapScript string
+var swapScript = sh.Read(scripts, "swap")
 
 // swap returns the action that turns swap off, or on again.
 func swap(state string) action.Action {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
@@ -52,19 +53,7 @@ type Traits struct {
 	timeSet, zoneSet bool
 }
 
-const traitsScript = `! command -v firewall-cmd >/dev/null || ! systemctl -q is-active firewalld || echo firewall firewalld
-! command -v ufw >/dev/null || ! grep -qsx ENABLED=yes /etc/ufw/ufw.conf || echo firewall ufw
-[ ! -e /sys/fs/selinux/enforce ] || ! grep -qsxE '1|SELINUX="?enforcing"?' /sys/fs/selinux/enforce /etc/selinux/config || echo enforcing
-for file in /etc/chrony/chrony.conf /etc/chrony.conf; do
-	[ -e $file ] && command -v chronyd >/dev/null || continue
-	echo chrony $file
-	! grep -qxF "$1" $file || echo timeset
-	break
-done
-[ ! -e /usr/lib/systemd/systemd-timesyncd ] && [ ! -e /lib/systemd/systemd-timesyncd ] || echo timesyncd
-[ ! -d /etc/NetworkManager/conf.d ] || echo networkmanager
-[ ! -e "$2" ] || echo timeset
-[ ! -e "$3" ] && [ ! -L "$3" ] || echo zoneset`
+var traitsScript = sh.Read(scripts, "traits")
 
 // Inspect reads a host's traits, in one round trip.
 func Inspect(ctx context.Context, h *runtime.Host) (Traits, error) {

@@ -11,6 +11,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/containerd"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -48,10 +49,7 @@ func module(s *cluster.State, name string, hosts task.Selector, keep func(artifa
 	}
 }
 
-// importScript takes the socket, the pin and the images' names.
-const importScript = containerd.Images + `pin=$2; shift 2
-unpack import - >/dev/null || exit
-for image; do images label "$image" "$pin=pinned" >/dev/null || exit; done`
+var importScript = containerd.Images + sh.Read(scripts, "import")
 
 func planImport(s *cluster.State, h *runtime.Host, items []artifact.Item) (action.Plan, error) {
 	if len(items) == 0 {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/containerd"
 	"github.com/kubekeel/kubekeel/modules/registry/client"
@@ -48,12 +49,7 @@ func Unpin(s *cluster.State) action.Action {
 	})
 }
 
-// unpinScript takes the socket, the pin and an image. containerd has given that
-// image a second name, its ID, with the same labels; either would pin it.
-const unpinScript = containerd.Images + `digest=$(images list "name==$3" | awk 'NR == 2 { print $3 }')
-names=$(images list --quiet "target.digest==$digest" | grep -vxF "$3")
-echo "$names" | grep -qv -e ^sha256: -e @ || for id in $names; do images label "$id" "$2=" >/dev/null || exit; done
-images label "$3" "$2=" >/dev/null`
+var unpinScript = containerd.Images + sh.Read(scripts, "unpin")
 
 // outdated returns the pinned images that are not wanted, and of which replacing has another version.
 func outdated(pinned, wanted, replacing []string) []string {

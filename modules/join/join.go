@@ -12,6 +12,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/controlplane"
 	"github.com/kubekeel/kubekeel/modules/kube"
@@ -95,13 +96,7 @@ func registered(s *cluster.State, joining task.Selector) action.Wait {
 // folder holds kubeadm's input, in memory, for as long as it runs.
 const folder = "/run/kubekeel-join"
 
-// joinScript first clears what an earlier attempt left, so it can follow itself.
-const joinScript = `systemctl stop kubelet || exit
-rm -rf "$1" /etc/kubernetes/kubelet.conf /etc/kubernetes/bootstrap-kubelet.conf /var/lib/kubelet/pki
-trap 'rm -rf "$1" /etc/kubernetes/bootstrap-kubelet.conf' EXIT
-mkdir -p /etc/kubernetes/manifests && mkdir -m 700 "$1" && printf %s "$CONFIG" >"$1/config.yaml" && printf %s "$DISCOVERY" >"$1/discovery.yaml" || exit
-unset CONFIG DISCOVERY
-kubeadm join --config "$1/config.yaml"`
+var joinScript = sh.Read(scripts, "join")
 
 func join(s *cluster.State, invite *invitation) action.Action {
 	return action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {

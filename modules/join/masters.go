@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/etcd"
 	"github.com/kubekeel/kubekeel/modules/kube"
@@ -15,13 +16,7 @@ import (
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
-// clearScript takes etcd's data folder, if kubeadm runs etcd, and a command that
-// removes the static pods. kubeadm keeps the keys that it finds, whole or not.
-const clearScript = `data=$1; shift
-systemctl stop kubelet || exit
-"$@" || exit
-cd /etc/kubernetes 2>/dev/null && rm -rf pki admin.conf controller-manager.conf scheduler.conf
-[ -z "$data" ] || rm -rf --one-file-system "$data/member"`
+var clearScript = sh.Read(scripts, "clear")
 
 // removeMember makes way for a host that was reinstalled, or whose join was cut
 // off. All such go before any joins: etcd takes no new member while one is down.

@@ -12,6 +12,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/internal/deadline"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
@@ -107,9 +108,7 @@ func (r Release) digest(files action.Copies) (string, error) {
 	return fmt.Sprintf("%.16x", sum.Sum(nil)), nil
 }
 
-// upgradeScript lets Helm 4, which applies server-side, take fields back from
-// whoever edited them, as Helm 3 does.
-const upgradeScript = `case $("$1" version --short) in v3.*) ;; *) set -- "$@" --server-side=true --force-conflicts ;; esac; exec "$@"`
+var upgradeScript = sh.Read(scripts, "helm-upgrade")
 
 func (r Release) upgrade(ctx context.Context, h *runtime.Host, args []string) (action.Result, error) {
 	args = append([]string{

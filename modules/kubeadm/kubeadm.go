@@ -4,7 +4,6 @@ package kubeadm
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 	"strings"
 	"time"
@@ -34,10 +33,8 @@ func Timeouts(ctx context.Context) string {
 }
 
 var (
-	//go:embed upgrade.sh
-	upgradeScript string
-	//go:embed flush.sh
-	flushScript string
+	upgradeScript = sh.Read(scripts, "upgrade")
+	flushScript   = sh.Read(scripts, "flush")
 )
 
 // WithFlush returns a script in which flush_kubeadm does what [Flush] does.

@@ -28,12 +28,9 @@ func NoteSettings(ctx context.Context, h *runtime.Host, digest string) error {
 // previousPath holds the configuration that worked, until the next one does.
 const previousPath = ConfigPath + ".previous"
 
-//go:embed keep.sh
-var keepScript string
-
 // keep saves the kubelet's configuration, unless an earlier one still waits for its successor to work.
 func keep(ctx context.Context, h *runtime.Host) error {
-	_, err := h.Run(ctx, remote.Command{Script: sh.Flush + keepScript, Args: []string{ConfigPath, previousPath}})
+	_, err := h.Run(ctx, remote.Command{Script: sh.Keep, Args: []string{ConfigPath, previousPath}})
 	return err
 }
 
@@ -80,9 +77,7 @@ func Refresh(digest string) action.Action {
 	})
 }
 
-// A kubelet listens only once it has accepted its settings.
-const startedScript = `eval "$(systemctl show -p MainPID,SubState kubelet)"
-[ "$SubState" = auto-restart ] && echo exits || { ss -Hltnp | grep -q "pid=$MainPID," && echo listens; }; true`
+var startedScript = sh.Read(scripts, "started")
 
 func started(ctx context.Context, h *runtime.Host) error {
 	out, err := h.Run(ctx, remote.Command{Script: startedScript})

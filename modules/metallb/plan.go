@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/internal/deadline"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/refusal"
@@ -180,17 +181,7 @@ func liveNode(n kube.Node) node {
 	}
 }
 
-// probeScript prints those of its arguments that answer ARP. A connection to any
-// port makes the kernel ask, and ends as soon as it is answered or refused.
-const probeScript = `for address; do
-	ip neighbour flush to "$address"
-	timeout "$PATIENCE" bash -c ': <>"/dev/tcp/$1/9"' bash "$address" 2>/dev/null &
-done
-wait
-for address; do
-	known=$(ip neighbour show to "$address") || exit
-	case $known in *lladdr*) echo "$address" ;; esac
-done`
+var probeScript = sh.Read(scripts, "probe")
 
 // probe refuses a guess in which an address answers.
 func (m *MetalLB) probe(ctx context.Context, rt *runtime.Runtime) error {

@@ -10,6 +10,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/nodes"
@@ -85,8 +86,7 @@ func (b *bridge) rangesOf(name string) []netip.Prefix {
 	return nil
 }
 
-// mtuScript prints the MTU of the link that has an address.
-const mtuScript = `link=$(ip -o address show to "$1" | cut -d' ' -f2) && ip -o link show "${link%%[!!-~]*}" | sed -n 's/.* mtu \([0-9]*\) .*/\1/p'`
+var mtuScript = sh.Read(scripts, "mtu")
 
 func (b *bridge) write(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	ranges := b.rangesOf(h.Name)

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -47,29 +48,14 @@ func (apt) unheld(files []artifact.Item, names []string) []string {
 	})
 }
 
-// aptInstall removes nothing, and keeps the host's own config files.
-const aptInstall = `DEBIAN_FRONTEND=noninteractive apt-get -qy -o DPkg::Lock::Timeout="$LOCK_SECONDS" -o DPkg::Options::=--force-confold \
-	--no-install-recommends --no-remove install "$@"`
+var aptInstall = sh.Read(scripts, "apt-install")
 
 func (apt) fromRepositories(ctx context.Context, h *runtime.Host, names []string) error {
 	// One dead source need not stop an install that another can serve.
 	return run(ctx, h, "apt-get install "+strings.Join(names, " "), "apt-get -qq update\n"+aptInstall, names...)
 }
 
-// aptFolder makes a repository of the folder, and shows apt that alone, with
-// lists and caches of its own.
-const aptFolder = `set -e
-cd "$1"; shift
-for file in *.deb; do
-	dpkg-deb --field "$file" | sed '/^$/d'
-	printf 'Filename: ./%s\nSize: %s\nSHA256: %s\n\n' "$file" "$(stat -c %s "$file")" "$(sha256sum <"$file" | cut -c-64)"
-done >Packages
-mkdir -p none lists/partial cache/archives/partial
-echo "deb [trusted=yes] file:$PWD ./" >sources.list
-own="-oDir::Etc::SourceList=$PWD/sources.list -oDir::Etc::SourceParts=$PWD/none -oDir::State::Lists=$PWD/lists -oDir::Cache=$PWD/cache -oAPT::Sandbox::User=root"
-apt-get -qq $own update
-set -- $own "$@"
-` + aptInstall
+var aptFolder = sh.Read(scripts, "apt-folder") + aptInstall
 
 func (apt) fromFolder(ctx context.Context, h *runtime.Host, folder string, _, names []string) error {
 	return run(ctx, h, "apt-get install "+strings.Join(names, " "), aptFolder, append([]string{folder}, names...)...)

@@ -2,10 +2,10 @@ package packages
 
 import (
 	"context"
-	_ "embed"
 	"slices"
 	"strings"
 
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/hostos"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -84,5 +84,4 @@ func Unmet(ctx context.Context, h *runtime.Host, required []Requirement) ([]Requ
 	}), err
 }
 
-//go:embed present.sh
-var presentScript string
+var presentScript = sh.Read(scripts, "present")

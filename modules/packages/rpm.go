@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -18,8 +19,7 @@ type rpm struct{}
 func (rpm) extension() string              { return ".rpm" }
 func (rpm) pick(_, rpms []string) []string { return rpms }
 
-const rpmAbsent = `command -v rpm >/dev/null || { echo 'this host has neither apt nor rpm; install its packages by hand' >&2; exit 1; }
-for name; do rpm --quiet -q "$name" || rpm --quiet -q --whatprovides "$name" || echo "$name"; done`
+var rpmAbsent = sh.Read(scripts, "rpm-absent")
 
 func (rpm) absent(ctx context.Context, h *runtime.Host, names []string) ([]string, error) {
 	out, err := h.Run(ctx, remote.Command{Script: rpmAbsent, Args: names})
@@ -34,10 +34,7 @@ func (rpm) unheld(files []artifact.Item, names []string) []string {
 	return nil
 }
 
-const rpmRepositories = `for tool in dnf yum; do
-	! command -v $tool >/dev/null || exec $tool -q -y install "$@"
-done
-exec zypper --quiet --non-interactive install --no-recommends "$@"`
+var rpmRepositories = sh.Read(scripts, "rpm-install")
 
 func (rpm) fromRepositories(ctx context.Context, h *runtime.Host, names []string) error {
 	return run(ctx, h, "install "+strings.Join(names, " "), rpmRepositories, names...)

@@ -2,7 +2,6 @@ package preflight
 
 import (
 	"context"
-	_ "embed"
 	"net/netip"
 	"slices"
 	"strconv"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/kubekeel/kubekeel/internal/deadline"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/containerd"
 	"github.com/kubekeel/kubekeel/modules/hostos"
@@ -18,8 +18,7 @@ import (
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
-//go:embed probe.sh
-var probeScript string
+var probeScript = sh.Read(scripts, "probe")
 
 // subject is a host with all that the checks know of it.
 type subject struct {
@@ -86,10 +85,7 @@ func (c *Checks) isNewcomer(h *runtime.Host) bool {
 	return c.seen(h) && !s.IsMember(h) && (h.Has(config.RoleKubernetes) || s.Host(h).Phase == "" || s.Live == nil)
 }
 
-// glance is all that the checks of a cluster without newcomers need.
-const glance = `command -v ip >/dev/null || exit 0
-echo command ip
-ip -o address show | sed 's/^[0-9]*:/address/'`
+var glance = sh.Read(scripts, "glance")
 
 func (c *Checks) inspect(ctx context.Context, h *runtime.Host) (err error) {
 	s := c.state

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	_ "embed"
 	"fmt"
 	"io"
 	"net/netip"
@@ -16,13 +15,13 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubekeel/kubekeel/internal/deadline"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
-//go:embed reach.sh
-var reachScript string
+var reachScript = sh.Read(scripts, "reach")
 
 // attempt is a connection that the cluster will need.
 type attempt struct {

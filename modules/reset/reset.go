@@ -12,6 +12,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/internal/effect"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/certs"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/containerd"
@@ -74,34 +75,14 @@ func Runtime(all bool) pipeline.Module {
 	return pipeline.Module{Name: "containerd", Tasks: containerd.Remove(cluster.Nodes.Where(func(*runtime.Host) bool { return all }))}
 }
 
-// resetScript gives kubeadm no kubeconfig, or it would wait for an API server
-// that is going away. kubeadm unmounts the pods' volumes and, if one will not
-// go, stops before it removes anything. etcd's data is where its static pod says.
-const resetScript = `data=$(sed -n 's/^ *- --data-dir=//p' /etc/kubernetes/manifests/etcd.yaml 2>/dev/null)
-[ -z "$data" ] || echo "$data" >"$2"
-if [ -x /usr/local/bin/kubeadm ]; then
-	[ ! -S "${1#unix://}" ] && systemctl start containerd
-	/usr/local/bin/kubeadm reset --force --cri-socket "$1" --kubeconfig /nonexistent --skip-phases remove-etcd-member || exit
-fi
-if findmnt -rno TARGET | grep ^/var/lib/kubelet/; then
-	echo 'these volumes are still mounted; unmount them, then run the same command again' >&2
-	exit 1
-fi
-if read -r data <"$2"; then
-	rm -rf --one-file-system "$data/member" || exit
-	rmdir "$data"
-fi 2>/dev/null
-rm -f "$2"`
+var resetScript = sh.Read(scripts, "reset")
 
 func kubeadmReset(s *cluster.State) action.Command {
 	// The note outlives the manifest, should the run be cut off between the two.
 	return action.Command{Script: resetScript, Args: []string{s.Kubernetes.ContainerRuntimeEndpoint, "/etc/kubernetes/etcd-data-dir"}}
 }
 
-const removeFolders = `rm -rf --one-file-system "$1" /etc/kubernetes/tmp ` + cluster.PreviousManifests + ` /var/log/pods /var/log/containers
-rmdir /etc/kubernetes/manifests /etc/kubernetes/pki /var/lib/kubelet 2>/dev/null
-cd /usr/libexec && rmdir -p kubernetes/kubelet-plugins/volume/exec 2>/dev/null
-true`
+var removeFolders = sh.Read(scripts, "remove-folders")
 
 // tidy leaves /etc/cni/net.d, since containerd exits when that goes.
 const tidy = `rmdir /etc/kubernetes 2>/dev/null; systemctl daemon-reload`

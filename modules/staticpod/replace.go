@@ -23,10 +23,7 @@ import (
 // Folder holds the manifests that the kubelet runs.
 const Folder = "/etc/kubernetes/manifests"
 
-// differsScript takes a new manifest and the live one. How a member first found
-// its etcd is no reason to restart it.
-const differsScript = `essence() { grep -v -e --initial-cluster -e creationTimestamp: "$1"; }
-[ "$(essence "$1")" = "$(essence "$2")" ] || echo differs`
+var differsScript = sh.Read(scripts, "differs")
 
 // Differs reports whether the component would change with the manifest in the folder next.
 func Differs(ctx context.Context, h *runtime.Host, next, name string) (bool, error) {
@@ -36,9 +33,7 @@ func Differs(ctx context.Context, h *runtime.Host, next, name string) (bool, err
 
 func manifest(folder, name string) string { return path.Join(folder, name+".yaml") }
 
-// place is a shell function that replaces a file in one step. The kubelet skips hidden files.
-var place = sh.Flush + `place() { new=${2%/*}/.${2##*/}; mkdir -p "${2%/*}" && cp "$1" "$new" && chmod 600 "$new" && flush "$new" && mv "$new" "$2"; }
-`
+var place = sh.Flush + sh.Read(scripts, "place")
 
 // Replace runs a component with its manifest in the folder next. If it does not
 // become healthy, the old manifest comes back.
@@ -60,7 +55,7 @@ func Resume(s *cluster.State) task.RemoteTask {
 		Hosts: cluster.Masters.Where(func(h *runtime.Host) bool { return s.Host(h).Unsettled && s.IsMember(h) }),
 		Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
 			return action.Change("keep the control plane's new manifest if it is healthy with it\n", func(ctx context.Context) error {
-				out, err := h.Run(ctx, remote.Command{Script: `ls "$1" | grep . || rm -r "$1"`, Args: []string{cluster.PreviousManifests}})
+				out, err := h.Run(ctx, remote.Command{Script: previousScript, Args: []string{cluster.PreviousManifests}})
 				for _, file := range strings.Fields(string(out.Stdout)) {
 					// Back on the old manifest, the run can go on: the file may have been mended.
 					if err := settle(ctx, s, h, strings.TrimSuffix(file, ".yaml")); errors.Is(err, errUndone) {
@@ -94,16 +89,7 @@ func settle(ctx context.Context, s *cluster.State, h *runtime.Host, name string)
 	return errors.Join(err, rmErr)
 }
 
-// stateScript takes the socket and a component, and says whether its container
-// is older than its manifest, or has crashed twice since that was written.
-const stateScript = prelude + `name=$1 file=` + Folder + `/$1.yaml
-for id in $(running "$name"); do
-	made=$(k8s containers info "$id" | sed -n 's/^ *"CreatedAt": "\(.*\)".*/\1/p')
-	if [ "$(date -d "$made" +%s%N)" -gt "$(date -r "$file" +%s%N)" ]; then echo new; else echo old; fi
-done
-for pod in $(find /var/log/pods -maxdepth 1 -name "kube-system_$name-*" -newer "$file"); do
-	[ ! -e "$pod/$name/2.log" ] || { echo crashing; tail -qn 3 "$pod/$name"/*.log | cut -d' ' -f4- | cut -c1-400 | uniq | tail -n 3; }
-done`
+var stateScript = prelude + sh.Read(scripts, "state")
 
 // restart waits until a container that is newer than the manifest is healthy.
 func restart(ctx context.Context, s *cluster.State, h *runtime.Host, name string, impatient bool) error {
@@ -138,7 +124,7 @@ func restart(ctx context.Context, s *cluster.State, h *runtime.Host, name string
 // starts a changed static pod it tells that server, which without etcd hangs for half a minute.
 func startEtcd(ctx context.Context, s *cluster.State, h *runtime.Host) error {
 	_, err := h.Run(ctx, remote.Command{
-		Script: `trap 'systemctl start --no-block kubelet' EXIT; trap exit HUP TERM; systemctl stop kubelet && "$@"`,
+		Script: withoutKubelet,
 		Args:   StopLine(s.Socket(), []string{"etcd", "kube-apiserver"}),
 	})
 	return err
@@ -164,3 +150,7 @@ func healthy(ctx context.Context, s *cluster.State, h *runtime.Host, name string
 	}
 	return err
 }
+
+var previousScript = sh.Read(scripts, "previous")
+
+var withoutKubelet = sh.Read(scripts, "without-kubelet")

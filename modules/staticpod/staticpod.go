@@ -9,6 +9,7 @@ import (
 	"strconv"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kubelet"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -21,28 +22,9 @@ var Components = []string{"kube-apiserver", "kube-controller-manager", "kube-sch
 // Clients are the static pods that read a certificate or a kubeconfig once, as they start.
 var Clients = append([]string{"kube-vip"}, Components...)
 
-// prelude takes containerd's socket, and leaves the components' names as arguments.
-const prelude = `socket=$1; shift
-k8s() { ctr --address "$socket" --namespace k8s.io "$@"; }
-running() {
-	tasks=$(k8s tasks list) || exit
-	for name; do
-		k8s containers list -q "labels.\"io.kubernetes.container.name\"==$name,labels.\"io.kubernetes.pod.namespace\"==kube-system"
-	done | while read -r id; do echo "$tasks" | grep -q "^$id .*RUNNING" && echo "$id"; done
-	true
-}
-`
+var prelude = sh.Read(scripts, "prelude")
 
-// stopScript takes containerd's socket and the names of components. A kubelet
-// that runs starts them again. Open watches keep an API server alive long after
-// it has closed its port, so it gets a few seconds.
-const stopScript = prelude + `ids=$(running "$@") || exit
-limit=$(($(date +%s) + 4))
-for id in $ids; do k8s tasks kill "$id"; done
-while [ -n "$ids" ] && ids=$(running "$@" | grep -Fx "$ids"); do
-	[ "$(date +%s)" -lt "$limit" ] || for id in $ids; do k8s tasks kill --signal KILL "$id"; done
-	sleep 0.25
-done`
+var stopScript = prelude + sh.Read(scripts, "stop")
 
 // Stop returns the command that ends the named components.
 func Stop(s *cluster.State, names ...string) remote.Command {
@@ -54,10 +36,7 @@ func StopLine(socket string, names []string) []string {
 	return append([]string{"sh", "-c", stopScript, "sh", socket}, names...)
 }
 
-// removeScript takes what stopScript does. Without containerd, nothing runs.
-const removeScript = `(shift; for name; do rm -f "` + Folder + `/$name.yaml" || exit; done) || exit
-systemctl -q is-active containerd || exit 0
-` + stopScript
+var removeScript = sh.Read(scripts, "remove") + stopScript
 
 // RemoveLine is a command line that takes the control plane and its etcd off a
 // host whose kubelet is stopped.
@@ -65,7 +44,7 @@ func RemoveLine(s *cluster.State) []string {
 	return append([]string{"sh", "-c", removeScript, "sh", s.Socket(), "etcd"}, Clients...)
 }
 
-const missingScript = prelude + `for name; do [ -n "$(running "$name")" ] || { echo "$name is not running"; exit; }; done`
+var missingScript = prelude + sh.Read(scripts, "missing")
 
 // Serving returns nil if the control plane on h runs and its own API server is ready.
 func Serving(ctx context.Context, s *cluster.State, h *runtime.Host) error {
@@ -94,10 +73,7 @@ func Await(s *cluster.State) action.Wait {
 	}
 }
 
-const logsScript = `for name; do
-	log=$(ls -t /var/log/pods/kube-system_"$name"-*/*/*.log 2>/dev/null | head -n 1)
-	[ -z "$log" ] || tail -n 3 "$log" | cut -d' ' -f4- | cut -c1-400 | sed "s/^/  $name: /"
-done`
+var logsScript = sh.Read(scripts, "logs")
 
 // Logs shows the end of each named static pod's log.
 func Logs(ctx context.Context, h *runtime.Host, names ...string) string {

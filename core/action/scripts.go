@@ -1,0 +1,6 @@
+package action
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

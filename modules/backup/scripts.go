@@ -1,0 +1,6 @@
+package backup
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

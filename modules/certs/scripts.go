@@ -1,0 +1,6 @@
+package certs
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

@@ -1,0 +1,6 @@
+package cluster
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

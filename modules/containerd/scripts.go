@@ -1,0 +1,6 @@
+package containerd
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

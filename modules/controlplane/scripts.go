@@ -1,0 +1,6 @@
+package controlplane
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

@@ -1,0 +1,6 @@
+package dns
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

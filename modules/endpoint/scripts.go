@@ -1,0 +1,6 @@
+package endpoint
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

@@ -1,0 +1,6 @@
+package etcd
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

@@ -1,0 +1,6 @@
+package hooks
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

@@ -1,0 +1,6 @@
+package hostos
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

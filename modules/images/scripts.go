@@ -1,0 +1,6 @@
+package images
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

@@ -1,0 +1,6 @@
+package join
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

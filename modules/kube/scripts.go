@@ -1,0 +1,6 @@
+package kube
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

@@ -1,0 +1,6 @@
+package kubeadm
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

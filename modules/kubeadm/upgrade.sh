@@ -1,5 +1,0 @@
-# shellcheck shell=sh
-# Runs kubeadm upgrade with these arguments, and with stdin as its config.
-config=/run/kubekeel-upgrade.yaml
-trap 'rm -f "$config"' EXIT
-cat >"$config" && kubeadm upgrade "$@" --config "$config"

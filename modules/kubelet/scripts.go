@@ -1,0 +1,6 @@
+package kubelet
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

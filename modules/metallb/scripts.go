@@ -1,0 +1,6 @@
+package metallb
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

@@ -1,0 +1,6 @@
+package network
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

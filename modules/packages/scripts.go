@@ -1,0 +1,6 @@
+package packages
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

@@ -1,0 +1,6 @@
+package preflight
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

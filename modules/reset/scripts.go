@@ -1,0 +1,6 @@
+package reset
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

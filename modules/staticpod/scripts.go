@@ -1,0 +1,6 @@
+package staticpod
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

@@ -1,0 +1,6 @@
+package runtime
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS
