@@ -17,7 +17,7 @@ import (
 const (
 	kubeletURL = "https://dl.k8s.io/release/v1.36.8/bin/linux/amd64/kubelet"
 	kubeadmURL = "https://dl.k8s.io/release/v1.36.8/bin/linux/amd64/kubeadm"
-	pauseImage = "registry.k8s.io/pause:3.10.1"
+	pauseImage = "registry.k8s.io/pause:3.10.2"
 )
 
 func TestExportIsCompleteRepeatableAndResumes(t *testing.T) {

@@ -35,7 +35,7 @@ func TestPushMakesIndexesUnderKubeKeysNames(t *testing.T) {
 	// A second architecture joins the first.
 	s.kk(0, push(s.export("arm.tar", "--arch", "arm64"))...)
 	s.kk(0, append(push(amd), "--dry-run", "--exit-code")...)
-	for pushed, original := range map[string]string{"k8s/ours/pause:3.10.1": pauseImage, "k8s/ours/coredns/coredns:v1.12.1": "registry.k8s.io/coredns/coredns:v1.12.1"} {
+	for pushed, original := range map[string]string{"k8s/ours/pause:3.10.2": pauseImage, "k8s/ours/coredns/coredns:v1.14.2": "registry.k8s.io/coredns/coredns:v1.14.2"} {
 		index, err := to.Get(t, pushed).ImageIndex()
 		expect.NoError(t, err)
 		listed, err := index.IndexManifest()
@@ -51,8 +51,8 @@ func TestPushMakesIndexesUnderKubeKeysNames(t *testing.T) {
 
 func TestPushSaysWhatFailed(t *testing.T) {
 	s := newExportSite(t)
-	s.Registry.Push(t, "quay.io/other/pause:3.10.1", mirror.Index(t, "other", "amd64"))
-	path := s.export("a.tar", "--image", "quay.io/other/pause:3.10.1")
+	s.Registry.Push(t, "quay.io/other/pause:3.10.2", mirror.Index(t, "other", "amd64"))
+	path := s.export("a.tar", "--image", "quay.io/other/pause:3.10.2")
 	locked := mirror.StartRegistry(t, mirror.RegistryOptions{Password: "right"})
 	plain := mirror.StartRegistry(t, mirror.RegistryOptions{PlainHTTP: true})
 
@@ -61,12 +61,12 @@ func TestPushSaysWhatFailed(t *testing.T) {
 	_, said := s.kk(1, s.pushArgs(path, locked.Host, "username: ops, password: hunter2, skipTLSVerify: true", "")...)
 	expect.Contains(t, said, "refused the login")
 	expect.Lacks(t, said, "hunter2")
-	s.says(1, s.pushArgs(path, plain.Host, "plainHTTP: true", "namespaceOverride: all"), "would both become "+plain.Host+"/all/pause:3.10.1")
+	s.says(1, s.pushArgs(path, plain.Host, "plainHTTP: true", "namespaceOverride: all"), "would both become "+plain.Host+"/all/pause:3.10.2")
 
 	flipped := s.file("flipped.tar", strings.Replace(s.read(path), "layer of other", "Layer of other", 1))
 	s.says(2, s.pushArgs(flipped, plain.Host, "plainHTTP: true", ""), "damaged", "quay.io/other/pause")
 	s.kk(0, s.pushArgs(path, plain.Host, "plainHTTP: true", "")...)
-	plain.Get(t, "other/pause:3.10.1")
+	plain.Get(t, "other/pause:3.10.2")
 }
 
 func TestExportLogsInToARegistry(t *testing.T) {
