@@ -3,17 +3,27 @@ PREFIX ?= /usr/local
 LDFLAGS := -s -w -X main.version=$(VERSION)
 
 GOLANGCI_LINT ?= go run github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.12.2
+APIDIFF ?= go run golang.org/x/exp/cmd/apidiff@v0.0.0-20261121134650-e1094eeca1b5
 NFPM ?= go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.45.2
+
+# The commit whose API, commands and stored formats must keep working.
+RELEASED := 1fb565d
 
 # Test hosts live in namespaces, which only root can make.
 ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=KK_LAB,KK_LAB_CACHE,KK_LAB_EXTRA,KK_LAB_ACCEL,KK_LAB_KEEP env "PATH=$(PATH)")
 GOTEST := go test -exec '$(or $(ROOT),env)' -count=1
 NEED := $(ROOT) test/need
 
-.PHONY: build install release demo test e2e e2e-full e2e-vm bench lint
+.PHONY: build bin/kk-race bin/kk-released install release demo test e2e e2e-full e2e-vm bench lint
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/kk ./cmd/kk
+
+bin/kk-race:
+	go build -race -o $@ ./cmd/kk
+
+bin/kk-released:
+	test/released $(RELEASED) go build -o '$(abspath $@)' ./cmd/kk
 
 install: build
 	mkdir -p '$(DESTDIR)$(PREFIX)/bin'
@@ -31,11 +41,11 @@ test:
 	$(GOTEST) -race ./...
 
 e2e: build
-	$(NEED) /bin/busybox:busybox curl:curl docker-registry:docker-registry
+	$(NEED) gcc:gcc /bin/busybox:busybox curl:curl docker-registry:docker-registry
 	$(GOTEST) -tags e2e -timeout 60m -v ./test/e2e
 
 e2e-full: build
-	$(NEED) /bin/busybox:busybox curl:curl docker-registry:docker-registry
+	$(NEED) gcc:gcc /bin/busybox:busybox curl:curl docker-registry:docker-registry
 	$(GOTEST) -tags e2e,e2efull -timeout 6h -v ./test/e2e
 
 # Calico's scenario needs its makers' files; see docs/lab.md.
@@ -47,11 +57,12 @@ bench: build
 	$(NEED) sshd:openssh-server ssh:openssh-client ansible-playbook:ansible /usr/bin/time:time /usr/share/doc/ansible-mitogen:ansible-mitogen nft:nftables
 	$(GOTEST) -tags bench -timeout 2h -v ./test/bench
 
-SCRIPTS = .ci/run test/need test/lab/lab test/lab/demo packaging/release \
+SCRIPTS = .ci/run test/need test/released test/apidiff test/lab/lab test/lab/demo packaging/release \
 	$(shell find internal core runtime templates modules test -name '*.sh' ! -path 'test/lab/lib/*')
 
 lint:
 	$(NEED) shellcheck:shellcheck
 	go vet -tags e2e,e2efull,e2eextra,e2evm,bench ./...
 	$(GOLANGCI_LINT) run
+	test/apidiff $(RELEASED) $(APIDIFF)
 	shellcheck --external-sources --check-sourced $(SCRIPTS)

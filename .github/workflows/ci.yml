@@ -19,6 +19,8 @@ jobs:
         target: [lint, test, e2e]
     steps:
       - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
       - uses: actions/setup-go@v5
         with:
           go-version-file: go.mod

@@ -67,7 +67,7 @@ func UpgradeCluster(to config.Version) action.Action {
 		if to.Minor() < firstWithPhases {
 			return action.Plan{}, nil
 		}
-		// The kubelet's turn comes when its node is drained.
+		// The kubelet's files are the work of [UpgradeNode].
 		return upgrade(h, "apply", to.String(), "--skip-phases="+ownPhases(to)+",kubelet-config"), nil
 	})
 }

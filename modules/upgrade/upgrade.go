@@ -17,6 +17,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/images"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/kubeadm"
+	"github.com/kubekeel/kubekeel/modules/kubelet"
 	"github.com/kubekeel/kubekeel/modules/nodes"
 	"github.com/kubekeel/kubekeel/modules/staticpod"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -131,13 +132,19 @@ func (u *Hop) Etcd() pipeline.Module {
 func (u *Hop) ControlPlanes() pipeline.Module {
 	s := u.s
 	masters := cluster.Masters.Where(u.getsKubernetes)
+	isFirst := task.When(func() bool { return !u.applied })
 	return pipeline.Module{Name: "control-planes", Batch: 1, Tasks: []task.Task{
 		// An API server takes a while to find an etcd that has restarted.
 		task.RemoteTask{Name: "serving", Desc: "Wait for the API", Hosts: masters, Action: staticpod.Await(s)},
 		task.RemoteTask{Name: "certificates", Desc: "Renew the control plane's certificates", Hosts: masters, Action: certs.RenewControlPlane(s)},
 		task.RemoteTask{Name: "manifests", Desc: "Upgrade the control plane", Hosts: masters, Action: controlplane.Apply(s), Timeout: 20 * time.Minute},
+		// kubeadm 1.34 takes the runtime's socket off this node's object, and then needs it in the node's files.
 		task.RemoteTask{
-			Name: "kubeadm", Desc: "Upgrade kubeadm's objects", Hosts: masters, Prepare: task.When(func() bool { return !u.applied }), Attempts: 2,
+			Name: "files", Desc: "Upgrade the node's own files", Hosts: masters, Prepare: isFirst, Attempts: 2,
+			Action: action.For(func(*runtime.Host) action.Action { return kubelet.Upgrade(s.KubernetesRelease()) }),
+		},
+		task.RemoteTask{
+			Name: "kubeadm", Desc: "Upgrade kubeadm's objects", Hosts: masters, Prepare: isFirst, Attempts: 2,
 			Action:  action.For(func(*runtime.Host) action.Action { return kubeadm.UpgradeCluster(s.KubernetesRelease()) }),
 			Observe: func(_ *runtime.Host, o task.Outcome) { u.applied = u.applied || o.Err == nil },
 		},

@@ -13,56 +13,6 @@ import (
 	"github.com/kubekeel/kubekeel/test/harness"
 )
 
-const older, newer = "v1.33.4", "v1.34.3"
-
-const twoReplicas = `
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: web}
-spec:
-  replicas: 2
-  selector: {matchLabels: {app: web}}
-  template:
-    metadata: {labels: {app: web}}
-    spec:
-      terminationGracePeriodSeconds: 4
-      containers:
-      - name: web
-        image: ` + harness.Busybox + `
-        command: [sh, -c, "echo web >/tmp/index.html && exec httpd -f -p 8080 -h /tmp"]
-        readinessProbe: {httpGet: {port: 8080}, periodSeconds: 1}
----
-{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: %d, selector: {matchLabels: {app: web}}}}
-`
-
-func upgradeTo(t *testing.T, file, version string, flags ...string) []string {
-	return append([]string{"upgrade", "-f", file, "-a", harness.Artifact(t, version)}, flags...)
-}
-
-// upAtOlder builds a cluster with a Service of two replicas, of which a budget keeps some.
-func upAtOlder(t *testing.T, l *harness.Lab, spec string, kept int) (file string) {
-	file = l.Config(t, spec+"loadBalancer: {addresses: [10.77.0.100/32]}")
-	l.KK(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t, older))
-	l.Apply(t, fmt.Sprintf(twoReplicas, kept)+"---\n"+balancedService("web", 80))
-	l.Kubectl(t, "rollout", "status", "deployment/web", "--timeout=2m")
-	answersAt(t, l, "10.77.0.100")
-	return file
-}
-
-func isUpgraded(t *testing.T, l *harness.Lab, file string, members int) {
-	t.Helper()
-	isHealthy(t, l, file, members)
-	r := health(t, l, file)
-	for _, n := range r.Nodes {
-		expect.Equal(t, n.Kubelet, newer)
-		expect.Lacks(t, l.SSH(t, n.Name, `ctr -n k8s.io images ls -q 'labels."io.cri-containerd.pinned"==pinned'`), older, "etcd:3.5")
-	}
-	for _, m := range r.Etcd {
-		expect.Contains(t, m.Version, "3.6.")
-	}
-	expect.Lacks(t, l.Kubectl(t, "get", "-n", "kube-system", "daemonsets,deployments", "-o", "jsonpath={..image}"), older)
-}
-
 func TestUpgradeUnderLoad(t *testing.T) {
 	for _, c := range []struct {
 		etcdType, workers string

@@ -2,26 +2,17 @@ package harness
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
+	"os"
 	"os/exec"
-	"path/filepath"
+	"slices"
 	"strings"
-	"sync"
 	"testing"
+
+	"github.com/kubekeel/kubekeel/runtime/remote"
 )
-
-var build = sync.OnceValues(func() (string, error) {
-	_, err := output(exec.Command("make", "-s", "-C", Root(), "build"))
-	return filepath.Join(Root(), "bin/kk"), err
-})
-
-// Binary builds kk, once, and returns its path.
-func Binary(t testing.TB) string {
-	t.Helper()
-	path, err := build()
-	return must(t, path, err)
-}
 
 // Event is a line of kk's JSON output.
 type Event struct {
@@ -41,21 +32,42 @@ type Run struct {
 // KKCommand returns kk, to be run as the workstation with --json and --yes.
 func (l *Lab) KKCommand(t testing.TB, args ...string) *exec.Cmd {
 	t.Helper()
-	return Command(append([]string{"exec", "--", Binary(t), "--json", "--yes", "--workdir", l.WorkDir}, args...)...)
+	return Command(slices.Concat([]string{"exec", "--"}, l.commandLine(t), []string{"--json", "--yes"}, args)...)
 }
 
-// TryKK runs kk, whatever its exit code.
-func (l *Lab) TryKK(t testing.TB, args ...string) Run {
+func (l *Lab) commandLine(t testing.TB) []string {
+	t.Helper()
+	return []string{cmp.Or(l.Program, Binary(t)), "--workdir", l.WorkDir}
+}
+
+// Answer runs kk on a terminal, where a line has been typed. All that it shows is in Stdout.
+func (l *Lab) Answer(t testing.TB, line string, args ...string) Run {
+	t.Helper()
+	words := append(l.commandLine(t), args...)
+	for i, word := range words {
+		words[i] = remote.Quote(word)
+	}
+	cmd := Command("exec", "--", "env", "TERM=dumb", "script", "--quiet", "--return", "--command", strings.Join(words, " "), os.DevNull)
+	cmd.Stdin = strings.NewReader(line + "\n")
+	return finish(t, cmd)
+}
+
+func finish(t testing.TB, cmd *exec.Cmd) Run {
 	t.Helper()
 	var stdout, stderr bytes.Buffer
-	cmd := l.KKCommand(t, args...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
 	if err := cmd.Run(); err != nil {
 		if _, exited := errors.AsType[*exec.ExitError](err); !exited {
 			t.Fatal(err)
 		}
 	}
-	r := Run{Exit: cmd.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String()}
+	return Run{Exit: cmd.ProcessState.ExitCode(), Stdout: stdout.String(), Stderr: stderr.String()}
+}
+
+// TryKK runs kk, whatever its exit code.
+func (l *Lab) TryKK(t testing.TB, args ...string) Run {
+	t.Helper()
+	r := finish(t, l.KKCommand(t, args...))
 	for line := range strings.Lines(r.Stdout) {
 		if !json.Valid([]byte(line)) {
 			t.Fatalf("kk --json printed a line that is not JSON: %s", line)
@@ -137,6 +149,14 @@ func (r Run) Summary() Event {
 		return Event{}
 	}
 	return r.Events[len(r.Events)-1]
+}
+
+// HasOneSummary checks that a command of several stages reports as one.
+func (r Run) HasOneSummary(t testing.TB) {
+	t.Helper()
+	if first := slices.IndexFunc(r.Events, func(e Event) bool { return e.Event == "summary" }); first != len(r.Events)-1 {
+		t.Errorf("the first summary is event %d of %d, want the last", first+1, len(r.Events))
+	}
 }
 
 // Changes returns the tasks that changed something.

@@ -35,6 +35,8 @@ type Lab struct {
 	WorkDir string
 	// Master is the host on which Kubectl runs.
 	Master string
+	// Program, if set, is run in place of [Binary].
+	Program string
 
 	dir   string
 	hosts int

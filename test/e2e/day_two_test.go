@@ -1,0 +1,105 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"fmt"
+	"path/filepath"
+	"testing"
+
+	"github.com/kubekeel/kubekeel/test/expect"
+	"github.com/kubekeel/kubekeel/test/harness"
+)
+
+const older, newer = "v1.33.4", "v1.34.3"
+
+const twoReplicas = `
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      terminationGracePeriodSeconds: 4
+      containers:
+      - name: web
+        image: ` + harness.Busybox + `
+        command: [sh, -c, "echo web >/tmp/index.html && exec httpd -f -p 8080 -h /tmp"]
+        readinessProbe: {httpGet: {port: 8080}, periodSeconds: 1}
+---
+{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: %d, selector: {matchLabels: {app: web}}}}
+`
+
+func upgradeTo(t *testing.T, file, version string, flags ...string) []string {
+	return append([]string{"upgrade", "-f", file, "-a", harness.Artifact(t, version)}, flags...)
+}
+
+// upAtOlder builds a cluster with a Service of two replicas, of which a budget keeps some.
+func upAtOlder(t *testing.T, l *harness.Lab, spec string, kept int) (file string) {
+	file = l.Config(t, spec+"loadBalancer: {addresses: [10.77.0.100/32]}")
+	l.KK(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t, older))
+	l.Apply(t, fmt.Sprintf(twoReplicas, kept)+"---\n"+balancedService("web", 80))
+	l.Kubectl(t, "rollout", "status", "deployment/web", "--timeout=2m")
+	answersAt(t, l, "10.77.0.100")
+	return file
+}
+
+func isUpgraded(t *testing.T, l *harness.Lab, file string, members int) {
+	t.Helper()
+	isHealthy(t, l, file, members)
+	r := health(t, l, file)
+	for _, n := range r.Nodes {
+		expect.Equal(t, n.Kubelet, newer)
+		expect.Lacks(t, l.SSH(t, n.Name, `ctr -n k8s.io images ls -q 'labels."io.cri-containerd.pinned"==pinned'`), older, "etcd:3.5")
+	}
+	for _, m := range r.Etcd {
+		expect.Contains(t, m.Version, "3.6.")
+	}
+	expect.Lacks(t, l.Kubectl(t, "get", "-n", "kube-system", "daemonsets,deployments", "-o", "jsonpath={..image}"), older)
+}
+
+// TestDayTwo takes one cluster through an upgrade and a restore, under the race detector.
+func TestDayTwo(t *testing.T) {
+	l := harness.Up(t, 2)
+	l.Program = harness.WithRaceDetector(t)
+	file := upAtOlder(t, l, roles("kubekey", "node1", "node1", "node1, node2"), 1)
+	saved := filepath.Join(t.TempDir(), "backup")
+	restore := []string{"etcd", "restore", "-f", file, saved, "-a", harness.Artifact(t, newer)}
+
+	stage(t, "the question shows the plan, and is not asked about nothing", func(t *testing.T) {
+		l.Answer(t, "no", upgradeTo(t, file, newer)...).Expect(t, 2, "It drains node1, node2.", "It restarts etcd on node1.", "[yes/no]", "no host was changed")
+		again := l.Answer(t, "no", "create", "cluster", "-f", file, "-a", harness.Artifact(t, older))
+		again.Expect(t, 0, "0 changed")
+		expect.Lacks(t, again.Stdout, "[yes/no]")
+	})
+
+	stage(t, "no selection passes a safeguard by", func(t *testing.T) {
+		l.KK(t, upgradeTo(t, file, newer, "--only", "images")...)
+		l.TryKK(t, upgradeTo(t, file, newer, "--skip", "backup")...).Expect(t, 2, "the selection leaves out backup")
+		l.KK(t, "delete", "node", "node2", "-f", file, "--only", "drain")
+		l.Kubectl(t, "uncordon", "node2")
+		isHealthy(t, l, file, 1)
+	})
+
+	stage(t, "an upgrade", func(t *testing.T) {
+		l.KK(t, upgradeTo(t, file, newer)...).HasOneSummary(t)
+		isUpgraded(t, l, file, 1)
+		backups, _ := filepath.Glob(filepath.Join(l.WorkDir, "backups", "*"))
+		expect.Equal(t, len(backups), 1)
+	})
+
+	stage(t, "a restore", func(t *testing.T) {
+		l.KK(t, "etcd", "backup", "-f", file, "-o", saved)
+		l.Kubectl(t, "create", "configmap", "after")
+		l.KK(t, append(restore, "--only", "images")...).Unchanged(t)
+		l.Kubectl(t, "get", "configmap", "after")
+
+		l.KK(t, restore...).HasOneSummary(t)
+		expect.Equal(t, l.Kubectl(t, "get", "configmap", "after", "--ignore-not-found"), "")
+		isHealthy(t, l, file, 1)
+		answersAt(t, l, "10.77.0.100")
+	})
+}
