@@ -13,9 +13,9 @@ import (
 	"golang.org/x/term"
 
 	"github.com/kubekeel/kubekeel/core/report"
-	"github.com/kubekeel/kubekeel/modules/download"
-	"github.com/kubekeel/kubekeel/modules/export"
-	"github.com/kubekeel/kubekeel/modules/registry/client"
+	"github.com/kubekeel/kubekeel/modules/supply/download"
+	"github.com/kubekeel/kubekeel/modules/supply/export"
+	"github.com/kubekeel/kubekeel/modules/supply/registry/client"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubekeel/kubekeel/core/report"
-	"github.com/kubekeel/kubekeel/modules/download"
+	"github.com/kubekeel/kubekeel/modules/supply/download"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 )
 

@@ -9,7 +9,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/kubekeel/kubekeel/modules/download"
+	"github.com/kubekeel/kubekeel/modules/supply/download"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/mirror"
 )

@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/host/preflight"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
-	"github.com/kubekeel/kubekeel/modules/preflight"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 

@@ -13,9 +13,9 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/health/status"
 	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
-	"github.com/kubekeel/kubekeel/modules/status"
 )
 
 func init() { register("", statusCommand) }

@@ -11,7 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubekeel/kubekeel/core/report"
-	"github.com/kubekeel/kubekeel/modules/export"
+	"github.com/kubekeel/kubekeel/modules/supply/export"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 

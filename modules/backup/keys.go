@@ -2,8 +2,8 @@ package backup
 
 import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/modules/etcd"
-	"github.com/kubekeel/kubekeel/modules/pki"
+	"github.com/kubekeel/kubekeel/modules/control/etcd"
+	"github.com/kubekeel/kubekeel/modules/control/pki"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/modules/kube"
-	"github.com/kubekeel/kubekeel/modules/manifest"
+	"github.com/kubekeel/kubekeel/modules/kube/manifest"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"

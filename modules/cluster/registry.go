@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/kubekeel/kubekeel/modules/registry/client"
+	"github.com/kubekeel/kubekeel/modules/supply/registry/client"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"

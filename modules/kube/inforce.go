@@ -6,7 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/kubekeel/kubekeel/modules/manifest"
+	"github.com/kubekeel/kubekeel/modules/kube/manifest"
 )
 
 // inForce reports whether a server-side apply of the manifest is sure to change

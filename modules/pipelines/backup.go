@@ -1,19 +1,19 @@
 package pipelines
 
 import (
-	"github.com/kubekeel/kubekeel/modules/addons"
 	"github.com/kubekeel/kubekeel/modules/backup"
 	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/modules/containerd"
-	"github.com/kubekeel/kubekeel/modules/controlplane"
-	"github.com/kubekeel/kubekeel/modules/endpoint"
-	"github.com/kubekeel/kubekeel/modules/etcd"
-	"github.com/kubekeel/kubekeel/modules/hostos"
-	"github.com/kubekeel/kubekeel/modules/images"
-	"github.com/kubekeel/kubekeel/modules/kubelet"
+	"github.com/kubekeel/kubekeel/modules/control/controlplane"
+	"github.com/kubekeel/kubekeel/modules/control/endpoint"
+	"github.com/kubekeel/kubekeel/modules/control/etcd"
+	"github.com/kubekeel/kubekeel/modules/host/containerd"
+	"github.com/kubekeel/kubekeel/modules/host/hostos"
+	"github.com/kubekeel/kubekeel/modules/host/kubelet"
+	"github.com/kubekeel/kubekeel/modules/host/preflight"
+	"github.com/kubekeel/kubekeel/modules/host/reset"
 	"github.com/kubekeel/kubekeel/modules/operation"
-	"github.com/kubekeel/kubekeel/modules/preflight"
-	"github.com/kubekeel/kubekeel/modules/reset"
+	"github.com/kubekeel/kubekeel/modules/services/addons"
+	"github.com/kubekeel/kubekeel/modules/supply/images"
 )
 
 // Backup saves etcd's data and the cluster's keys. It needs no API.

@@ -1,11 +1,11 @@
 package pipelines
 
 import (
-	"github.com/kubekeel/kubekeel/modules/certs"
 	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/modules/controlplane"
+	"github.com/kubekeel/kubekeel/modules/control/certs"
+	"github.com/kubekeel/kubekeel/modules/control/controlplane"
+	"github.com/kubekeel/kubekeel/modules/host/reset"
 	"github.com/kubekeel/kubekeel/modules/operation"
-	"github.com/kubekeel/kubekeel/modules/reset"
 )
 
 // CheckCerts fills an inventory of certificates.

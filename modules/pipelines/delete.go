@@ -5,9 +5,9 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/host/reset"
 	"github.com/kubekeel/kubekeel/modules/operation"
-	"github.com/kubekeel/kubekeel/modules/registry"
-	"github.com/kubekeel/kubekeel/modules/reset"
+	"github.com/kubekeel/kubekeel/modules/supply/registry"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 

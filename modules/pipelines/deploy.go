@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubekeel/kubekeel/modules/addons"
 	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/modules/dns"
-	"github.com/kubekeel/kubekeel/modules/images"
-	"github.com/kubekeel/kubekeel/modules/metallb"
 	"github.com/kubekeel/kubekeel/modules/operation"
+	"github.com/kubekeel/kubekeel/modules/services/addons"
+	"github.com/kubekeel/kubekeel/modules/services/dns"
+	"github.com/kubekeel/kubekeel/modules/services/metallb"
+	"github.com/kubekeel/kubekeel/modules/supply/images"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )

@@ -6,11 +6,11 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/modules/containerd"
-	"github.com/kubekeel/kubekeel/modules/hostos"
+	"github.com/kubekeel/kubekeel/modules/host/containerd"
+	"github.com/kubekeel/kubekeel/modules/host/hostos"
+	"github.com/kubekeel/kubekeel/modules/host/packages"
 	"github.com/kubekeel/kubekeel/modules/operation"
-	"github.com/kubekeel/kubekeel/modules/packages"
-	"github.com/kubekeel/kubekeel/modules/registry"
+	"github.com/kubekeel/kubekeel/modules/supply/registry"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 

@@ -4,10 +4,10 @@ import (
 	"slices"
 
 	"github.com/kubekeel/kubekeel/core/pipeline"
-	"github.com/kubekeel/kubekeel/modules/addons"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/host/preflight"
 	"github.com/kubekeel/kubekeel/modules/operation"
-	"github.com/kubekeel/kubekeel/modules/preflight"
+	"github.com/kubekeel/kubekeel/modules/services/addons"
 )
 
 // Precheck shows, in one table, all that would stop create cluster before its first change.

@@ -2,9 +2,9 @@ package pipelines
 
 import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/health/status"
+	"github.com/kubekeel/kubekeel/modules/health/support"
 	"github.com/kubekeel/kubekeel/modules/operation"
-	"github.com/kubekeel/kubekeel/modules/status"
-	"github.com/kubekeel/kubekeel/modules/support"
 )
 
 // Status fills a check of the cluster's health.

@@ -3,16 +3,16 @@ package pipelines
 import (
 	"errors"
 
-	"github.com/kubekeel/kubekeel/modules/addons"
 	"github.com/kubekeel/kubekeel/modules/backup"
 	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/modules/controlplane"
-	"github.com/kubekeel/kubekeel/modules/endpoint"
-	"github.com/kubekeel/kubekeel/modules/images"
-	"github.com/kubekeel/kubekeel/modules/network"
+	"github.com/kubekeel/kubekeel/modules/control/controlplane"
+	"github.com/kubekeel/kubekeel/modules/control/endpoint"
 	"github.com/kubekeel/kubekeel/modules/operation"
-	"github.com/kubekeel/kubekeel/modules/registry"
-	"github.com/kubekeel/kubekeel/modules/storage"
+	"github.com/kubekeel/kubekeel/modules/services/addons"
+	"github.com/kubekeel/kubekeel/modules/services/network"
+	"github.com/kubekeel/kubekeel/modules/services/storage"
+	"github.com/kubekeel/kubekeel/modules/supply/images"
+	"github.com/kubekeel/kubekeel/modules/supply/registry"
 	"github.com/kubekeel/kubekeel/modules/upgrade"
 )
 

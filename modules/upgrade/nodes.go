@@ -10,11 +10,11 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/modules/containerd"
-	"github.com/kubekeel/kubekeel/modules/controlplane"
+	"github.com/kubekeel/kubekeel/modules/control/controlplane"
+	"github.com/kubekeel/kubekeel/modules/host/containerd"
+	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/kube"
-	"github.com/kubekeel/kubekeel/modules/kubelet"
-	"github.com/kubekeel/kubekeel/modules/nodes"
+	"github.com/kubekeel/kubekeel/modules/membership/nodes"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 

@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/kubekeel/kubekeel/core/action"
-	"github.com/kubekeel/kubekeel/modules/download"
+	"github.com/kubekeel/kubekeel/modules/supply/download"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/test/expect"

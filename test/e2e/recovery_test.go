@@ -19,7 +19,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubekeel/kubekeel/modules/certs"
+	"github.com/kubekeel/kubekeel/modules/control/certs"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/harness"
 )

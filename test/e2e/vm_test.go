@@ -14,11 +14,15 @@ import (
 	"github.com/kubekeel/kubekeel/test/harness"
 )
 
-// onBoth does something to the two hosts at once, since emulated ones are slow.
-func onBoth(t *testing.T, what func(node string) error) {
+// noElection is for the kubernetes section. An emulated control plane is too slow to
+// hold its leases, and each restart makes it slower.
+const noElection = "controllerManagerArgs: [leader-elect=false], schedulerArgs: [leader-elect=false]"
+
+// onAll does something to the hosts at once, since emulated ones are slow.
+func onAll(t *testing.T, l *harness.Lab, what func(node string) error) {
 	t.Helper()
 	var g errgroup.Group
-	for _, node := range []string{"node1", "node2"} {
+	for _, node := range l.Hosts() {
 		g.Go(func() error { return what(node) })
 	}
 	expect.NoError(t, g.Wait())
@@ -31,10 +35,10 @@ func lab(args ...string) error {
 	return nil
 }
 
-// throughAPowerCut cuts both hosts' power once a script succeeds on node1, and runs the same command again.
+// throughAPowerCut cuts every host's power once a script succeeds on node1, and runs the same command again.
 func throughAPowerCut(t *testing.T, l *harness.Lab, args []string, script string) {
-	l.Interrupt(t, args, "node1", script, func() { onBoth(t, func(node string) error { return lab("stop", node) }) })
-	onBoth(t, func(node string) error { return lab("start", node) })
+	l.Interrupt(t, args, "node1", script, func() { onAll(t, l, func(node string) error { return lab("stop", node) }) })
+	onAll(t, l, func(node string) error { return lab("start", node) })
 	l.KK(t, args...)
 }
 
@@ -56,13 +60,15 @@ network: {kubePodsCIDR: "10.233.64.0/18,fd85:1::/108", kubeServiceCIDR: "10.233.
 `
 
 // siteHosts are as an installer and an administrator leave them. node2's clock is
-// wrong, also in its hardware, and its chrony has a pool like Ubuntu's that it cannot reach.
+// wrong, also in its hardware, its chrony has a pool like Ubuntu's that it cannot reach,
+// and its firewall admits the Service's port, as IPVS needs.
 var siteHosts = map[string]struct {
 	packages []string
 	script   string
 }{
 	"node1": {[]string{"chrony", "systemd-zram-generator"}, `systemctl daemon-reload; systemctl start dev-zram0.swap`},
 	"node2": {[]string{"chrony", "zram-tools", "firewalld"}, `systemctl start zramswap firewalld
+firewall-cmd --add-port=80/tcp; firewall-cmd --permanent --add-port=80/tcp
 fallocate -l 64M /swapfile; chmod 600 /swapfile; mkswap -q /swapfile; echo '/swapfile none swap sw 0 0' >>/etc/fstab; swapon -a
 echo 'server 10.77.0.1 iburst nts prefer' >/etc/chrony/sources.d/pool.sources; systemctl restart chrony
 timedatectl set-ntp false; timedatectl set-time "$(date -d '3 hours ago' '+%F %T')"; timedatectl set-ntp true`},
@@ -77,10 +83,10 @@ func clockError(t *testing.T, l *harness.Lab, node string) time.Duration {
 	return time.Since(time.Unix(seconds, 0)).Abs()
 }
 
-// TestVMLife has one cluster on real kernels, from bare hosts to an upgrade.
+// TestVMLife has one cluster on real kernels, from bare hosts to a reboot.
 func TestVMLife(t *testing.T) {
 	l := harness.UpVMs(t, 2)
-	onBoth(t, func(node string) error {
+	onAll(t, l, func(node string) error {
 		if err := lab(append([]string{"install", node}, siteHosts[node].packages...)...); err != nil {
 			return err
 		}
@@ -92,7 +98,7 @@ func TestVMLife(t *testing.T) {
 	expect.Lacks(t, l.SSH(t, "node1", "cat /proc/modules"), "overlay", "br_netfilter", "ip_vs", "nf_conntrack", "dummy")
 	expect.Equal(t, clockError(t, l, "node2") > time.Hour, true)
 
-	file := l.Config(t, dualStack+"system: {ntpServers: [node1]}\nkubernetes: {proxyMode: ipvs}\nloadBalancer: {addresses: [10.77.0.100/32]}")
+	file := l.Config(t, dualStack+"system: {ntpServers: [node1]}\nkubernetes: {proxyMode: ipvs, "+noElection+"}\nloadBalancer: {addresses: [10.77.0.100/32]}")
 	create := []string{"create", "cluster", "-f", file, "-a", harness.Artifact(t, "v1.35")}
 
 	hostsAreFit := func(t *testing.T) {
@@ -127,15 +133,20 @@ func TestVMLife(t *testing.T) {
 	})
 	t.Run("a second run changes nothing", func(t *testing.T) { l.KK(t, create...).Unchanged(t) })
 
-	stage(t, "both reboot", func(t *testing.T) { onBoth(t, func(node string) error { return reboot(l, node) }) })
+	stage(t, "both reboot", func(t *testing.T) { onAll(t, l, func(node string) error { return reboot(l, node) }) })
 	t.Run("traffic returns", trafficPasses)
 	t.Run("the hosts are still fit", hostsAreFit)
+}
 
-	stage(t, "the power is cut while an upgrade replaces the API server", func(t *testing.T) {
-		throughAPowerCut(t, l, upgradeTo(t, file, "v1.36"), "grep -qs v1.36 /etc/kubernetes/manifests/kube-apiserver.yaml")
-		for _, n := range health(t, l, file).Nodes {
-			expect.Equal(t, n.Kubelet, "v1.36.8")
-		}
-		trafficPasses(t)
-	})
+// One host has both cores to itself, and takes a fraction of the time.
+func TestVMPowerCutInAnUpgrade(t *testing.T) {
+	l := harness.UpVMs(t, 1)
+	file := l.Config(t, "kubernetes: {nodelocaldns: false, "+noElection+"}")
+	l.KK(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t, "v1.35"))
+	l.Kubectl(t, "create", "secret", "generic", "data", "--from-literal=word=kept")
+
+	throughAPowerCut(t, l, upgradeTo(t, file, "v1.36"), "grep -qs v1.36 /etc/kubernetes/manifests/kube-apiserver.yaml")
+	isHealthy(t, l, file, 1)
+	expect.Equal(t, health(t, l, file).Nodes[0].Kubelet, "v1.36.8")
+	expect.Equal(t, l.Kubectl(t, "get", "secret", "data", "-o", "jsonpath={.data.word}"), "a2VwdA==")
 }

@@ -68,6 +68,15 @@ func UpVMs(t testing.TB, n int) *Lab {
 	return Up(t, n)
 }
 
+// Hosts returns the hosts' names.
+func (l *Lab) Hosts() []string {
+	var names []string
+	for i := range l.hosts {
+		names = append(names, "node"+strconv.Itoa(i+1))
+	}
+	return names
+}
+
 // Address returns a host's address.
 func Address(node string) string {
 	n, _ := strconv.Atoi(strings.TrimPrefix(node, "node"))
@@ -204,8 +213,8 @@ func (l *Lab) state() string {
 		out, _ := l.TryKubectl(append([]string{"get", "-A", "--request-timeout=5s"}, args...)...)
 		b.WriteString(out + "\n")
 	}
-	for i := 1; i <= l.hosts; i++ {
-		out, _ := l.TrySSH("node"+strconv.Itoa(i), "journalctl -qn 8 -u kubelet -u etcd -u 'kubekeel-*' | cut -c1-300")
+	for _, node := range l.Hosts() {
+		out, _ := l.TrySSH(node, "journalctl -qn 8 -u kubelet -u etcd -u 'kubekeel-*' | cut -c1-300")
 		b.WriteString(out + "\n")
 	}
 	return b.String()

@@ -21,8 +21,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
-	"github.com/kubekeel/kubekeel/modules/export"
-	"github.com/kubekeel/kubekeel/modules/registry/client"
+	"github.com/kubekeel/kubekeel/modules/supply/export"
+	"github.com/kubekeel/kubekeel/modules/supply/registry/client"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/test/expect"
 )

@@ -25,7 +25,7 @@ exported() {
 	local code
 	[[ $1 =~ ^1\.[0-9]+\.[0-9]+$ ]] || die "'$1' is not a Kubernetes release; give one like v1.36.8"
 	[[ -z ${KK_LAB_EXTRA:-} ]] || die "KK_LAB_EXTRA needs micromamba on PATH; install it, or unset KK_LAB_EXTRA"
-	code=$(digest "$HERE"/../../{modules/export,runtime/artifact})
+	code=$(digest "$HERE"/../../{modules/supply/export,runtime/artifact})
 	cached artifact-exported build_export "$1" "$code" "${KK_MIRROR:-}" "${KK_IMAGE_MIRROR:-}"
 }
 

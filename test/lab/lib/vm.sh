@@ -56,9 +56,10 @@ host_qemu() {
 	machine=(-accel 'tcg,thread=multi,tb-size=1024' -cpu Nehalem)
 	[[ ${KK_LAB_ACCEL:-} != kvm ]] || machine=(-accel kvm -cpu host)
 	echo "$$ $(started $$)" >"$dir/launcher"
+	# Coarse timers spare idle Go programs most of their wake-ups, which are dear under emulation.
 	exec nsenter --net="/run/netns/$NETNS" qemu-system-x86_64 "${machine[@]}" -smp 2 -m 3G -nodefaults -display none \
 		-uuid "$(sed -E 's/(.{8})(.{4})(.{4})(.{4})/\1-\2-\3-\4-/' "$dir/disk/upper/etc/machine-id")" \
-		-kernel "${kernel[0]}" -initrd "${initrd[0]}" -append 'root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off quiet' \
+		-kernel "${kernel[0]}" -initrd "${initrd[0]}" -append 'root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off highres=off init_on_alloc=0 quiet' \
 		-serial stdio -device virtio-rng-pci -drive "file=${dir//,/,,}/disk/image,format=raw,if=virtio,cache=unsafe" \
 		-netdev "tap,id=lab,ifname=$1,script=no,downscript=no" -device "virtio-net-pci,netdev=lab,mac=$(mac "$1")"
 }

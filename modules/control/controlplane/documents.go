@@ -1,0 +1,109 @@
+package controlplane
+
+import (
+	"cmp"
+	"errors"
+	"strings"
+	"text/template"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/etcd"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
+	"github.com/kubekeel/kubekeel/templates"
+)
+
+// kubeadmConfig renders the four documents that kubeadm reads on h.
+func kubeadmConfig(s *cluster.State, h *runtime.Host) ([]byte, error) {
+	shared, err := sharedSettings(s, h.Runtime())
+	if err != nil {
+		return nil, err
+	}
+	return withNameServers(s, h, shared, s.Kubernetes.KubeletConfiguration.Decode)
+}
+
+// uploadConfig keeps the live cluster's name servers: the DNS module moves the
+// kubelets, once the new one runs. It keeps edits to kube-proxy's ConfigMap too,
+// as kubeadm's upgrade does, for as long as the file's settings for it stay.
+func uploadConfig(s *cluster.State, h *runtime.Host) ([]byte, error) {
+	shared, err := sharedSettings(s, h.Runtime())
+	if err != nil {
+		return nil, err
+	}
+	if shared.Proxy == s.Live.Applied.Proxy && s.Live.ProxyConfiguration != "" {
+		shared.Proxy = s.Live.ProxyConfiguration
+	}
+	return withNameServers(s, h, shared, yaml.NewDecoder(strings.NewReader(cmp.Or(s.Live.KubeletConfiguration, "{}"))).Decode)
+}
+
+// withNameServers takes those that decode finds, and else the file's.
+func withNameServers(s *cluster.State, h *runtime.Host, shared cluster.Settings, decode func(any) error) ([]byte, error) {
+	dns := struct {
+		Servers []string `yaml:"clusterDNS"`
+	}{[]string{s.ClusterDNS().String()}}
+	err := decode(&dns)
+	kubelet, dnsErr := overlay(shared.Kubelet, dns)
+	own, ownErr := render(templates.KubeadmInit, initData(s, h.Host), config.Object{})
+	return []byte(strings.Join([]string{own, shared.Cluster, kubelet, shared.Proxy}, "---\n")), action.Permanent(errors.Join(err, dnsErr, ownErr))
+}
+
+// sharedSettings renders what all nodes share, but for the pods' name server.
+func sharedSettings(s *cluster.State, rt *runtime.Runtime) (shared cluster.Settings, err error) {
+	if s.KeepsSettings && s.Live.Applied.Cluster != "" {
+		shared = s.Live.Applied
+	} else if shared, err = fileSettings(s, rt); err != nil {
+		return shared, action.Permanent(err)
+	}
+	// These follow the cluster's members, whatever else is kept.
+	var members struct {
+		APIServer struct {
+			SANs []string `yaml:"certSANs"`
+		} `yaml:"apiServer"`
+		Etcd struct {
+			External struct {
+				Endpoints []string `yaml:"endpoints"`
+			} `yaml:"external"`
+		} `yaml:"etcd,omitempty"`
+	}
+	members.APIServer.SANs = sans(s, rt)
+	if access := etcd.ForAPIServer(s); access != nil {
+		members.Etcd.External.Endpoints = access.Endpoints
+	}
+	shared.Cluster, err = overlay(shared.Cluster, members)
+	return shared, action.Permanent(err)
+}
+
+func fileSettings(s *cluster.State, rt *runtime.Runtime) (cluster.Settings, error) {
+	own, ownErr := render(templates.KubeadmCluster, clusterData(s), config.Object{})
+	kubelet, kubeletErr := render(templates.KubeletConfig, kubeletData(s), s.Kubernetes.KubeletConfiguration)
+	proxy, proxyErr := render(templates.KubeProxy, proxyData(s, rt), s.Kubernetes.KubeProxyConfiguration)
+	kubelet, dnsErr := overlay(kubelet, struct {
+		Servers *string `yaml:"clusterDNS"`
+	}{})
+	return cluster.Settings{Cluster: own, Kubelet: kubelet, Proxy: proxy}, errors.Join(ownErr, kubeletErr, proxyErr, dnsErr)
+}
+
+func render[T any](t *template.Template, data T, over config.Object) (string, error) {
+	text, err := action.Template{Template: t, Data: data}.Render()
+	if err == nil && !over.IsZero() {
+		text, err = kube.Merge(text, over.Node())
+	}
+	return string(text), err
+}
+
+func overlay[T any](text string, value T) (string, error) {
+	var over yaml.Node
+	if err := over.Encode(value); err != nil {
+		return "", err
+	}
+	merged, err := kube.Merge([]byte(text), &over)
+	return string(merged), err
+}
+
+func configFile(text []byte) action.Copy {
+	return action.Copy{Source: action.Bytes(text), Dest: configPath, Mode: 0o600, Scope: kube.Scope}
+}

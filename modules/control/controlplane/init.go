@@ -1,0 +1,115 @@
+// Package controlplane runs kubeadm init, and hands out the kubeconfig.
+package controlplane
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/sh"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/kubeadm"
+	"github.com/kubekeel/kubekeel/modules/host/kubelet"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+	"github.com/kubekeel/kubekeel/templates"
+)
+
+const (
+	configPath      = "/etc/kubernetes/kubeadm-config.yaml"
+	auditPolicyPath = "/etc/kubernetes/audit/audit-policy.yaml"
+)
+
+// Init starts the cluster on its first control plane.
+func Init(s *cluster.State) pipeline.Module {
+	seed := cluster.Masters.Where(func(h *runtime.Host) bool { return h == s.Seed })
+	return pipeline.Module{
+		Name: "init",
+		Tasks: []task.Task{
+			task.RemoteTask{
+				Name: "audit", Desc: "Write the audit policy", Hosts: cluster.Masters, Prepare: task.When(func() bool { return audits(s) }),
+				Action: action.Template{Template: templates.AuditPolicy, Dest: auditPolicyPath, Mode: 0o600, Scope: kube.Scope},
+			},
+			task.RemoteTask{Name: "config", Desc: "Generate kubeadm's config", Hosts: seed, Action: firstConfig(s)},
+			task.RemoteTask{Name: "kubeadm", Desc: "Run kubeadm init", Hosts: seed, Action: kubeadmInit(s)},
+		},
+	}
+}
+
+func firstConfig(s *cluster.State) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		text, err := kubeadmConfig(s, h)
+		if err != nil {
+			return action.Plan{}, err
+		}
+		return configFile(text).Plan(ctx, h)
+	})
+}
+
+var initScript = sh.Read(scripts, "init")
+
+func kubeadmInit(s *cluster.State) action.Action {
+	return action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
+		command := "kubeadm init --config " + configPath
+		return action.Change("$ "+command+"\n", func(ctx context.Context) error {
+			phase := cluster.Initializing
+			if s.Restores {
+				phase = cluster.Restoring
+			}
+			if err := s.Enter(ctx, h, phase); err != nil {
+				return err
+			}
+			report.Waiting(ctx, "the control plane to start")
+			out, err := h.Conn().Run(ctx, remote.Command{
+				Script: kubeadm.WithFlush(initScript), Args: []string{configPath, s.Etcd.DataDir, string(s.Etcd.Type), string(phase)},
+				Stdin: strings.NewReader(kubeadm.Timeouts(ctx)),
+			})
+			if err != nil {
+				return err
+			}
+			if out.ExitCode != 0 {
+				return fmt.Errorf("%w\n%s  Mend the cause, then run the same command again.", &runtime.ExitError{Command: command, Output: out}, kubelet.Journal(ctx, h))
+			}
+			report.Debugf(ctx, "%s%s", out.Stdout, out.Stderr)
+			warnOfUnknownFields(ctx, out.Stderr)
+			return Joined(ctx, s, h)
+		}), nil
+	})
+}
+
+// Joined records that kubeadm has made h a node, with the cluster's settings.
+func Joined(ctx context.Context, s *cluster.State, h *runtime.Host) error {
+	digest, err := kubeletDigest(s, h.Runtime())
+	if err == nil {
+		err = kubelet.NoteSettings(ctx, h, digest)
+	}
+	if err != nil {
+		return err
+	}
+	// The record must not outlive kubeadm's files in a power cut.
+	if err := kubeadm.Flush(ctx, h); err != nil {
+		return err
+	}
+	return s.Enter(ctx, h, cluster.Joined)
+}
+
+func warnOfUnknownFields(ctx context.Context, stderr []byte) {
+	var warnings []string
+	for _, match := range unknownField.FindAllSubmatch(stderr, -1) {
+		warnings = append(warnings, fmt.Sprintf("kubeadm ignores %s in the %s; check its spelling in the file", match[2], match[1]))
+	}
+	// Each of kubeadm's runs says it.
+	slices.Sort(warnings)
+	for _, text := range slices.Compact(warnings) {
+		report.Warnf(ctx, "%s", text)
+	}
+}
+
+var unknownField = regexp.MustCompile(`Kind:"(\w+)".*unknown field ("[^"]+")`)

@@ -1,0 +1,207 @@
+package controlplane
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/effect"
+	"github.com/kubekeel/kubekeel/internal/sh"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/certs"
+	"github.com/kubekeel/kubekeel/modules/control/etcd"
+	"github.com/kubekeel/kubekeel/modules/control/staticpod"
+	"github.com/kubekeel/kubekeel/modules/host/kubelet"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+	"github.com/kubekeel/kubekeel/templates"
+)
+
+// Settings brings the control planes that run, one at a time, to the file's
+// settings, and then stores those for the nodes that join.
+func Settings(s *cluster.State) pipeline.Module {
+	// The seed has just been given them.
+	members := cluster.Masters.Where(func(h *runtime.Host) bool { return s.IsMember(h) && !s.IsNew(h) && !s.Leaves(h.Name) })
+	return pipeline.Module{
+		Name: "settings",
+		Tasks: []task.Task{
+			task.RemoteTask{Name: "names", Desc: "Set the names in the API's certificate", Hosts: members, Action: action.For(func(h *runtime.Host) action.Action {
+				return certs.SetNames(certificateNames(s, h))
+			})},
+			task.RemoteTask{Name: "apply", Desc: "Apply the control plane's settings", Hosts: members, Parallel: 1, Action: Apply(s), Timeout: 20 * time.Minute},
+			task.RemoteTask{Name: "store", Desc: "Store the cluster's settings", Hosts: s.FirstMaster, Action: store(s), Attempts: 5},
+		},
+	}
+}
+
+// Kubelets applies changed kubelet settings: on the control planes one at a
+// time, and, once those have borne them, on the workers. It follows [Settings].
+func Kubelets(s *cluster.State) pipeline.Module {
+	return pipeline.Module{
+		Name: "kubelet-settings",
+		Tasks: []task.Task{
+			task.RemoteTask{Name: "control-planes", Desc: "Apply the kubelets' settings", Hosts: cluster.Masters.Where(s.IsMember), Parallel: 1, Action: Kubelet(s)},
+			task.RemoteTask{Name: "workers", Desc: "Apply the workers' kubelet settings", Hosts: cluster.Workers.Where(s.IsMember), Action: Kubelet(s)},
+		},
+	}
+}
+
+// Kubelet gives a node's kubelet the stored settings, if it has others.
+func Kubelet(s *cluster.State) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		digest, err := kubeletDigest(s, h.Runtime())
+		if err != nil {
+			return action.Plan{}, err
+		}
+		return kubelet.Refresh(digest).Plan(ctx, h)
+	})
+}
+
+// kubeletDigest stands for the settings that kubeadm now gives a kubelet.
+func kubeletDigest(s *cluster.State, rt *runtime.Runtime) (string, error) {
+	shared, err := sharedSettings(s, rt)
+	return fmt.Sprintf("%s %x", s.Versions.Kubernetes, sha256.Sum256([]byte(shared.Kubelet))), err
+}
+
+// scratch holds kubeadm's input and output, in memory, while settings are tried.
+const scratch = "/run/kubekeel-settings"
+
+var scratchScript = sh.Read(scripts, "scratch")
+
+// withConfig runs a script in an empty scratch folder that has stdin as config.yaml.
+func withConfig(ctx context.Context, h *runtime.Host, text []byte, script string, args ...string) error {
+	_, err := h.Run(ctx, remote.Command{
+		Script: scratchScript + script,
+		Args:   args, Env: []string{"SCRATCH=" + scratch}, Stdin: bytes.NewReader(text),
+	})
+	return err
+}
+
+var generateScript = sh.Read(scripts, "generate")
+
+// Apply restarts those components of a control plane that the settings change.
+// kubeadm's config on the host is written last, so it tells what is in effect.
+func Apply(s *cluster.State) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		text, err := kubeadmConfig(s, h)
+		if err != nil {
+			return action.Plan{}, err
+		}
+		plan, err := configFile(text).Plan(ctx, h)
+		if err != nil || plan.Apply == nil {
+			return plan, err
+		}
+		effect.Announce(ctx, effect.Restart("the control plane's changed parts"), h.Name)
+		return action.Change(plan.Diff, func(ctx context.Context) error {
+			components := staticpod.Components
+			if s.Etcd.Type == config.EtcdKubeadm {
+				components = append([]string{"etcd"}, components...)
+			}
+			if err := replace(ctx, s, h, text, components...); err != nil {
+				return err
+			}
+			_, err := plan.Apply(ctx)
+			return err
+		}), nil
+	})
+}
+
+// Etcd gives kubeadm's etcd on a control plane this run's image, and changes nothing else there.
+func Etcd(s *cluster.State) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		image := s.Registry.Rename(s.Versions.EtcdImage())
+		manifest, err := cluster.ReadFile(ctx, h, staticpod.Folder+"/etcd.yaml")
+		if err != nil || bytes.Contains(manifest, []byte("image: "+image+"\n")) {
+			return action.Plan{}, err
+		}
+		text, err := kubeadmConfig(s, h)
+		effect.Announce(ctx, effect.Restart("etcd"), h.Name)
+		return action.Change("restart etcd with "+image+"\n", func(ctx context.Context) error { return replace(ctx, s, h, text, "etcd") }), err
+	})
+}
+
+func replace(ctx context.Context, s *cluster.State, h *runtime.Host, text []byte, components ...string) error {
+	phases := []string{"control-plane all"}
+	if slices.Contains(components, "etcd") {
+		phases = append(phases, "etcd local")
+	}
+	if err := withConfig(ctx, h, text, generateScript, phases...); err != nil {
+		return err
+	}
+	for _, name := range components {
+		differs, err := staticpod.Differs(ctx, h, scratch, name)
+		if err == nil && differs && name == "etcd" {
+			err = etcd.CheckRestart(ctx, s, h)
+		}
+		if err == nil && differs {
+			report.Infof(ctx, "restarting %s", name)
+			err = staticpod.Replace(ctx, s, h, scratch, name)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+const (
+	uploadScript = `kubeadm init phase upload-config all --config config.yaml`
+	proxyScript  = `kubeadm init phase addon kube-proxy --config config.yaml`
+)
+
+// store updates kubeadm's ConfigMaps and kube-proxy, and last the ConfigMap that says so.
+func store(s *cluster.State) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		wanted, err := sharedSettings(s, h.Runtime())
+		if err != nil {
+			return action.Plan{}, err
+		}
+		note := kube.Apply{API: s.API, Manifest: kube.Manifest("kubeadm-applied.yaml", templates.KubeadmApplied, wanted), Missing: true}
+		if s.Live == nil {
+			return action.Change("note the settings in the ConfigMap kube-system/kubekeel\n", func(ctx context.Context) error { return action.Do(ctx, h, note) }), nil
+		}
+		old := s.Live.Applied
+		if old == wanted {
+			return action.Plan{}, nil
+		}
+		if changesProxy(s, old, wanted) {
+			effect.Announce(ctx, effect.Restart("kube-proxy"), "every node")
+		}
+		text, err := uploadConfig(s, h)
+		diff := action.Diff("kubeadm-config", old.Cluster, wanted.Cluster) + action.Diff("kubelet-config", old.Kubelet, wanted.Kubelet) + action.Diff("kube-proxy", old.Proxy, wanted.Proxy)
+		return action.Change(diff, func(ctx context.Context) error {
+			if err := withConfig(ctx, h, text, uploadScript); err != nil {
+				return err
+			}
+			if err := updateProxy(ctx, s, h, text, old, wanted); err != nil {
+				return err
+			}
+			return action.Do(ctx, h, note)
+		}), err
+	})
+}
+
+// updateProxy gives kube-proxy new settings or a new image. A new image restarts it by itself.
+func updateProxy(ctx context.Context, s *cluster.State, h *runtime.Host, text []byte, old, wanted cluster.Settings) error {
+	if !changesProxy(s, old, wanted) {
+		return nil
+	}
+	if err := withConfig(ctx, h, text, proxyScript); err != nil || old.Proxy == wanted.Proxy {
+		return err
+	}
+	_, err := s.API.Kubectl(ctx, h, nil, "rollout", "restart", "--namespace=kube-system", "daemonset/kube-proxy")
+	return err
+}
+
+func changesProxy(s *cluster.State, old, wanted cluster.Settings) bool {
+	return !s.Kubernetes.DisableKubeProxy && (old.Proxy != wanted.Proxy || old.Images() != wanted.Images())
+}

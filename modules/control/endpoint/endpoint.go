@@ -1,0 +1,135 @@
+// Package endpoint gives every node a way to the API that outlives any one
+// control plane: haproxy on each worker, kube-vip, or the user's balancer.
+package endpoint
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/deadline"
+	"github.com/kubekeel/kubekeel/internal/effect"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/staticpod"
+	"github.com/kubekeel/kubekeel/modules/host/hostos"
+	"github.com/kubekeel/kubekeel/modules/host/kubelet"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+)
+
+// Switch runs each node's balancer, points the API's domain at it once it works,
+// and then removes any that the file no longer has. It follows the joins.
+func Switch(s *cluster.State) pipeline.Module {
+	nodes := cluster.Nodes.Where(func(h *runtime.Host) bool { return s.Host(h).Seen && !s.Leaves(h.Name) })
+	proxied := nodes.Where(func(h *runtime.Host) bool { return hasHAProxy(s, h) })
+	holders := nodes.Where(func(h *runtime.Host) bool { return hasKubeVIP(s, h) })
+	return pipeline.Module{
+		Name: "endpoint",
+		Tasks: []task.Task{
+			task.RemoteTask{Name: "haproxy", Desc: "Run haproxy on the workers", Hosts: proxied, Action: haproxy(s)},
+			task.RemoteTask{Name: "kube-vip", Desc: "Run kube-vip", Hosts: holders, Parallel: 1, Action: kubeVIP(s, kube.AdminConf)},
+			task.RemoteTask{Name: "switch", Desc: "Point the nodes at their balancer", Hosts: nodes, Prepare: task.If(!s.System.SkipConfigureOS), Action: point(s)},
+			task.RemoteTask{Name: "retire", Desc: "Remove a balancer that is out of use", Hosts: nodes, Action: retire(s)},
+		},
+	}
+}
+
+// Service waits until each node reaches the API through its Service. A pod that
+// asked too early would sit out a timeout, since the kernel remembers the miss.
+func Service(s *cluster.State) pipeline.Module {
+	return pipeline.Module{Name: "kube-proxy", Tasks: []task.Task{task.RemoteTask{
+		Name: "ready", Desc: "Wait for kube-proxy", Hosts: cluster.Nodes.Where(s.IsMember), Prepare: task.If(!s.Kubernetes.DisableKubeProxy),
+		Action: action.For(func(*runtime.Host) action.Wait {
+			wait := answers(netip.AddrPortFrom(s.ServiceAddress(1), 443))
+			wait.Explain = func(ctx context.Context, h *runtime.Host) string {
+				return staticpod.Logs(ctx, h, "kube-proxy") + kubelet.Journal(ctx, h)
+			}
+			return wait
+		}),
+	}}}
+}
+
+// owedMark stands from before the domain moves until all that had resolved it have restarted.
+const owedMark = "endpoint/restart"
+
+// resolvers are the containers that use the domain. They copy /etc/hosts as they start.
+var resolvers = []string{"kube-proxy", "cilium-agent", "cilium-operator"}
+
+func point(s *cluster.State) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		final := s.FinalEndpoint(h.Host)
+		owed, err := h.Conn().Mark(ctx, owedMark)
+		if err != nil || owed == "" && s.EndpointAddress(h.Host) == final {
+			return action.Plan{}, err
+		}
+		target := s.Endpoint.Domain + " at what DNS says"
+		if final.IsValid() {
+			target = s.Endpoint.Domain + " at " + final.String()
+		}
+		if !s.IsNew(h) {
+			effect.Announce(ctx, effect.Restart("kubelet"), h.Name)
+		}
+		return action.Change("point "+target+", and restart the kubelet and kube-proxy\n", func(ctx context.Context) error {
+			if final.IsValid() {
+				if err := action.Do(ctx, h, answers(netip.AddrPortFrom(final, uint16(s.Endpoint.Port)))); err != nil {
+					return err
+				}
+			}
+			if err := h.Conn().SetMark(ctx, kube.Scope, owedMark, "owed"); err != nil {
+				return err
+			}
+			s.SetEndpointAddress(h.Host, final)
+			if err := action.Do(ctx, h, hostos.EtcHosts(s)); err != nil {
+				return err
+			}
+			if _, err := h.Run(ctx, staticpod.Stop(s, resolvers...)); err != nil {
+				return err
+			}
+			if err := action.Do(ctx, h, action.Service{Name: "kubelet", State: action.Restarted}); err != nil {
+				return err
+			}
+			return h.Conn().SetMark(ctx, kube.Scope, owedMark, "")
+		}), nil
+	})
+}
+
+// answers waits until a host can open a connection.
+func answers(at netip.AddrPort) action.Wait {
+	patience := 250 * time.Millisecond
+	return action.Wait{
+		For: at.String() + " to answer", Timeout: 2 * time.Minute,
+		Until: func(ctx context.Context, h *runtime.Host) error {
+			// Short tries catch the moment when it begins to answer, and each is longer, for a slow path.
+			patience = min(patience+250*time.Millisecond, 3*time.Second)
+			out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"timeout", deadline.Seconds(ctx, patience), "bash", "-c", `: <"/dev/tcp/$0/$1"`, at.Addr().String(), fmt.Sprint(at.Port())}})
+			if err == nil && out.ExitCode != 0 {
+				err = errors.New("no connection")
+			}
+			return err
+		},
+		Explain: func(context.Context, *runtime.Host) string {
+			return "  Check controlPlaneEndpoint's address and port, and the balancer there. This host still uses its old way to the API."
+		},
+	}
+}
+
+func retire(s *cluster.State) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		installed, err := h.Conn().Installed(ctx, kube.Scope)
+		stale := slices.DeleteFunc(installed, func(path string) bool {
+			return (hasHAProxy(s, h) || path != haproxyPod && path != haproxyConfig) && (hasKubeVIP(s, h) || path != kubeVIPPod)
+		})
+		if err != nil || len(stale) == 0 {
+			return action.Plan{}, err
+		}
+		return action.Change("remove "+strings.Join(stale, "\nremove ")+"\n", func(ctx context.Context) error { return h.Conn().Remove(ctx, stale...) }), nil
+	})
+}

@@ -1,0 +1,171 @@
+package etcd
+
+import (
+	"bytes"
+	"context"
+	"path"
+	"time"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/pki"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/refusal"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
+)
+
+// apiClient is the API server's certificate. kubeadm wants it at one path on all control planes.
+const apiClient = "apiserver"
+
+func certPath(name string) string { return path.Join(CertDir, name+".pem") }
+func keyPath(name string) string  { return path.Join(CertDir, name+"-key.pem") }
+
+// identities lists the certificates that h needs.
+func identities(s *cluster.State, h config.Host) []identity {
+	var ids []identity
+	if h.Has(config.RoleEtcd) {
+		names := []string{"localhost", cluster.Loopback.String(), h.Name, h.Name + "." + s.Kubernetes.ClusterName, h.InternalAddress.String()}
+		ids = append(ids, identity{file: "member-" + h.Name, names: names}, identity{file: "admin-" + h.Name})
+	}
+	if h.Has(config.RoleControlPlane) {
+		// The second is for the monitoring and the scripts of those who come from KubeKey.
+		ids = append(ids, identity{file: apiClient}, identity{file: "node-" + h.Name})
+	}
+	return ids
+}
+
+// Certificates returns the tasks that give each host the certificates that it
+// needs; with renew, new ones in any case. The CA's key lives on the etcd hosts
+// alone. etcd and the API server pick up a new certificate as they run.
+func Certificates(s *cluster.State, renew bool) []task.Task {
+	c := &certificates{s: s, renew: renew}
+	hosts := task.Union(serviceHosts(s), cluster.Masters).Where(func(*runtime.Host) bool { return s.Etcd.Type == config.EtcdKubeKey })
+	return []task.Task{
+		task.RemoteTask{Name: "keys", Desc: "Read etcd's certificates", Hosts: hosts, Action: action.Look(c.read)},
+		cluster.Decide("ca", "Find etcd's CA", c.findAuthority),
+		task.RemoteTask{Name: "certificates", Desc: "Issue etcd's certificates", Hosts: hosts, Action: action.Func(c.plan)},
+	}
+}
+
+type certificates struct {
+	s     *cluster.State
+	renew bool
+	found task.PerHost[map[string]pki.Pair]
+	ca    *authority
+}
+
+func (c *certificates) read(ctx context.Context, h *runtime.Host) error {
+	names := []string{"ca"}
+	for _, id := range identities(c.s, h.Host) {
+		names = append(names, id.file)
+	}
+	var paths []string
+	for _, name := range names {
+		paths = append(paths, certPath(name), keyPath(name))
+	}
+	texts, err := cluster.ReadFiles(ctx, h, paths...)
+	if err != nil {
+		return err
+	}
+	found := map[string]pki.Pair{}
+	for i, name := range names {
+		found[name] = pki.Pair{Cert: texts[2*i], Key: texts[2*i+1]}
+	}
+	c.found.Set(h, found)
+	return nil
+}
+
+// findAuthority takes the CA of the members that have data. Only while there
+// are none may another, or a new one, do.
+func (c *certificates) findAuthority(_ context.Context, rt *runtime.Runtime) (err error) {
+	if c.s.Etcd.Type != config.EtcdKubeKey {
+		return nil
+	}
+	var unused *authority
+	var member, holder *runtime.Host
+	for _, h := range rt.Role(config.RoleEtcd) {
+		ca, err := parseAuthority(c.found.Get(h)["ca"])
+		hasData := c.s.Host(h).Etcd.Data
+		if hasData {
+			member = h
+		}
+		switch {
+		case err != nil:
+		case !hasData && unused == nil:
+			unused = ca
+		case !hasData:
+		case c.ca == nil:
+			c.ca, holder = ca, h
+		case !bytes.Equal(ca.Cert, c.ca.Cert):
+			return refusal.New("Take one of them out of the file.", "%s and %s have different CAs, so they are members of two etcd clusters", holder.Name, h.Name)
+		}
+	}
+	switch {
+	case c.ca != nil:
+	case member != nil:
+		return refusal.New("Put them back from a backup, or bring back an etcd host that has them.",
+			"%s has etcd's data, but no member that answers has %s and its key", member.Name, CAPath)
+	case unused != nil:
+		c.ca = unused
+	default:
+		c.ca, err = newAuthority(time.Now())
+	}
+	return err
+}
+
+func (c *certificates) plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+	if c.ca == nil {
+		return action.Plan{}, action.ErrNotYet
+	}
+	files, err := c.files(h.Host, c.found.Get(h), time.Now())
+	if err != nil {
+		return action.Plan{}, err
+	}
+	return files.Plan(ctx, h)
+}
+
+// files returns what h lacks, given the pairs that it has.
+func (c *certificates) files(h config.Host, found map[string]pki.Pair, now time.Time) (action.Copies, error) {
+	var files action.Copies
+	if !bytes.Equal(found["ca"].Cert, c.ca.Cert) {
+		files = append(files, public(CAPath, action.Bytes(c.ca.Cert)))
+	}
+	if h.Has(config.RoleEtcd) && !bytes.Equal(found["ca"].Key, c.ca.Key) {
+		files = append(files, private(CAKeyPath, action.Bytes(c.ca.Key)))
+	}
+	for _, id := range identities(c.s, h) {
+		if !c.renew && c.ca.accepts(found[id.file], id, now) {
+			continue
+		}
+		p, err := c.ca.issue(id, now)
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, public(certPath(id.file), action.Bytes(p.Cert)), private(keyPath(id.file), action.Bytes(p.Key)))
+	}
+	return files, nil
+}
+
+// A certificate is no secret, but its diff would tell nobody anything.
+func public(dest string, source action.Source) action.Copy {
+	return action.Copy{Source: source, Dest: dest, Mode: 0o644, Scope: kube.Scope, Secret: true}
+}
+
+func private(dest string, source action.Source) action.Copy {
+	return action.Copy{Source: source, Dest: dest, Mode: 0o600, Scope: kube.Scope, Secret: true}
+}
+
+// externalFiles are the user's own, which go from the workstation to each control plane.
+func externalFiles(s *cluster.State) action.Copies {
+	var files action.Copies
+	given := s.Etcd.External
+	if given.CAFile != "" {
+		files = append(files, public(CAPath, action.LocalFile(given.CAFile)))
+	}
+	if given.CertFile != "" {
+		files = append(files, public(certPath(apiClient), action.LocalFile(given.CertFile)), private(keyPath(apiClient), action.LocalFile(given.KeyFile)))
+	}
+	return files
+}

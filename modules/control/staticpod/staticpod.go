@@ -1,0 +1,87 @@
+// Package staticpod stops, replaces and waits for the control plane's containers,
+// without the API.
+package staticpod
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strconv"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/internal/sh"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/host/kubelet"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+)
+
+// Components are the static pods of every control plane.
+var Components = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}
+
+// Clients are the static pods that read a certificate or a kubeconfig once, as they start.
+var Clients = append([]string{"kube-vip"}, Components...)
+
+var prelude = sh.Read(scripts, "prelude")
+
+var stopScript = prelude + sh.Read(scripts, "stop")
+
+// Stop returns the command that ends the named components.
+func Stop(s *cluster.State, names ...string) remote.Command {
+	return remote.Command{Script: stopScript, Args: append([]string{s.Socket()}, names...)}
+}
+
+// StopLine is [Stop] as a command line, for use in another script.
+func StopLine(socket string, names []string) []string {
+	return append([]string{"sh", "-c", stopScript, "sh", socket}, names...)
+}
+
+var removeScript = sh.Read(scripts, "remove") + stopScript
+
+// RemoveLine is a command line that takes the control plane and its etcd off a
+// host whose kubelet is stopped.
+func RemoveLine(s *cluster.State) []string {
+	return append([]string{"sh", "-c", removeScript, "sh", s.Socket(), "etcd"}, Clients...)
+}
+
+var missingScript = prelude + sh.Read(scripts, "missing")
+
+// Serving returns nil if the control plane on h runs and its own API server is ready.
+func Serving(ctx context.Context, s *cluster.State, h *runtime.Host) error {
+	out, err := h.Run(ctx, remote.Command{Script: missingScript, Args: append([]string{s.Socket()}, Components...)})
+	if err != nil {
+		return err
+	}
+	if len(out.Stdout) > 0 {
+		return fmt.Errorf("%s", out.Stdout[:len(out.Stdout)-1])
+	}
+	return ready(ctx, s, h)
+}
+
+// ready asks h's own API server, past any balancer.
+func ready(ctx context.Context, s *cluster.State, h *runtime.Host) error {
+	server := "--server=https://" + net.JoinHostPort(h.InternalAddress.String(), strconv.Itoa(s.APIPort()))
+	return s.API.Probe(ctx, h, "/readyz", server)
+}
+
+// Await waits until [Serving] holds.
+func Await(s *cluster.State) action.Wait {
+	return action.Wait{
+		For:     "the control plane to be ready",
+		Until:   func(ctx context.Context, h *runtime.Host) error { return Serving(ctx, s, h) },
+		Explain: Explain,
+	}
+}
+
+var logsScript = sh.Read(scripts, "logs")
+
+// Logs shows the end of each named static pod's log.
+func Logs(ctx context.Context, h *runtime.Host, names ...string) string {
+	out, _ := h.Conn().Run(ctx, remote.Command{Script: logsScript, Args: names})
+	return string(out.Stdout)
+}
+
+// Explain shows the end of each component's log, and of the kubelet's.
+func Explain(ctx context.Context, h *runtime.Host) string {
+	return Logs(ctx, h, append([]string{"etcd"}, Clients...)...) + kubelet.Journal(ctx, h) + "  Mend the cause, then run the same command again."
+}

@@ -1,0 +1,104 @@
+// Package reset takes Kubernetes off hosts: what kk put there, and nothing else.
+package reset
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"slices"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/effect"
+	"github.com/kubekeel/kubekeel/internal/sh"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/certs"
+	"github.com/kubekeel/kubekeel/modules/control/controlplane"
+	"github.com/kubekeel/kubekeel/modules/control/endpoint"
+	"github.com/kubekeel/kubekeel/modules/control/etcd"
+	"github.com/kubekeel/kubekeel/modules/host/containerd"
+	"github.com/kubekeel/kubekeel/modules/host/hostos"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/services/network"
+	"github.com/kubekeel/kubekeel/modules/services/storage"
+	"github.com/kubekeel/kubekeel/runtime"
+)
+
+// Survey looks at the hosts, and refuses those of another cluster. It needs no API.
+func Survey(s *cluster.State) pipeline.Module {
+	return pipeline.Module{
+		Name:     "survey",
+		Required: true,
+		Tasks: []task.Task{
+			cluster.LookAtHosts(s),
+			cluster.Decide("standing", "See whose the hosts are", func(_ context.Context, rt *runtime.Runtime) error { return s.RefuseOthers(rt) }),
+		},
+	}
+}
+
+// Module resets those of the hosts that kk has claimed. Their record goes last,
+// so an interrupted run can be repeated.
+func Module(s *cluster.State, hosts task.Selector) pipeline.Module {
+	claimed := hosts.Where(func(h *runtime.Host) bool { return s.Host(h).Phase != "" })
+	// Until kubeadm has run, whatever is in its folders is someone else's.
+	used := claimed.Where(func(h *runtime.Host) bool { return s.Host(h).RanKubeadm })
+	return pipeline.Module{
+		Name: "reset",
+		Tasks: slices.Concat(
+			[]task.Task{
+				task.RemoteTask{Name: "record", Desc: "Record that the hosts are being reset", Hosts: claimed, Action: action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+					effect.Announce(ctx, effect.Wipe, h.Name)
+					return s.Release().Plan(ctx, h)
+				})},
+				task.RemoteTask{Name: "kubelet", Desc: "Stop the kubelet", Hosts: claimed, Action: action.Service{Name: "kubelet", State: action.Stopped, Enabled: new(false)}},
+				task.RemoteTask{Name: "kubeadm", Desc: "Remove the pods and the node's state", Hosts: used, Action: kubeadmReset(s), Attempts: 2},
+				storage.Kept(s, used),
+				certs.RemoveTimer(claimed),
+				endpoint.DropAddress(s, used),
+			},
+			etcd.Remove(s, claimed),
+			network.Remove(s.Network, used),
+			hostos.Undo(claimed),
+			[]task.Task{
+				task.RemoteTask{Name: "folders", Desc: "Remove kubeadm's folders", Hosts: used, Action: action.Command{Script: removeFolders, Args: []string{kube.CacheDir}}},
+				task.RemoteTask{Name: "files", Desc: "Remove kk's files", Hosts: claimed, Action: action.Uninstall{Scope: kube.Scope}},
+				task.RemoteTask{Name: "tidy", Desc: "Make systemd forget the units", Hosts: claimed, Action: action.Command{Script: tidy}},
+			},
+		),
+	}
+}
+
+// Runtime removes containerd and its data, where kk installed it.
+func Runtime(all bool) pipeline.Module {
+	return pipeline.Module{Name: "containerd", Tasks: containerd.Remove(cluster.Nodes.Where(func(*runtime.Host) bool { return all }))}
+}
+
+var resetScript = sh.Read(scripts, "reset")
+
+func kubeadmReset(s *cluster.State) action.Command {
+	// The note outlives the manifest, should the run be cut off between the two.
+	return action.Command{Script: resetScript, Args: []string{s.Kubernetes.ContainerRuntimeEndpoint, "/etc/kubernetes/etcd-data-dir"}}
+}
+
+var removeFolders = sh.Read(scripts, "remove-folders")
+
+// tidy leaves /etc/cni/net.d, since containerd exits when that goes.
+const tidy = `rmdir /etc/kubernetes 2>/dev/null; systemctl daemon-reload`
+
+// Kubeconfig removes the workstation's kubeconfig, whose keys open nothing any more.
+func Kubeconfig(s *cluster.State) pipeline.Module {
+	path := controlplane.KubeconfigPath(s)
+	return pipeline.Module{
+		Name: "kubeconfig",
+		Tasks: []task.Task{
+			task.LocalTask{Name: "remove", Desc: "Remove the kubeconfig", Plan: func(context.Context, *runtime.Runtime) (action.Plan, error) {
+				if _, err := os.Stat(path); errors.Is(err, fs.ErrNotExist) {
+					return action.Plan{}, nil
+				}
+				return action.Change("remove "+path+"\n", func(context.Context) error { return os.Remove(path) }), nil
+			}},
+		},
+	}
+}

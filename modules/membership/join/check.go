@@ -1,0 +1,63 @@
+package join
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/etcd"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/refusal"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
+)
+
+// Check refuses a host that the cluster knows at another address, or in another role.
+func Check(s *cluster.State) pipeline.Module {
+	return pipeline.Module{
+		Name:     "names",
+		Required: true,
+		Tasks: []task.Task{
+			task.RemoteTask{Name: "check", Desc: "Check the nodes' names and roles", Hosts: cluster.Nodes, Action: action.Look(func(_ context.Context, h *runtime.Host) error {
+				return fits(h.Host, s.Live.Node(h.Name), s.IsMember(h))
+			})},
+		},
+	}
+}
+
+func fits(h config.Host, node *kube.Node, member bool) error {
+	const readd = "Put its old role back in the file and run kk delete node; then change the role and run kk add nodes."
+	switch {
+	case node == nil:
+	case len(node.InternalIPs()) > 0 && !slices.Contains(node.InternalIPs(), h.InternalAddress):
+		return refusal.New("Give the host another name or its old address, or remove that node first with kk delete node.",
+			"the cluster has a node %s at %s, and the file puts it at %s", h.Name, node.InternalIPs()[0], h.InternalAddress)
+	case node.IsControlPlane() && !h.Has(config.RoleControlPlane):
+		return refusal.Input(readd, "%s cannot lose the role control-plane in place", h.Name)
+	case !node.IsControlPlane() && h.Has(config.RoleControlPlane) && member:
+		return refusal.Input(readd, "%s cannot gain the role control-plane in place", h.Name)
+	}
+	return nil
+}
+
+// Reachable fails on a host that is to be added and does not answer. Nodes that
+// the cluster has may be down.
+func Reachable(s *cluster.State) task.Task {
+	return cluster.Decide("reachable", "Check that the new hosts answer", func(_ context.Context, rt *runtime.Runtime) error {
+		var errs []error
+		for _, h := range rt.Hosts() {
+			known := s.Live.Node(h.Name) != nil || !h.Has(config.RoleKubernetes) &&
+				(!s.HoldsState(h) || slices.Contains(s.Live.EtcdEndpoints, etcd.ClientURL(s, h.Host)))
+			// A host that will not let kk in is up, and may be one that was reinstalled.
+			if err := h.Err(); err != nil && (!known || action.IsPermanent(err)) {
+				errs = append(errs, fmt.Errorf("%s: %w", h.Name, err))
+			}
+		}
+		return errors.Join(errs...)
+	})
+}

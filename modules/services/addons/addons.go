@@ -1,0 +1,100 @@
+// Package addons installs the Helm charts and manifests that a Cluster file lists.
+package addons
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/host/hooks"
+	"github.com/kubekeel/kubekeel/modules/refusal"
+	"github.com/kubekeel/kubekeel/modules/services/network"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/artifact"
+	"github.com/kubekeel/kubekeel/runtime/config"
+)
+
+// Module installs the add-ons in the file's order. The nodes must have their images.
+func Module(s *cluster.State) pipeline.Module {
+	m := pipeline.Module{Name: "addons"}
+	if slices.ContainsFunc(s.Addons, func(a config.Addon) bool { return !a.Sources.Chart.IsZero() }) {
+		m.Tasks = append(m.Tasks, s.InstallHelm(cluster.Masters))
+	}
+	for _, a := range s.Addons {
+		m.Tasks = slices.Concat(m.Tasks,
+			hooks.Tasks("PreInstall-"+a.Name, a.PreInstall),
+			addon{s, a}.tasks(),
+			hooks.Tasks("PostInstall-"+a.Name, a.PostInstall),
+		)
+	}
+	return m
+}
+
+// Check reads the files of the pod network and of every add-on, so that a bad one
+// is refused before any host is changed. It follows [cluster.Supply].
+func Check(s *cluster.State) pipeline.Module {
+	return pipeline.Module{Name: "addons-check", Tasks: []task.Task{
+		cluster.Decide("files", "Read the charts and manifests", func(context.Context, *runtime.Runtime) error { return check(s) }),
+	}}
+}
+
+func check(s *cluster.State) error {
+	var errs []error
+	if s.Parts == nil || slices.Contains(s.Parts, artifact.Network) {
+		errs = append(errs, network.Check(s))
+	}
+	for _, a := range s.Addons {
+		for _, step := range (addon{s, a}).steps() {
+			if _, err := step.read(); err != nil {
+				errs = append(errs, refusal.Input("Mend the file or the add-on's sources; paths are relative to the Cluster file.", "add-on %s: %v", a.Name, err))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+type addon struct {
+	state *cluster.State
+	config.Addon
+}
+
+// step is an add-on's chart or its manifests.
+type step struct {
+	name string
+	// read works only once the artifact has been verified.
+	read func() (action.Action, error)
+}
+
+func (a addon) steps() []step {
+	var steps []step
+	if !a.Sources.Chart.IsZero() {
+		steps = append(steps, step{"chart", a.release})
+	}
+	if len(a.Sources.YAML.Path) > 0 {
+		steps = append(steps, step{"yaml", a.manifests})
+	}
+	return steps
+}
+
+func (a addon) tasks() []task.Task {
+	var tasks []task.Task
+	for _, step := range a.steps() {
+		tasks = append(tasks, task.RemoteTask{
+			Name: a.Name + "." + step.name, Desc: fmt.Sprintf("Install add-on %s (%s)", a.Name, step.name),
+			Hosts: a.state.FirstMaster, Attempts: 1 + a.Retries, Delay: a.Delay,
+			Action: action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+				install, err := step.read()
+				if err != nil {
+					return action.Plan{}, action.Permanent(err)
+				}
+				return install.Plan(ctx, h)
+			}),
+		})
+	}
+	return tasks
+}

@@ -1,0 +1,75 @@
+// Package images imports images straight into containerd, so that no registry
+// is needed, or has the nodes pull them from the private registry.
+package images
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/sh"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/host/containerd"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/artifact"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+)
+
+// Core imports the images that kubeadm needs.
+func Core(s *cluster.State, g cluster.Group) pipeline.Module {
+	m := module(s, "images"+g.Suffix, g.Hosts, func(i artifact.Item) bool { return i.Part == artifact.Node })
+	m.Tasks = append(m.Tasks, containerd.Sandbox(s, g.Hosts))
+	return m
+}
+
+// Rest imports the images of what runs on top, which can wait until kubeadm has begun.
+func Rest(s *cluster.State) pipeline.Module {
+	return module(s, "images-addons", cluster.Nodes, func(i artifact.Item) bool { return i.Part != artifact.Node })
+}
+
+func module(s *cluster.State, name string, hosts task.Selector, keep func(artifact.Item) bool) pipeline.Module {
+	return pipeline.Module{
+		Name: name,
+		Tasks: []task.Task{
+			task.RemoteTask{
+				Name: "import", Desc: "Import images", Hosts: hosts, Attempts: 2, Timeout: cluster.TransferTimeout,
+				Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
+					items := slices.DeleteFunc(s.Lacks(h, artifact.KindImage), func(i artifact.Item) bool { return !keep(i) })
+					if s.Pulls() {
+						return planPull(s, h, items)
+					}
+					return planImport(s, h, items)
+				}),
+			},
+		},
+	}
+}
+
+var importScript = containerd.Images + sh.Read(scripts, "import")
+
+func planImport(s *cluster.State, h *runtime.Host, items []artifact.Item) (action.Plan, error) {
+	if len(items) == 0 {
+		return action.Plan{}, nil
+	}
+	images, names := make([]artifact.Image, len(items)), make([]string, len(items))
+	for i, item := range items {
+		image, err := s.Bundle.Image(item)
+		if err != nil {
+			return action.Plan{}, action.Permanent(err)
+		}
+		images[i], names[i] = image, image.Name
+	}
+	return action.Change("import "+strings.Join(names, "\nimport ")+"\n", func(ctx context.Context) error {
+		archive, size := artifact.Archive(images...)
+		defer archive.Close()
+		_, err := h.Run(ctx, remote.Command{
+			Script: importScript, Args: append([]string{s.Socket(), cluster.PinLabel}, names...),
+			Stdin: report.Transfer(ctx, archive, size),
+		})
+		return err
+	}), nil
+}
