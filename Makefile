@@ -57,12 +57,15 @@ bench: build
 	$(NEED) sshd:openssh-server ssh:openssh-client ansible-playbook:ansible /usr/bin/time:time /usr/share/doc/ansible-mitogen:ansible-mitogen nft:nftables
 	$(GOTEST) -tags bench -timeout 2h -v ./test/bench
 
-SCRIPTS = .ci/run test/need test/released test/apidiff test/lab/lab test/lab/demo packaging/release \
-	$(shell find internal core runtime templates modules test -name '*.sh' ! -path 'test/lab/lib/*')
+# What runs on hosts has no first line to name its shell; .shellcheckrc does.
+HOST_SCRIPTS = $(shell find internal core runtime templates modules -name '*.sh')
+OWN_SCRIPTS = .ci/run test/need test/released test/apidiff test/lab/lab test/lab/demo packaging/release \
+	$(shell find test -name '*.sh' ! -path 'test/lab/lib/*')
 
 lint:
 	$(NEED) shellcheck:shellcheck
 	go vet -tags e2e,e2efull,e2eextra,e2evm,bench ./...
 	$(GOLANGCI_LINT) run
 	test/apidiff $(RELEASED) $(APIDIFF)
-	shellcheck --external-sources --check-sourced $(SCRIPTS)
+	shellcheck $(HOST_SCRIPTS)
+	shellcheck --norc --external-sources --check-sourced $(OWN_SCRIPTS)
