@@ -18,7 +18,6 @@ var (
 	KubeletConfig  = parse("kubelet.yaml")
 	KubeProxy      = parse("kube-proxy.yaml")
 	AuditPolicy    = parse("audit-policy.yaml")
-	JoinToken      = parse("join-token.yaml")
 	JoinDiscovery  = parse("join-discovery.yaml")
 )
 

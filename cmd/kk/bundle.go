@@ -5,7 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/modules/supply/download"
 	"github.com/kubekeel/kubekeel/modules/supply/export"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -24,13 +25,13 @@ func (b *bundleFlags) add(cmd *cobra.Command) {
 }
 
 // open returns the supplier, and a function that closes it.
-func (b *bundleFlags) open(a *app, c *config.Cluster) (cluster.Supplier, func(), error) {
+func (b *bundleFlags) open(a *app, c *config.Cluster) (supply.Supplier, func(), error) {
 	if len(b.paths) > 0 {
 		bundle, err := b.artifactFlags.open()
 		if err != nil {
 			return nil, nil, err
 		}
-		return cluster.Offline{Bundle: bundle}, func() { _ = bundle.Close() }, nil
+		return supply.Offline{Bundle: bundle}, func() { _ = bundle.Close() }, nil
 	}
 	if len(b.keys) > 0 {
 		return nil, nil, errors.New("--verify-key checks an artifact, and none was given\n  Give one with -a FILE.")
@@ -47,7 +48,7 @@ func (b *bundleFlags) open(a *app, c *config.Cluster) (cluster.Supplier, func(),
 }
 
 // addSupplyFlags adds KubeKey's flags for a command that installs nodes.
-func addSupplyFlags(cmd *cobra.Command, o *cluster.Options) {
+func addSupplyFlags(cmd *cobra.Command, o *plan.Options) {
 	cmd.Flags().BoolVar(&o.WithPackages, "with-packages", false, "install the OS packages that a node requires and lacks")
 	cmd.Flags().BoolVar(&o.SkipPull, "skip-pull-images", false, "leave it to the kubelet to pull Kubernetes' own images from privateRegistry")
 	cmd.Flags().BoolVar(&o.SkipPush, "skip-push-images", false, "do not push images to privateRegistry")

@@ -8,9 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubekeel/kubekeel/core/report"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/certs"
-	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
 )
 
@@ -27,7 +25,7 @@ func checkExpirationCommand(a *app) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var inventory certs.Inventory
-			rt, err := a.look(cmd.Context(), &file, func(*cluster.State) *operation.Operation { return pipelines.CheckCerts(&inventory) })
+			rt, err := a.look(cmd.Context(), &file, pipelines.CheckCerts(&inventory))
 			if rt == nil {
 				return err
 			}

@@ -9,6 +9,8 @@ import (
 
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/operation"
+	"github.com/kubekeel/kubekeel/modules/pipelines"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
@@ -16,8 +18,9 @@ import (
 type clusterCommand struct {
 	file fileFlags
 	// bundle is nil for a command that installs nothing.
-	bundle  *bundleFlags
-	options cluster.Options
+	bundle     *bundleFlags
+	options    plan.Options
+	kubeconfig string
 	// question has a %s for the cluster and its hosts. A command that only looks has none.
 	question string
 	// adjust, if set, applies the flags that stand for settings of the file.
@@ -32,7 +35,7 @@ func (o *clusterCommand) add(cmd *cobra.Command) {
 }
 
 // run reads the file and the artifact, asks, and runs the operation.
-func (o *clusterCommand) run(ctx context.Context, a *app, first operation.Stage) error {
+func (o *clusterCommand) run(ctx context.Context, a *app, command pipelines.Command) error {
 	c, err := o.file.load()
 	if err != nil {
 		return err
@@ -40,20 +43,17 @@ func (o *clusterCommand) run(ctx context.Context, a *app, first operation.Stage)
 	if o.adjust != nil {
 		o.adjust(c)
 	}
-	o.options.WorkDir, o.options.Only, o.options.Skip = a.workDir, a.only, a.skip
-	if a.json {
-		o.options.Findings = a.stdout
-	}
+	r := a.request(c, o.options)
+	r.Kubeconfig = o.kubeconfig
 	if o.bundle != nil {
 		supplier, done, err := o.bundle.open(a, c)
 		if err != nil {
 			return err
 		}
 		defer done()
-		o.options.Supplier = supplier
+		r.Supplier = supplier
 	}
-	fresh := func() *cluster.State { return cluster.New(new(*c), o.options) }
-	op, err := first(fresh())
+	op, err := command(r)
 	if err != nil {
 		return err
 	}
@@ -70,12 +70,21 @@ func (o *clusterCommand) run(ctx context.Context, a *app, first operation.Stage)
 			return err
 		}
 		// The hosts may have changed while the question stood.
-		if op, err = first(fresh()); err != nil {
+		if op, err = command(r); err != nil {
 			return err
 		}
 	}
-	summary, err := operation.Run(ctx, s.runtime, op, fresh, s.options())
+	summary, err := operation.Run(ctx, s.runtime, op, s.options())
 	return s.end(ctx, summary, err)
+}
+
+func (a *app) request(c *config.Cluster, o plan.Options) pipelines.Request {
+	o.WorkDir, o.Only, o.Skip = a.workDir, a.only, a.skip
+	r := pipelines.Request{Request: plan.Request{Spec: cluster.Spec{Cluster: *c}, Options: o}}
+	if a.json {
+		r.Findings = a.stdout
+	}
+	return r
 }
 
 const hostsNamed = 8

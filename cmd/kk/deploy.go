@@ -23,7 +23,7 @@ func deployCommand(a *app) *cobra.Command {
 		},
 	}
 	op.add(cmd)
-	cmd.Flags().StringVar(&op.options.API.Kubeconfig, "kubeconfig", kube.AdminConf, "the kubeconfig's `path` on the control-plane hosts")
+	cmd.Flags().StringVar(&op.kubeconfig, "kubeconfig", kube.AdminConf, "the kubeconfig's `path` on the control-plane hosts")
 	cmd.Flags().BoolVar(&op.options.Force, "force", false, "replace a Corefile that somebody edited in the cluster")
 	cmd.Flags().BoolVar(&op.options.ReconfigureKubelets, "reconfigure-kubelets", false, "on a cluster that kk did not build, set the kubelets' clusterDNS and restart them")
 	return cmd

@@ -50,7 +50,7 @@ reach it unchanged.`,
 			if err != nil {
 				return err
 			}
-			hosts, err := pipelinefile.ParseHosts(selection, c, steps.Selectors(kube.API{}))
+			hosts, err := pipelinefile.ParseHosts(selection, c, steps.Selectors(kube.NewAPI("")))
 			if err != nil {
 				return fmt.Errorf("--hosts: %w", err)
 			}

@@ -3,14 +3,14 @@ package main
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
+	"github.com/kubekeel/kubekeel/modules/plan"
 )
 
 func init() { register("init", initOSCommand) }
 
 func initOSCommand(a *app) *cobra.Command {
-	op := clusterCommand{bundle: &bundleFlags{}, options: cluster.Options{WithPackages: true}, question: "Install OS packages for %s?"}
+	op := clusterCommand{bundle: &bundleFlags{}, options: plan.Options{WithPackages: true}, question: "Install OS packages for %s?"}
 	cmd := &cobra.Command{
 		Use:   "os -f FILE [-a ARTIFACT]",
 		Short: "Install the OS packages that the hosts lack",

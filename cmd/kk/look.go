@@ -5,14 +5,15 @@ import (
 	"fmt"
 
 	"github.com/kubekeel/kubekeel/core/report"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/operation"
+	"github.com/kubekeel/kubekeel/modules/pipelines"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
 // look runs an operation for a command whose stdout is one document, and returns
 // the hosts, disconnected. Only warnings and failures are shown on the way.
-func (a *app) look(ctx context.Context, file *fileFlags, build func(*cluster.State) *operation.Operation) (*runtime.Runtime, error) {
+func (a *app) look(ctx context.Context, file *fileFlags, command pipelines.Command) (*runtime.Runtime, error) {
 	c, err := file.load()
 	if err != nil {
 		return nil, err
@@ -29,11 +30,14 @@ func (a *app) look(ctx context.Context, file *fileFlags, build func(*cluster.Sta
 		return nil, err
 	}
 	defer s.close()
-	op := build(cluster.New(c, cluster.Options{WorkDir: a.workDir}))
-	if err := op.Validate(s.options()); err != nil {
+	op, err := command(a.request(c, plan.Options{}))
+	if err == nil {
+		err = op.Validate(s.options())
+	}
+	if err != nil {
 		return s.runtime, err
 	}
-	summary, err := operation.Run(ctx, s.runtime, op, nil, s.options())
+	summary, err := operation.Run(ctx, s.runtime, op, s.options())
 	return s.runtime, s.end(ctx, summary, err)
 }
 

@@ -8,9 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/host/preflight"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
@@ -41,7 +41,7 @@ func precheckCommand(a *app) *cobra.Command {
 	return cmd
 }
 
-func addPreflightFlags(cmd *cobra.Command, o *cluster.Options) {
+func addPreflightFlags(cmd *cobra.Command, o *plan.Options) {
 	cmd.Flags().Var((*checkNames)(&o.IgnoreChecks), "ignore-preflight", "make the errors of this `check` warnings: "+strings.Join(preflight.Names(), ", "))
 }
 

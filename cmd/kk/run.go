@@ -14,7 +14,7 @@ func init() { register("", runCommand) }
 
 func runCommand(a *app) *cobra.Command {
 	var file fileFlags
-	var api kube.API
+	var kubeconfig string
 	var set []string
 	var check bool
 	file.HostsOnly = true
@@ -34,6 +34,7 @@ func runCommand(a *app) *cobra.Command {
 			if err != nil {
 				return err
 			}
+			api := kube.NewAPI(kubeconfig)
 			f, err := pipelinefile.Load(args[0], c, pipelinefile.Options{
 				Set: set, Strict: file.Strict, Kinds: steps.Kinds(api), Selectors: steps.Selectors(api),
 			})
@@ -56,6 +57,6 @@ func runCommand(a *app) *cobra.Command {
 	file.add(cmd)
 	cmd.Flags().StringArrayVar(&set, "set", nil, "override a variable, as `name=value`; may be repeated")
 	cmd.Flags().BoolVar(&check, "check", false, "only check the two files; connect to nothing")
-	cmd.Flags().StringVar(&api.Kubeconfig, "kubeconfig", kube.AdminConf, "the `path` on the master that kubectl and helm use")
+	cmd.Flags().StringVar(&kubeconfig, "kubeconfig", kube.AdminConf, "the `path` on the master that kubectl and helm use")
 	return cmd
 }

@@ -12,9 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubekeel/kubekeel/core/report"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/health/status"
-	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
 )
 
@@ -28,11 +26,8 @@ func statusCommand(a *app) *cobra.Command {
 		Long:  "Show the health of the nodes, etcd, certificates, DNS and the load balancer.\nIt exits 1 if it finds a problem.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			var health *status.Check
-			rt, err := a.look(cmd.Context(), &file, func(s *cluster.State) *operation.Operation {
-				health = status.New(s)
-				return pipelines.Status(health)
-			})
+			var health status.Check
+			rt, err := a.look(cmd.Context(), &file, pipelines.Status(&health))
 			if err != nil {
 				return err
 			}

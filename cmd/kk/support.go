@@ -1,15 +1,9 @@
 package main
 
 import (
-	"cmp"
-	"path/filepath"
-	"time"
-
 	"github.com/spf13/cobra"
 
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/health/support"
-	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
 )
 
@@ -28,10 +22,7 @@ func supportCommand(a *app) *cobra.Command {
 					return err
 				}
 			}
-			return op.run(cmd.Context(), a, func(s *cluster.State) (*operation.Operation, error) {
-				name := "support-" + s.Name + "-" + time.Now().Format("20060102-150405") + ".tar.gz"
-				return pipelines.SupportBundle(s, cmp.Or(output, filepath.Join(a.workDir, name))), nil
-			})
+			return op.run(cmd.Context(), a, pipelines.SupportBundle(output))
 		},
 	}
 	op.add(cmd)

@@ -25,6 +25,6 @@ func upgradeCommand(a *app) *cobra.Command {
 	addSupplyFlags(cmd, &op.options)
 	addDrainFlags(cmd, &o.Drain)
 	cmd.Flags().IntVar(&o.Batch, "batch", 1, "how many workers are drained at once")
-	cmd.Flags().BoolVar(&o.UpgradeEtcd, "with-etcd", true, "upgrade etcd too")
+	cmd.Flags().BoolVar(&o.WithEtcd, "with-etcd", true, "upgrade etcd too")
 	return cmd
 }

@@ -45,7 +45,7 @@ func (f *validateFlags) validatePipeline(data []byte) (verdict, error) {
 }
 
 func (f *validateFlags) parsePipeline(data []byte, c *config.Cluster) (*pipelinefile.File, error) {
-	var api kube.API
+	api := kube.NewAPI("")
 	return pipelinefile.Parse(f.path, data, c, pipelinefile.Options{Set: f.set, Strict: f.Strict, Kinds: steps.Kinds(api), Selectors: steps.Selectors(api)})
 }
 

@@ -33,6 +33,9 @@ type Pipeline struct {
 	Spare task.Selector
 	// ReadOnly promises that no task changes a host, so no lock is taken.
 	ReadOnly bool
+	// Then, if set, returns the modules that follow, which may so be built from
+	// what the earlier ones found. It is called until it returns none, or the run stops.
+	Then func() []Module
 }
 
 // Module is a list of tasks that run in order.
@@ -88,12 +91,26 @@ func (p Pipeline) Run(ctx context.Context, rt *runtime.Runtime, o Options) (repo
 		logins.Wait()
 	}
 	p.schedule(ctx, run, o)
+	p.goOn(ctx, run, o)
 	logins.Wait()
 
 	summary, errs := run.End()
 	summary.Duration = time.Since(start)
 	o.Report.Emit(summary)
 	return summary, errors.Join(append(errs, ctx.Err())...)
+}
+
+func (p Pipeline) goOn(ctx context.Context, run *step.Run, o Options) {
+	for p.Then != nil && !run.Stopped() && ctx.Err() == nil {
+		if p.Modules = p.Then(); len(p.Modules) == 0 {
+			return
+		}
+		if err := p.Check(Options{}); err != nil {
+			run.Fail(nil, err)
+			return
+		}
+		p.schedule(ctx, run, o)
+	}
 }
 
 func (p Pipeline) schedule(ctx context.Context, run *step.Run, o Options) {

@@ -14,16 +14,17 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/golden"
+	"github.com/kubekeel/kubekeel/test/scene"
 )
 
 const sampleData = "not a real database"
 
-func sample(t *testing.T) (*cluster.State, []byte) {
-	s := cluster.New(golden.Cluster(t, ""), cluster.Options{})
+func sample(t *testing.T) (cluster.Spec, []byte) {
+	s := scene.New(t, "").Spec
 	index := describe(s)
 	index.Versions, index.Revision, index.Created = golden.Versions, 7, time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
 	var keys []key
-	for _, p := range placesIn(s) {
+	for _, p := range keyFilesOf(s) {
 		keys = append(keys, key{p.name, []byte(p.name)})
 	}
 	sum := sha256.Sum256([]byte(sampleData))
@@ -88,7 +89,7 @@ func TestAnotherClustersFileIsRefused(t *testing.T) {
 	f, err := Open("testdata/format1.tar.gz")
 	expect.NoError(t, err)
 	other := golden.Cluster(t, "etcd: {type: kubeadm}\nnetwork: {plugin: bridge, kubeServiceCIDR: 10.96.0.0/16}")
-	expect.Error(t, f.Fits(cluster.New(other, cluster.Options{})), "etcd.type", "network.plugin", "network.kubeServiceCIDR")
+	expect.Error(t, f.Fits(cluster.Spec{Cluster: *other}), "etcd.type", "network.plugin", "network.kubeServiceCIDR")
 }
 
 func TestOnlyABackupOfThisClusterIsReplaced(t *testing.T) {

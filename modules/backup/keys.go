@@ -2,7 +2,7 @@ package backup
 
 import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/modules/control/etcd"
+	"github.com/kubekeel/kubekeel/modules/control/etcdkind"
 	"github.com/kubekeel/kubekeel/modules/control/pki"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
@@ -14,27 +14,25 @@ const (
 	encryptionFlag = "encryption-provider-config"
 )
 
-// place says where an entry of the backup lives, and on the hosts of which role.
-type place struct{ name, path, role string }
+// keyFile says where an entry of the backup lives, and on the hosts of which role.
+type keyFile struct{ name, path, role string }
 
-// places lists what cannot be made again.
-func places(kind config.EtcdType) []place {
-	var all []place
-	for _, name := range pki.Shared(kind) {
-		all = append(all, place{"pki/" + name, pki.Dir + name, config.RoleControlPlane})
+// keyFiles lists what cannot be made again.
+func keyFiles(kind etcdkind.Kind) []keyFile {
+	var all []keyFile
+	for _, name := range pki.Shared {
+		all = append(all, keyFile{"pki/" + name, pki.Dir + name, config.RoleControlPlane})
 	}
-	if kind == config.EtcdKubeadm {
-		return all
-	}
-	return append(all, place{"pki/etcd/ca.crt", etcd.CAPath, config.RoleEtcd}, place{"pki/etcd/ca.key", etcd.CAKeyPath, config.RoleEtcd})
+	etcd := kind.Files(config.Host{})
+	return append(all, keyFile{"pki/etcd/ca.crt", etcd.CA, kind.Role()}, keyFile{"pki/etcd/ca.key", etcd.CAKey, kind.Role()})
 }
 
-// placesIn adds the encryption config, if the file names one.
-func placesIn(s *cluster.State) []place {
-	all := places(s.Etcd.Type)
-	for _, arg := range s.Kubernetes.APIServerArgs {
+// keyFilesOf adds the encryption config, if the file names one.
+func keyFilesOf(spec cluster.Spec) []keyFile {
+	all := keyFiles(spec.EtcdKind())
+	for _, arg := range spec.Kubernetes.APIServerArgs {
 		if arg.Name == encryptionFlag {
-			return append(all, place{encryptionName, arg.Value, config.RoleControlPlane})
+			return append(all, keyFile{encryptionName, arg.Value, config.RoleControlPlane})
 		}
 	}
 	return all

@@ -17,7 +17,7 @@ import (
 // their pod ranges and their pods.
 func (r *Restore) Nodes() pipeline.Module {
 	return pipeline.Module{Name: "restored-nodes", Tasks: []task.Task{
-		task.RemoteTask{Name: "forget", Desc: "Forget what the nodes last reported", Hosts: r.s.FirstMaster, Attempts: 5,
+		task.RemoteTask{Name: "forget", Desc: "Forget what the nodes last reported", Hosts: r.api.FirstMaster, Attempts: 5,
 			Action: action.Func(func(_ context.Context, master *runtime.Host) (action.Plan, error) {
 				return action.Change("mark the other nodes as unheard of\n", func(ctx context.Context) error { return r.forget(ctx, master) }), nil
 			})},
@@ -27,8 +27,8 @@ func (r *Restore) Nodes() pipeline.Module {
 }
 
 func (r *Restore) forget(ctx context.Context, master *runtime.Host) error {
-	api := r.s.API
-	restored, err := kube.List[kube.Node](ctx, api, master, "nodes")
+	api := r.api
+	restored, err := api.On(master).Nodes(ctx)
 	if err != nil {
 		return err
 	}
@@ -46,8 +46,8 @@ func (r *Restore) forget(ctx context.Context, master *runtime.Host) error {
 		}
 		// kubeadm looks for etcd and the API servers in these.
 		if node.IsControlPlane() {
-			if _, err := api.Kubectl(ctx, master, nil, "delete", "pods", "--namespace=kube-system", "--force", "--wait=false",
-				"--selector=tier=control-plane", "--field-selector=spec.nodeName="+name); err != nil {
+			mirrors := kube.Pods.In(kube.SystemNamespace).Labelled("tier=control-plane").OnNode(name)
+			if err := api.On(master).Send(ctx, kube.Request{Verb: kube.VerbDelete, Ref: mirrors, AtOnce: true}); err != nil {
 				return err
 			}
 		}

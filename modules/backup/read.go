@@ -11,7 +11,9 @@ import (
 	"io"
 	"os"
 
+	"github.com/kubekeel/kubekeel/modules/control/etcdkind"
 	"github.com/kubekeel/kubekeel/modules/refusal"
+	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 // Open reads a backup through, and checks every byte of it.
@@ -40,9 +42,9 @@ func read(path string) (*File, error) {
 	if _, err := io.Copy(io.Discard, r.unzipped); err != nil {
 		return nil, err
 	}
-	for _, place := range places(f.EtcdType) {
-		if len(f.key(place.name)) == 0 {
-			return nil, fmt.Errorf("it lacks %s", place.name)
+	for _, needed := range keyFiles(etcdkind.Of(config.Etcd{Type: f.EtcdType})) {
+		if len(f.key(needed.name)) == 0 {
+			return nil, fmt.Errorf("it lacks %s", needed.name)
 		}
 	}
 	return f, nil

@@ -2,7 +2,6 @@ package backup
 
 import (
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"path"
 	"strconv"
@@ -19,6 +18,9 @@ import (
 	"github.com/kubekeel/kubekeel/modules/control/pki"
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/progress"
+	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -27,50 +29,33 @@ import (
 // Restore brings a backup back as one member of etcd and one control plane.
 // The other hosts then join as they would a new cluster.
 type Restore struct {
-	s    *cluster.State
+	want plan.Restoration
+	now  *progress.Hosts
+	api  kube.API
 	file *File
 	// keep is the folder on each host for what is replaced.
 	keep string
 }
 
 // NewRestore returns the modules of one restore.
-func NewRestore(s *cluster.State, f *File) *Restore {
-	return &Restore{s: s, file: f, keep: path.Join(s.Etcd.BackupDir, "replaced-"+time.Now().UTC().Format("2006-01-02-15-04-05"))}
+func NewRestore(want plan.Restoration, now *progress.Hosts, api kube.API, f *File) *Restore {
+	return &Restore{want: want, now: now, api: api, file: f, keep: path.Join(want.Etcd.BackupDir, "replaced-"+time.Now().UTC().Format("2006-01-02-15-04-05"))}
 }
 
-// Survey stands in for [cluster.Survey], since there may be no cluster to ask.
-func (r *Restore) Survey() pipeline.Module {
-	return pipeline.Module{Name: "survey", Required: true, Tasks: []task.Task{
-		cluster.LookAtHosts(r.s),
-		cluster.Decide("standing", "See whose the hosts are", func(_ context.Context, rt *runtime.Runtime) error { return r.s.RefuseOthers(rt) }),
-		task.LocalTask{Name: "backup", Desc: "Check the hosts and the artifact against the backup", Timeout: cluster.TransferTimeout,
-			Plan: func(ctx context.Context, rt *runtime.Runtime) (action.Plan, error) {
-				return action.Plan{}, r.judge(ctx, rt)
-			}},
-	}}
-}
-
-// stays reports whether h is a worker that already trusts the backup's CA. Its pods keep running.
-func (r *Restore) stays(h *runtime.Host) bool {
-	return !r.s.HoldsState(h) && r.s.IsMember(h) && r.s.Host(h).CA == r.caDigest()
-}
-
-func (r *Restore) caDigest() string { return fmt.Sprintf("%x", sha256.Sum256(r.file.key(caName))) }
+func (r *Restore) stays(h *runtime.Host) bool { return r.want.Spares(h.Host) }
 
 // Clear stops the control planes and etcd, sets their state aside, and lays down the backup's keys.
 func (r *Restore) Clear() pipeline.Module {
-	s := r.s
-	rebuilt := task.Union(cluster.Nodes, etcd.Hosts(s)).Where(func(h *runtime.Host) bool { return !r.stays(h) })
+	rebuilt := task.Union(cluster.Nodes, etcd.Hosts(r.want.Spec)).Where(func(h *runtime.Host) bool { return !r.stays(h) })
 	used := rebuilt.Where(func(h *runtime.Host) bool {
-		return len(s.Host(h).Kubernetes) > 0 || s.Host(h).CA != "" || s.Host(h).Etcd.Data
+		found := r.want.Found.Host(h.Name)
+		return len(found.Kubernetes) > 0 || found.CA != "" || found.Etcd.Data
 	})
 	return pipeline.Module{Name: "clear", Tasks: []task.Task{
-		task.RemoteTask{Name: "record", Desc: "Record that the hosts are being restored", Hosts: rebuilt, Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
-			return action.Change("record that the host is being restored\n", func(ctx context.Context) error { return s.Enter(ctx, h, cluster.Restoring) }), nil
-		})},
+		task.RemoteTask{Name: "record", Desc: "Record that the hosts are being restored", Hosts: rebuilt, Action: r.now.Entering("the host is being restored", survey.Restoring)},
 		task.RemoteTask{Name: "aside", Desc: "Stop the cluster, and set its state aside", Hosts: used, Action: action.Func(r.setAside), Timeout: cluster.TransferTimeout, Observe: r.note},
 		cluster.Decide("stopped", "Check that the old cluster has stopped", r.refuseSurvivors),
-		task.RemoteTask{Name: "keys", Desc: "Write the backup's keys", Hosts: rebuilt.Where(func(h *runtime.Host) bool { return s.HoldsState(h) }), Action: action.For(r.keys)},
+		task.RemoteTask{Name: "keys", Desc: "Write the backup's keys", Hosts: rebuilt.Where(func(h *runtime.Host) bool { return r.want.HoldsState(h.Host) }), Action: action.For(r.keys)},
 	}}
 }
 
@@ -79,10 +64,10 @@ var asideScript = sh.Read(scripts, "set-aside")
 func (r *Restore) setAside(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	effect.Announce(ctx, effect.Replace, h.Name)
 	var data string
-	if r.s.RunsEtcd(h.Host) {
-		data = r.s.Etcd.DataDir
+	if r.want.RunsEtcd(h.Host) {
+		data = r.want.Etcd.DataDir
 	}
-	args := append([]string{r.keep, data}, staticpod.RemoveLine(r.s)...)
+	args := append([]string{r.keep, data}, staticpod.RemoveLine(r.want.Spec)...)
 	return action.Change("stop the kubelet, the control plane and etcd, and move their state to "+r.keep+"\n", func(ctx context.Context) error {
 		if _, err := h.Run(ctx, remote.Command{Script: asideScript, Args: args}); err != nil {
 			return err
@@ -95,14 +80,14 @@ func (r *Restore) setAside(ctx context.Context, h *runtime.Host) (action.Plan, e
 // note tells the later modules that the host is empty.
 func (r *Restore) note(h *runtime.Host, o task.Outcome) {
 	if o.Err == nil {
-		r.s.Note(h, func(host *cluster.Host) { host.CA, host.Kubernetes, host.Etcd = "", nil, cluster.EtcdService{} })
+		r.now.Cleared(h)
 	}
 }
 
-// refuseSurvivors keeps --ignore-err from starting a second cluster beside the first.
+// refuseSurvivors keeps kk from starting a second cluster beside the first.
 func (r *Restore) refuseSurvivors(_ context.Context, rt *runtime.Runtime) error {
 	for _, h := range rt.Hosts() {
-		if host := r.s.Host(h); r.s.HoldsState(h) && (len(host.Kubernetes) > 0 || host.Etcd.Data) {
+		if host := r.now.Host(h); r.want.HoldsState(h.Host) && (len(host.Kubernetes) > 0 || host.Etcd.Data) {
 			return fmt.Errorf("%s may still run the cluster that is to be replaced\n  Mend what failed there, then run the same command again.", h.Name)
 		}
 	}
@@ -112,9 +97,10 @@ func (r *Restore) refuseSurvivors(_ context.Context, rt *runtime.Runtime) error 
 // keys gives the first control plane all that it needs. The others get theirs as they join.
 func (r *Restore) keys(h *runtime.Host) action.Copies {
 	var copies action.Copies
-	for _, p := range placesIn(r.s) {
+	for _, p := range keyFilesOf(r.want.Spec) {
 		data := r.file.key(p.name)
-		if data == nil || !h.Has(p.role) || p.role == config.RoleControlPlane && h != r.s.Seed && p.name != encryptionName {
+		comesWithJoin := p.role == config.RoleControlPlane && !r.want.IsSeed(h) && p.name != encryptionName
+		if data == nil || !h.Has(p.role) || comesWithJoin {
 			continue
 		}
 		copies = append(copies, action.Copy{Source: action.Bytes(data), Dest: p.path, Mode: pki.Mode(p.name), Scope: kube.Scope, Secret: true})
@@ -127,7 +113,7 @@ func (r *Restore) Data() pipeline.Module {
 	restored := false
 	return pipeline.Module{Name: "restore", Tasks: []task.Task{
 		task.RemoteTask{
-			Name: "data", Desc: "Restore etcd's data", Hosts: etcd.First(r.s), Action: action.Func(r.restoreData), Timeout: cluster.TransferTimeout,
+			Name: "data", Desc: "Restore etcd's data", Hosts: etcd.First(r.want.Spec), Action: action.Func(r.restoreData), Timeout: cluster.TransferTimeout,
 			Observe: func(_ *runtime.Host, o task.Outcome) { restored = o.Err == nil },
 		},
 		cluster.Decide("restored", "Check that the data is in place", func(context.Context, *runtime.Runtime) error {
@@ -152,16 +138,15 @@ func revisionBump(revision int64, now time.Time) int64 {
 }
 
 func (r *Restore) restoreData(_ context.Context, h *runtime.Host) (action.Plan, error) {
-	s := r.s
-	name, peer := etcd.Name(s, h.Host), etcd.PeerURL(s, h.Host)
+	name, peer := r.want.EtcdKind().Name(h.Host), r.want.EtcdPeerURL(h.Host)
 	args := []string{
-		s.Etcd.DataDir, s.ProgramPath("etcdutl"), "snapshot", "restore",
+		r.want.Etcd.DataDir, cluster.ProgramPath("etcdutl"), "snapshot", "restore",
 		"--name=" + name, "--initial-cluster=" + name + "=" + peer, "--initial-advertise-peer-urls=" + peer,
 		// A new token makes a new cluster ID, which a member of the old cluster cannot talk to.
 		"--initial-cluster-token=" + path.Base(r.keep),
 		"--bump-revision=" + strconv.FormatInt(revisionBump(r.file.Revision, time.Now()), 10), "--mark-compacted",
 	}
-	return action.Change("restore the snapshot into "+s.Etcd.DataDir+", then add the other hosts as kk create cluster does\n", func(ctx context.Context) error {
+	return action.Change("restore the snapshot into "+r.want.Etcd.DataDir+", then add the other hosts as kk create cluster does\n", func(ctx context.Context) error {
 		snapshot, err := r.file.snapshot()
 		if err != nil {
 			return err
@@ -170,7 +155,7 @@ func (r *Restore) restoreData(_ context.Context, h *runtime.Host) (action.Plan, 
 		if _, err := h.Run(ctx, remote.Command{Script: restoreScript, Args: args, Stdin: report.Transfer(ctx, snapshot, r.file.size)}); err != nil {
 			return err
 		}
-		s.Note(h, func(host *cluster.Host) { host.Etcd.Data = true })
+		r.now.HasEtcdData(h)
 		return nil
 	}), nil
 }

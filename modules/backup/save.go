@@ -19,54 +19,55 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/control/pki"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
-// Save writes a backup to the path that name returns, or none if that is empty. It needs no API.
-func Save(s *cluster.State, name func() string) pipeline.Module {
+// Save writes a backup to the path, or none if that is empty. It needs no API.
+func Save(want plan.Cluster, store etcd.Store, path string) pipeline.Module {
 	return pipeline.Module{Name: "backup", Tasks: []task.Task{
 		task.LocalTask{Name: "save", Desc: "Save etcd's data and the cluster's keys", Timeout: cluster.TransferTimeout,
 			Plan: func(ctx context.Context, rt *runtime.Runtime) (action.Plan, error) {
-				if path := name(); path != "" {
-					return planSave(ctx, s, rt, path)
+				if path != "" {
+					return planSave(ctx, want, store, rt, path)
 				}
 				return action.Plan{}, nil
 			}},
 	}}
 }
 
-func refuseExternal(s *cluster.State) error {
-	if s.Etcd.Type != config.EtcdExternal {
+func refuseExternal(spec cluster.Spec) error {
+	if spec.ManagesEtcd() {
 		return nil
 	}
 	return refusal.Input("Use the tools that run that etcd, and keep a copy of "+pki.Dir+" with its snapshots.", "kk neither backs up nor restores an etcd of type external")
 }
 
-func planSave(ctx context.Context, s *cluster.State, rt *runtime.Runtime, path string) (action.Plan, error) {
-	if err := refuseExternal(s); err != nil {
+func planSave(ctx context.Context, want plan.Cluster, store etcd.Store, rt *runtime.Runtime, path string) (action.Plan, error) {
+	if err := refuseExternal(want.Spec); err != nil {
 		return action.Plan{}, err
 	}
-	masters := members(s, rt, config.RoleControlPlane)
+	masters := members(want, rt, config.RoleControlPlane)
 	if len(masters) == 0 {
-		return action.Plan{}, refusal.New("Bring one back: it holds the cluster's keys.", "no control-plane host that answers belongs to cluster %s", s.Name)
+		return action.Plan{}, refusal.New("Bring one back: it holds the cluster's keys.", "no control-plane host that answers belongs to cluster %s", want.Name)
 	}
-	keys, err := readKeys(ctx, s, rt)
+	keys, err := readKeys(ctx, want, rt)
 	if err != nil {
 		return action.Plan{}, err
 	}
-	from, err := source(ctx, s, rt)
+	from, err := source(ctx, want, store, rt)
 	if err != nil {
 		return action.Plan{}, err
 	}
-	index := describe(s)
-	record := s.Host(masters[0]).Record
+	index := describe(want.Spec)
+	record := want.Found.Host(masters[0].Name).Record
 	index.Versions, index.Hardened, index.LocalVolumes = record.Versions, record.Hardened, record.Volumes != ""
 	return action.Change(fmt.Sprintf("save a snapshot from %s, and the cluster's keys, as %s\n", from.Name, path), func(ctx context.Context) error {
 		index.Created = time.Now().UTC().Truncate(time.Second)
-		if err := write(path, func(w io.Writer) error { return stream(ctx, s, from, w, index, keys) }); err != nil {
+		if err := write(path, func(w io.Writer) error { return stream(ctx, want.Spec, from, w, index, keys) }); err != nil {
 			return err
 		}
 		report.Infof(ctx, "The backup is %s. It holds every Secret and the cluster's CAs, so guard it as you do those.", path)
@@ -75,23 +76,23 @@ func planSave(ctx context.Context, s *cluster.State, rt *runtime.Runtime, path s
 }
 
 // describe returns the settings that a restored cluster must share with the saved one.
-func describe(s *cluster.State) Index {
+func describe(spec cluster.Spec) Index {
 	return Index{
-		Cluster: s.Name, EtcdType: s.Etcd.Type, Endpoint: s.EndpointName(), DNSDomain: s.Kubernetes.DNSDomain, Network: s.NetworkName(),
-		Pods: cluster.JoinPrefixes(s.Network.PodCIDRs), Services: cluster.JoinPrefixes(s.Network.ServiceCIDRs),
+		Cluster: spec.Name, EtcdType: spec.Etcd.Type, Endpoint: spec.EndpointName(), DNSDomain: spec.Kubernetes.DNSDomain, Network: spec.PodNetwork().Name,
+		Pods: cluster.JoinPrefixes(spec.Network.PodCIDRs), Services: cluster.JoinPrefixes(spec.Network.ServiceCIDRs),
 	}
 }
 
-func members(s *cluster.State, rt *runtime.Runtime, role string) []*runtime.Host {
-	return slices.DeleteFunc(rt.Role(role), func(h *runtime.Host) bool { return !s.IsMember(h) })
+func members(want plan.Cluster, rt *runtime.Runtime, role string) []*runtime.Host {
+	return slices.DeleteFunc(rt.Role(role), func(h *runtime.Host) bool { return !want.WasMember(h) })
 }
 
 // readKeys takes each key from the first host that has it.
-func readKeys(ctx context.Context, s *cluster.State, rt *runtime.Runtime) ([]key, error) {
+func readKeys(ctx context.Context, want plan.Cluster, rt *runtime.Runtime) ([]key, error) {
 	var keys []key
-	for _, p := range placesIn(s) {
+	for _, p := range keyFilesOf(want.Spec) {
 		var data []byte
-		for _, h := range members(s, rt, p.role) {
+		for _, h := range members(want, rt, p.role) {
 			texts, err := cluster.ReadFiles(ctx, h, p.path)
 			if err != nil {
 				return nil, err
@@ -110,16 +111,16 @@ func readKeys(ctx context.Context, s *cluster.State, rt *runtime.Runtime) ([]key
 
 // source chooses a member that has the quorum behind it. If there is none, the
 // one that has come furthest is the best that is left.
-func source(ctx context.Context, s *cluster.State, rt *runtime.Runtime) (*runtime.Host, error) {
-	hosts, _ := etcd.Hosts(s).Where(s.IsMember)(ctx, rt)
+func source(ctx context.Context, want plan.Cluster, store etcd.Store, rt *runtime.Runtime) (*runtime.Host, error) {
+	hosts, _ := etcd.Hosts(want.Spec).Where(want.WasMember)(ctx, rt)
 	var best *runtime.Host
 	var revision int64
 	var errs []error
 	for _, h := range hosts {
-		if etcd.Healthy(s).Until(ctx, h) == nil {
+		if store.Healthy().Until(ctx, h) == nil {
 			return h, nil
 		}
-		own, err := etcd.Statuses(ctx, s, h, false)
+		own, err := store.Statuses(ctx, h, false)
 		if len(own) > 0 && own[0].Revision > revision {
 			best, revision = h, own[0].Revision
 		}
@@ -134,11 +135,11 @@ func source(ctx context.Context, s *cluster.State, rt *runtime.Runtime) (*runtim
 
 var snapshotScript = sh.Read(scripts, "snapshot")
 
-func stream(ctx context.Context, s *cluster.State, from *runtime.Host, w io.Writer, index Index, keys []key) error {
+func stream(ctx context.Context, spec cluster.Spec, from *runtime.Host, w io.Writer, index Index, keys []key) error {
 	r, pipe := io.Pipe()
 	defer r.Close()
 	go func() {
-		_, err := from.Run(ctx, remote.Command{Script: snapshotScript, Args: append([]string{s.ProgramPath("etcdutl")}, etcd.Command(s, from.Host, etcd.DialTimeout(ctx))...), Stdout: pipe})
+		_, err := from.Run(ctx, remote.Command{Script: snapshotScript, Args: append([]string{cluster.ProgramPath("etcdutl")}, etcd.Command(spec.EtcdKind(), from.Host, etcd.DialTimeout(ctx))...), Stdout: pipe})
 		pipe.CloseWithError(err)
 	}()
 	in := bufio.NewReader(r)

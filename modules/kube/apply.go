@@ -1,11 +1,11 @@
 package kube
 
 import (
-	"bytes"
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
-	"sync"
 	"text/template"
 
 	"github.com/kubekeel/kubekeel/core/action"
@@ -30,8 +30,6 @@ type Apply struct {
 	Manager string
 	// Missing says that an object is known not to exist, so the server need not be asked.
 	Missing bool
-	// Seen is an earlier look. If it shows the manifest in force, the server is not asked either.
-	Seen Snapshot
 }
 
 // Plan implements [action.Action].
@@ -40,7 +38,7 @@ func (a Apply) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	if err != nil {
 		return action.Plan{}, action.Permanent(err)
 	}
-	diff, err := a.diff(ctx, h, text)
+	diff, err := a.diff(ctx, a.API.On(h), text)
 	if errors.Is(err, action.ErrNotYet) {
 		return action.Plan{Diff: manifestDiff(a.Manifest.Dest, text)}, err
 	}
@@ -51,99 +49,65 @@ func (a Apply) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 		if err := action.Do(ctx, h, a.Manifest); err != nil {
 			return action.Result{}, err
 		}
-		return h.Run(ctx, remote.Command{Args: a.API.Command(a.applyArgs("-f", a.Manifest.Dest)...)})
+		return h.Run(ctx, remote.Command{Args: a.API.Command(append(applyArgs(a.manager(), a.Namespace), "-f", a.Manifest.Dest)...), Env: lessGarbage})
 	}}, nil
 }
 
 // Try returns nil if the API server would take the manifest. It changes nothing.
-func (a Apply) Try(ctx context.Context, h *runtime.Host) error {
+func (a Apply) Try(ctx context.Context, c Client) error {
 	text, err := a.Manifest.Source.ReadAll()
 	if err != nil {
 		return action.Permanent(err)
 	}
-	if a.Seen.inForce(text, a.manager()) {
-		return nil
+	previews, err := a.preview(ctx, c, text)
+	for _, p := range previews {
+		err = cmp.Or(err, p.lacks)
 	}
-	_, err = a.preview(ctx, h, text)
 	return err
-}
-
-func (a Apply) preview(ctx context.Context, h *runtime.Host, text []byte) ([]byte, error) {
-	return a.API.Kubectl(ctx, h, bytes.NewReader(text), a.applyArgs("--dry-run=server", "-o", "json", "-f", "-")...)
 }
 
 func (a Apply) manager() string { return strings.TrimSuffix("kubekeel-"+a.Manager, "-") }
 
-func (a Apply) applyArgs(more ...string) []string {
+func applyArgs(manager, namespace string) []string {
 	// The server checks the fields itself, and kubectl then downloads no schema.
-	return a.inNamespace(append([]string{"apply", "--server-side", "--validate=false", "--force-conflicts", "--field-manager", a.manager()}, more...))
-}
-
-func (a Apply) inNamespace(args []string) []string {
-	if a.Namespace == "" {
-		return args
+	args := []string{"apply", "--server-side", "--validate=false", "--force-conflicts", "--field-manager", manager}
+	if namespace != "" {
+		args = append(args, "--namespace", namespace)
 	}
-	return append(args, "--namespace", a.Namespace)
+	return args
 }
 
-func (a Apply) diff(ctx context.Context, h *runtime.Host, text []byte) (string, error) {
+func (a Apply) diff(ctx context.Context, c Client, text []byte) (string, error) {
 	if a.Missing {
 		return manifestDiff(a.Manifest.Dest, text), nil
 	}
-	if a.Seen.inForce(text, a.manager()) {
-		return "", nil
+	previews, err := a.preview(ctx, c, text)
+	if err != nil {
+		return "", err
 	}
-	var live, merged []byte
-	var liveErr, mergedErr error
-	var wg sync.WaitGroup
-	wg.Go(func() {
-		live, liveErr = a.API.Kubectl(ctx, h, bytes.NewReader(text), a.inNamespace([]string{"get", "--ignore-not-found", "-o", "json", "-f", "-"})...)
-	})
-	merged, mergedErr = a.preview(ctx, h, text)
-	wg.Wait()
-	if liveErr != nil && !UnknownKind(liveErr) {
-		return "", liveErr
-	}
-	if mergedErr != nil {
-		// Objects can depend on a kind or a namespace that does not exist yet.
-		if UnknownKind(mergedErr) || missingNamespace(mergedErr) {
-			return manifestDiff(a.Manifest.Dest, text), nil
+	var all strings.Builder
+	for _, p := range previews {
+		diff, err := objectDiff(p.live, p.applied)
+		if err != nil {
+			return "", err
 		}
-		return "", mergedErr
+		all.WriteString(diff)
 	}
-	return objectDiff(live, merged)
-}
-
-func missingNamespace(err error) bool {
-	exit, ok := errors.AsType[*runtime.ExitError](err)
-	return ok && bytes.Contains(exit.Output.Stderr, []byte("(NotFound): namespaces"))
-}
-
-// Patch merges JSON, which may hold secrets, into an object.
-func (a API) Patch(ctx context.Context, h *runtime.Host, namespace, object string, patch []byte) error {
-	_, err := h.Run(ctx, remote.Command{
-		// kubectl opens /dev/stdin anew, which works only on a pipe.
-		Script: `cat | "$@"`,
-		Args:   a.Command("patch", "--namespace="+namespace, object, "--type=merge", "--patch-file=/dev/stdin"),
-		Stdin:  bytes.NewReader(patch),
-	})
-	return err
+	return all.String(), nil
 }
 
 // Delete removes the named objects that exist.
 type Delete struct {
-	API       API
-	Namespace string
-	// Objects are of the form kind/name.
-	Objects []string
+	API     API
+	Objects []Ref
 }
 
 // Plan implements [action.Action].
 func (d Delete) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-	args := append([]string{"--namespace=" + d.Namespace}, d.Objects...)
-	found, err := List[Object](ctx, d.API, h, args...)
-	if errors.Is(err, action.ErrNotYet) || UnknownKind(err) {
-		return action.Plan{}, nil // no cluster or no such kind, so no objects
+	c := d.API.On(h)
+	found, err := List[Object](ctx, c, d.Objects...)
+	if errors.Is(err, action.ErrNotYet) {
+		return action.Plan{}, nil // no cluster, so no objects
 	}
 	if err != nil || len(found) == 0 {
 		return action.Plan{}, err
@@ -152,7 +116,20 @@ func (d Delete) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) 
 	for _, o := range found {
 		diff.WriteString("delete " + o.String() + "\n")
 	}
-	return action.Plan{Diff: diff.String(), Apply: func(ctx context.Context) (action.Result, error) {
-		return h.Run(ctx, remote.Command{Args: d.API.Command(append([]string{"delete", "--ignore-not-found"}, args...)...)})
-	}}, nil
+	return action.Change(diff.String(), func(ctx context.Context) error {
+		for _, r := range d.Objects {
+			if err := c.Delete(ctx, r); err != nil {
+				return err
+			}
+		}
+		return action.Do(ctx, h, Wait{API: d.API, For: "the objects to go", On: d.Objects, Until: d.gone})
+	}), nil
+}
+
+func (d Delete) gone(ctx context.Context, c Client) error {
+	left, err := List[Object](ctx, c, d.Objects...)
+	if len(left) > 0 {
+		return fmt.Errorf("%s is held by its finalizers", left[0])
+	}
+	return err
 }

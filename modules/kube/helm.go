@@ -35,8 +35,6 @@ type Release struct {
 	Timeout time.Duration
 	// Repair upgrades even a release that is as wanted, to bring back lost objects.
 	Repair bool
-	// Seen is the last revision as an earlier look found it. If that is as wanted, the server is not asked.
-	Seen *Revision
 }
 
 // Plan implements [action.Action].
@@ -46,24 +44,19 @@ func (r Release) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error)
 	if err != nil {
 		return action.Plan{}, action.Permanent(err)
 	}
-	current := func(last *Revision) bool {
-		return !r.Repair && last != nil && last.status() == "deployed" && last.Metadata.Labels[digestLabel] == digest
-	}
-	if current(r.Seen) {
-		return action.Plan{}, nil
-	}
 	diff := fmt.Sprintf("$ helm upgrade --install %s --namespace %s\n", r.Name, r.Namespace)
-	last, err := r.API.LastRevision(ctx, h, r.Namespace, r.Name)
+	last, err := r.API.On(h).LastRevision(ctx, r.Namespace, r.Name)
 	if errors.Is(err, action.ErrNotYet) {
 		return action.Plan{Diff: diff}, err
 	}
-	if err != nil || current(last) {
+	isCurrent := last != nil && last.status() == "deployed" && last.Metadata.Labels[digestLabel] == digest
+	if err != nil || (isCurrent && !r.Repair) {
 		return action.Plan{}, err
 	}
 	return action.Plan{Diff: diff, Apply: func(ctx context.Context) (action.Result, error) {
 		if last != nil && strings.HasPrefix(last.status(), "pending-") {
 			report.Infof(ctx, "an interrupted run left the release %s; marking it failed and going on from there", last.status())
-			if err := r.API.markFailed(ctx, h, last); err != nil {
+			if err := r.API.On(h).markFailed(ctx, last); err != nil {
 				return action.Result{}, err
 			}
 		}

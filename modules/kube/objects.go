@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"context"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -159,3 +160,17 @@ func (w Workload) RolledOut(deadNodes int) error {
 	}
 	return nil
 }
+
+// NodeList is the nodes of a cluster.
+type NodeList []Node
+
+// Named returns the node of that name, or nil.
+func (l NodeList) Named(name string) *Node {
+	if i := slices.IndexFunc(l, func(n Node) bool { return n.Metadata.Name == name }); i >= 0 {
+		return &l[i]
+	}
+	return nil
+}
+
+// Nodes lists them all.
+func (c Client) Nodes(ctx context.Context) (NodeList, error) { return List[Node](ctx, c, Nodes) }

@@ -11,8 +11,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-
-	"github.com/kubekeel/kubekeel/runtime"
 )
 
 const digestLabel = "kubekeel.io/digest"
@@ -55,12 +53,8 @@ func decodeRelease[T any](stored []byte, release *T) error {
 
 // LastRevision returns the newest revision of a release, or nil. An empty
 // namespace means any, and prefers a release of kk's.
-func (a API) LastRevision(ctx context.Context, h *runtime.Host, namespace, release string) (*Revision, error) {
-	where := "--namespace=" + namespace
-	if namespace == "" {
-		where = "--all-namespaces"
-	}
-	all, err := List[Revision](ctx, a, h, "secrets", where, "--selector", "owner=helm,status notin (superseded,uninstalled),name="+release)
+func (c Client) LastRevision(ctx context.Context, namespace, release string) (*Revision, error) {
+	all, err := List[Revision](ctx, c, Secrets.In(namespace).Labelled("owner=helm,status notin (superseded,uninstalled),name="+release))
 	if err != nil || len(all) == 0 {
 		return nil, err
 	}
@@ -73,13 +67,13 @@ func (a API) LastRevision(ctx context.Context, h *runtime.Host, namespace, relea
 
 // markFailed unblocks a pending release in one write. Uninstalling would delete
 // its CRDs, and deleting the Secret would leave its objects without an owner.
-func (a API) markFailed(ctx context.Context, h *runtime.Host, r *Revision) error {
+func (c Client) markFailed(ctx context.Context, r *Revision) error {
 	payload, err := withStatusFailed(r.Data.Release)
 	if err != nil {
 		return fmt.Errorf("reading %s: %w", r.Object, err)
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"labels":{"status":"failed"}},"data":{"release":%q}}`, base64.StdEncoding.EncodeToString(payload))
-	return a.Patch(ctx, h, r.Metadata.Namespace, "secret/"+r.Metadata.Name, patch)
+	return c.Patch(ctx, Secrets.In(r.Metadata.Namespace).Named(r.Metadata.Name), patch)
 }
 
 func withStatusFailed(stored []byte) ([]byte, error) {

@@ -2,75 +2,88 @@ package kube
 
 import (
 	"context"
-	"errors"
-	"fmt"
-	"strings"
+	"io"
+	"sync"
 	"time"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
-// Rollout waits until Deployments and DaemonSets have all their pods ready.
-type Rollout struct {
-	API       API
-	Namespace string
-	// Workloads are of the form kind/name. With a Selector they are kinds.
-	Workloads []string
-	Selector  string
-	// DeadNodes is the number of nodes whose pods cannot be expected.
-	DeadNodes int
-	Timeout   time.Duration
+// Wait is an [action.Wait], on a control plane, that looks again when objects change.
+type Wait struct {
+	API API
+	For string
+	// On are the objects on which Until depends.
+	On      []Ref
+	Until   func(ctx context.Context, c Client) error
+	Timeout time.Duration
+	Explain func(ctx context.Context, h *runtime.Host) string
 }
+
+const (
+	// watchTime ends a watch, which may have died in silence.
+	watchTime = 10 * time.Second
+	// leastPause keeps a burst of events to one look.
+	leastPause = 20 * time.Millisecond
+)
 
 // Plan implements [action.Action].
-func (r Rollout) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-	what := strings.Join(r.Workloads, " and ")
-	if r.Selector != "" {
-		what = "the pods of " + r.Selector
-	}
-	return action.Wait{
-		For:     what,
-		Timeout: r.Timeout,
-		Until:   r.check,
-		Explain: r.API.ExplainPods(r.Namespace),
-	}.Plan(ctx, h)
+func (w Wait) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+	// Most waits are over at the first look, which so needs no watch.
+	look := w.Until
+	return action.Wait{For: w.For, Timeout: w.Timeout, Explain: w.Explain, Until: func(ctx context.Context, h *runtime.Host) error {
+		defer func() { look = w.watch }()
+		return look(ctx, w.API.On(h))
+	}}.Plan(ctx, h)
 }
 
-func (r Rollout) check(ctx context.Context, h *runtime.Host) error {
-	args := r.Workloads
-	if r.Selector != "" {
-		args = []string{strings.Join(r.Workloads, ","), "--selector", r.Selector}
+// watch returns what Until last said, once that is nil, or a watch has ended.
+func (w Wait) watch(ctx context.Context, c Client) error {
+	patience := deadline.Of(ctx, watchTime)
+	if end, ok := ctx.Deadline(); ok {
+		// What was last seen must come back before the deadline.
+		patience = min(patience, time.Until(end)/2)
 	}
-	found, err := List[Workload](ctx, r.API, h, append([]string{"--namespace", r.Namespace}, args...)...)
-	if err != nil {
-		return err
-	}
-	if len(found) < len(r.Workloads) {
-		return fmt.Errorf("only %d of %s exist", len(found), strings.Join(r.Workloads, " and "))
-	}
-	var errs []error
-	for _, w := range found {
-		errs = append(errs, w.RolledOut(r.DeadNodes))
-	}
-	return errors.Join(errs...)
-}
-
-const eventsShown = 15
-
-// ExplainPods returns a function that shows a namespace's pods and its latest
-// warnings, for when a wait has timed out.
-func (a API) ExplainPods(namespace string) func(context.Context, *runtime.Host) string {
-	return func(ctx context.Context, h *runtime.Host) string {
-		get := func(args ...string) []string {
-			out, err := a.Kubectl(ctx, h, nil, append([]string{"get", RequestTimeout(ctx), "--namespace", namespace}, args...)...)
-			if err != nil {
-				out = []byte(err.Error())
+	watching, stop := context.WithTimeout(ctx, patience)
+	var watches sync.WaitGroup
+	defer watches.Wait()
+	defer stop()
+	changed := make(signal, 1)
+	for _, r := range w.On {
+		watches.Go(func() {
+			defer stop()
+			if events, err := c.Carry(watching, Request{Verb: VerbWatch, Ref: r}); err == nil {
+				defer events.Close()
+				_, _ = io.Copy(changed, events) // the next look says what is wrong
 			}
-			return strings.Split(strings.TrimSpace(string(out)), "\n")
-		}
-		pods := get("pods", "-o", "wide")
-		events := get("events", "--no-headers", "--field-selector", "type=Warning", "--sort-by", ".lastTimestamp")
-		return "  " + strings.Join(append(pods, events[max(0, len(events)-eventsShown):]...), "\n  ")
+		})
 	}
+	for {
+		start := time.Now()
+		err := w.Until(ctx, c)
+		if err == nil || action.IsPermanent(err) {
+			return err
+		}
+		// Looking takes at most half the time, however large the cluster.
+		pause := time.After(max(leastPause, time.Since(start)))
+		select {
+		case <-changed:
+			<-pause
+		case <-watching.Done():
+			return err
+		}
+	}
+}
+
+// signal is a writer that only says that something was written.
+type signal chan struct{}
+
+func (s signal) Write(p []byte) (int, error) {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+	return len(p), nil
 }

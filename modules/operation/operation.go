@@ -1,109 +1,68 @@
-// Package operation orders the modules of one of the installer's commands, and runs
-// them: first all that looks, then all that changes.
+// Package operation runs one of the installer's commands: it looks, decides, and then changes.
 package operation
 
 import (
-	"fmt"
-	"slices"
+	"context"
 
 	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
-	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/runtime"
 )
 
 // Stage builds an operation. Each starts from what the hosts say, as a new command would.
-type Stage func(*cluster.State) (*Operation, error)
+type Stage func() (*Operation, error)
 
-// Operation is a graph of modules. Its order is made of the values that
-// [Operation.Check] and [Operation.Change] return, so a wrong edge does not compile.
+// Operation is built as it runs, each part from what the earlier ones have found. Built
+// before that, from nothing found, the parts still have the names and the order that they will have.
 type Operation struct {
 	Name string
 	// Hosts, SkipUnreachable and ReadOnly are those of a [pipeline.Pipeline].
 	Hosts                     task.Selector
 	SkipUnreachable, ReadOnly bool
-	// Next, if set, returns the stage that follows this one's success, or nil.
-	Next func() Stage
-
-	checks, changes []pipeline.Module
-	safeguards      []Safeguard
-	// record is the change that goes with any other.
-	record Change
+	// Survey looks and decides, one part after another. No selection leaves any out.
+	Survey []func() pipeline.Module
+	// Graph is built from the plan.
+	Graph func() *Graph
 }
 
-// Check stands for a module that only looks.
-type Check struct{ name string }
-
-func (c Check) String() string { return c.name }
-
-// Change stands for a module that may change something.
-type Change struct{ name string }
-
-func (c Change) String() string { return c.name }
-
-// Names returns the modules' names.
-func Names[M fmt.Stringer](modules ...M) []string {
-	var names []string
-	for _, m := range modules {
-		names = append(names, m.String())
-	}
-	return names
-}
-
-// Check adds a module that only looks, and may refuse. If it is Required, every selection runs it.
-func (op *Operation) Check(m pipeline.Module, after ...Check) Check {
-	m.After = Names(after...)
-	op.checks = append(op.checks, m)
-	return Check{m.Name}
-}
-
-// Change adds a module that follows every check. Only a selection that names it runs it.
-func (op *Operation) Change(m pipeline.Module, after ...Change) Change {
-	m.After, m.Required = Names(after...), false
-	op.changes = append(op.changes, m)
-	return Change{m.Name}
-}
-
-// InOrder adds changes that each follow the one before, and returns the last.
-func (op *Operation) InOrder(after Change, modules ...pipeline.Module) Change {
-	for _, m := range modules {
-		after = op.Change(m, after)
-	}
-	return after
-}
-
-// Last adds a change that follows all the others so far.
-func (op *Operation) Last(m pipeline.Module) Change {
-	var all []Change
-	for _, earlier := range op.changes {
-		all = append(all, Change{earlier.Name})
-	}
-	return op.Change(m, all...)
-}
-
-// Record adds the change that says whose the hosts are. It goes with any other
-// change, whatever the selection, since only what kk has recorded can be removed again.
-func (op *Operation) Record(m pipeline.Module) Change {
-	op.record = op.Change(m)
-	return op.record
-}
-
-// Modules returns the checks and then the changes, with their order.
+// Modules lists all that the operation has, without touching a host. Parts of the survey with one name count as one.
 func (op *Operation) Modules() []pipeline.Module {
-	var checks []string
-	for _, m := range op.checks {
-		checks = append(checks, m.Name)
-	}
-	modules := slices.Concat(op.checks, op.changes)
-	for i := range modules {
-		if isChange := i >= len(op.checks); isChange && modules[i].After == nil {
-			modules[i].After = checks
+	var all []pipeline.Module
+	for _, part := range op.Survey {
+		m := part()
+		if last := len(all) - 1; last >= 0 && all[last].Name == m.Name {
+			all[last].Tasks = append(all[last].Tasks, m.Tasks...)
+		} else {
+			all = append(all, pipeline.Module{Name: m.Name, Required: true, Tasks: m.Tasks})
 		}
-		// To go on without a host that does not answer is one thing, and to go on after breaking one another.
-		modules[i].Critical = !op.ReadOnly
 	}
-	return modules
+	return append(all, op.Graph().modules()...)
 }
 
-func (op *Operation) isCheck(module string) bool {
-	return slices.ContainsFunc(op.checks, func(m pipeline.Module) bool { return m.Name == module })
+// Validate reports, without touching a host, a selection that names what the operation lacks.
+func (op *Operation) Validate(o pipeline.Options) error {
+	return pipeline.Pipeline{Modules: op.Modules()}.Check(o)
+}
+
+// run returns the stage that follows, if there is one.
+func (op *Operation) run(ctx context.Context, rt *runtime.Runtime, o pipeline.Options) (summary report.Summary, next Stage, err error) {
+	selection, survey, built := o, op.Survey, false
+	then := func() (modules []pipeline.Module) {
+		switch {
+		case len(survey) > 0:
+			modules, survey = []pipeline.Module{survey[0]()}, survey[1:]
+		case !built:
+			g := op.Graph()
+			modules, next, built = g.selected(selection), g.Next, true
+		}
+		for i := range modules {
+			// To go on without a host that does not answer is one thing, and to go on after breaking one another.
+			modules[i].Critical = !op.ReadOnly
+		}
+		return modules
+	}
+	o.Only, o.Skip = nil, nil
+	summary, err = pipeline.Pipeline{Name: op.Name, Hosts: op.Hosts, SkipUnreachable: op.SkipUnreachable, ReadOnly: op.ReadOnly, Then: then}.Run(ctx, rt, o)
+	return summary, next, err
 }

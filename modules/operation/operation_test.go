@@ -44,17 +44,19 @@ func (j *journal) module(name string, err error) pipeline.Module {
 	}}}
 }
 
+func of(g *Graph) *Operation { return &Operation{Graph: func() *Graph { return g }} }
+
 func TestOperations(t *testing.T) {
 	rt := fleet.Start(t, 2, sshd.Options{}).Runtime()
-	run := func(t *testing.T, op *Operation, o pipeline.Options) (report.Summary, error) {
-		return Run(t.Context(), rt, op, func() *cluster.State { return nil }, o)
+	run := func(t *testing.T, g *Graph, o pipeline.Options) (report.Summary, error) {
+		return Run(t.Context(), rt, of(g), o)
 	}
 
 	t.Run("a broken host stops the run, whatever the options", func(t *testing.T) {
 		var j journal
-		op := &Operation{}
+		op := &Graph{}
 		op.InOrder(op.Change(j.module("roll", errors.New("broken"))), j.module("later", nil))
-		op.Next = func() Stage { panic("the run went on") }
+		op.Next = func() (*Operation, error) { panic("the run went on") }
 		_, err := run(t, op, pipeline.Options{IgnoreErrors: true})
 		expect.Error(t, err, "broken")
 		expect.Equal(t, j.String(), "roll@node1")
@@ -75,7 +77,7 @@ func TestOperations(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			var j journal
-			op := &Operation{}
+			op := &Graph{}
 			op.Check(pipeline.Module{Name: "look", Tasks: []task.Task{cluster.Decide("do", "", func(context.Context, *runtime.Runtime) error { return nil })}})
 			first := func(m pipeline.Module) pipeline.Module {
 				m.Required, m.Limit = true, func(h *runtime.Host) bool { return h.Name == "node1" }
@@ -84,7 +86,7 @@ func TestOperations(t *testing.T) {
 			saved := op.InOrder(op.Record(first(j.module("claim", nil))), first(j.module("images", nil)), first(j.module("backup", nil)))
 			op.Guard(Safeguard{
 				Change: saved, Does: "saves", Protects: []Change{op.Change(first(j.module("wipe", nil)), saved)},
-				Pending: func(*runtime.Runtime) bool { return c.pending },
+				Needless: !c.pending,
 			})
 			if _, err := run(t, op, c.o); c.refusal == "" {
 				expect.NoError(t, err)
@@ -95,18 +97,37 @@ func TestOperations(t *testing.T) {
 		})
 	}
 
+	t.Run("the graph is built from what the survey found, and only if that succeeds", func(t *testing.T) {
+		for _, refused := range []error{nil, errors.New("refused")} {
+			var j journal
+			found := "nothing"
+			look := cluster.Decide("look", "", func(context.Context, *runtime.Runtime) error {
+				found = "something"
+				return refused
+			})
+			op := &Operation{
+				Survey: []func() pipeline.Module{func() pipeline.Module { return pipeline.Module{Name: "survey", Tasks: []task.Task{look}} }},
+				Graph: func() *Graph {
+					g := &Graph{}
+					g.Change(j.module(found, nil))
+					return g
+				},
+			}
+			_, err := Run(t.Context(), rt, op, pipeline.Options{Skip: []string{"survey"}, IgnoreErrors: true})
+			expect.Equal(t, errors.Is(err, refused), true)
+			expect.Equal(t, j.String(), map[bool]string{true: "something@node1 something@node2"}[refused == nil])
+		}
+	})
 	t.Run("a preview changes nothing, and stages share one summary", func(t *testing.T) {
 		var j journal
-		op := &Operation{}
+		op := &Graph{}
 		op.Change(j.module("kubelet", nil))
-		op.Next = func() Stage {
-			return func(*cluster.State) (*Operation, error) {
-				next := &Operation{}
-				next.Change(j.module("second", nil))
-				return next, nil
-			}
+		op.Next = func() (*Operation, error) {
+			next := &Graph{}
+			next.Change(j.module("second", nil))
+			return of(next), nil
 		}
-		preview, err := Look(t.Context(), rt, op, pipeline.Options{})
+		preview, err := Look(t.Context(), rt, of(op), pipeline.Options{})
 		expect.NoError(t, err)
 		expect.Contains(t, preview.String(), "kk will change node1, node2: kubelet.\n  It restarts kubelet on node1, node2.\n  More stages follow")
 		expect.Equal(t, j.String(), "")

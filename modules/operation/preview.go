@@ -28,11 +28,12 @@ func Look(ctx context.Context, rt *runtime.Runtime, op *Operation, o pipeline.Op
 	p, outer := &Preview{}, o.Report
 	looking, stop := context.WithCancel(p.effects.Gather(ctx))
 	defer stop()
+	isChange := op.Graph().isChange
 	o.DryRun = true
 	o.Report = report.NewStream(rt.Secrets(), func(e report.Event) {
 		switch e := e.(type) {
 		case report.Notice:
-			if e.Level != report.Info || op.isCheck(e.Module) {
+			if e.Level != report.Info || !isChange(e.Module) {
 				outer.Emit(e)
 			}
 		case report.Finished:
@@ -43,20 +44,20 @@ func Look(ctx context.Context, rt *runtime.Runtime, op *Operation, o pipeline.Op
 			case e.Status == report.Changed:
 				p.hosts, p.modules = appendNew(p.hosts, e.Host), appendNew(p.modules, e.Module)
 				// The only change among the checks is the survey's, without which the API may not answer.
-				if p.unfinished = op.isCheck(e.Module); p.unfinished {
+				if p.unfinished = !isChange(e.Module); p.unfinished {
 					stop()
 				}
 			}
 		}
 	})
-	_, err := op.run(looking, rt, o)
+	_, next, err := op.run(looking, rt, o)
 	switch {
 	case p.unfinished:
 		return p, ctx.Err()
 	case !wentOn(err, o):
 		return nil, err
 	}
-	p.more = op.Next != nil && op.Next() != nil
+	p.more = next != nil
 	return p, nil
 }
 

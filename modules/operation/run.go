@@ -10,13 +10,12 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
-// Run runs an operation and the stages that follow it, each on a State from fresh,
-// and reports one summary. A dry run cannot look past a stage that it has not carried out.
-func Run(ctx context.Context, rt *runtime.Runtime, op *Operation, fresh func() *cluster.State, o pipeline.Options) (report.Summary, error) {
+// Run runs an operation and the stages that follow it, and reports one
+// summary. A dry run cannot look past a stage that it has not carried out.
+func Run(ctx context.Context, rt *runtime.Runtime, op *Operation, o pipeline.Options) (report.Summary, error) {
 	outer, total, start := o.Report, report.Summary{DryRun: o.DryRun}, time.Now()
 	o.Report = report.NewStream(rt.Secrets(), func(e report.Event) {
 		if _, isSummary := e.(report.Summary); !isSummary {
@@ -26,28 +25,19 @@ func Run(ctx context.Context, rt *runtime.Runtime, op *Operation, fresh func() *
 	var err error
 	for {
 		var summary report.Summary
-		summary, err = op.run(ctx, rt, o)
+		var next Stage
+		summary, next, err = op.run(ctx, rt, o)
 		total = add(total, summary)
-		if o.DryRun || op.Next == nil || !wentOn(err, o) {
+		if o.DryRun || next == nil || !wentOn(err, o) {
 			break
 		}
-		next := op.Next()
-		if next == nil {
-			break
-		}
-		if op, err = next(fresh()); err != nil {
+		if op, err = next(); err != nil {
 			break
 		}
 	}
 	total.Duration = time.Since(start)
 	outer.Emit(total)
 	return total, err
-}
-
-func (op *Operation) run(ctx context.Context, rt *runtime.Runtime, o pipeline.Options) (report.Summary, error) {
-	p := op.selected(o)
-	o.Only, o.Skip = nil, nil
-	return p.Run(ctx, rt, o)
 }
 
 // wentOn reports whether a stage ran to its end: with no error, or with none but

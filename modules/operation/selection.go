@@ -17,68 +17,45 @@ type Safeguard struct {
 	Change Change
 	// Does completes the sentence "it ...".
 	Does string
-	// Pending reports, once the checks have run, whether it has work left. Nil means always.
-	Pending  func(*runtime.Runtime) bool
+	// Needless says that the plan leaves it nothing to do.
+	Needless bool
 	Protects []Change
 }
 
-// Guard makes the operation refuse a selection that would pass a safeguard by.
-func (op *Operation) Guard(s Safeguard) { op.safeguards = append(op.safeguards, s) }
+// Guard makes the graph refuse a selection that would pass a safeguard by.
+func (g *Graph) Guard(s Safeguard) { g.safeguards = append(g.safeguards, s) }
 
-// Validate reports, without touching a host, a selection that names what the operation lacks.
-func (op *Operation) Validate(o pipeline.Options) error {
-	return pipeline.Pipeline{Modules: op.Modules()}.Check(o)
-}
-
-// selected returns the pipeline of what the options select.
-func (op *Operation) selected(o pipeline.Options) pipeline.Pipeline {
-	modules := op.Modules()
+// selected returns what the options select, or else a module that refuses them.
+func (g *Graph) selected(o pipeline.Options) []pipeline.Module {
+	modules := g.modules()
 	some, whole := map[string]bool{}, map[string]bool{}
 	changes := false
 	for i, m := range modules {
-		if m.Required || m.Name == op.record.name {
+		if m.Required || m.Name == g.record.name {
 			whole[m.Name] = true
 			continue
 		}
 		left := slices.DeleteFunc(slices.Clone(m.Tasks), func(t task.Task) bool { return !o.Selects(m.Name, t.ID()) })
 		modules[i].Tasks, some[m.Name], whole[m.Name] = left, len(left) > 0, len(left) == len(m.Tasks)
-		changes = changes || (some[m.Name] && !op.isCheck(m.Name))
+		changes = changes || (some[m.Name] && g.isChange(m.Name))
 	}
 	for i, m := range modules {
-		if m.Name == op.record.name && !changes && !o.Selects(m.Name, m.Tasks[0].ID()) {
+		if m.Name == g.record.name && !changes && !o.Selects(m.Name, m.Tasks[0].ID()) {
 			modules[i].Tasks = nil
 		}
 	}
-	passedBy := slices.DeleteFunc(slices.Clone(op.safeguards), func(s Safeguard) bool {
-		return whole[s.Change.name] || !slices.ContainsFunc(s.Protects, func(c Change) bool { return some[c.name] })
-	})
-	if len(passedBy) > 0 {
-		modules = op.refuseFirst(modules, passedBy)
-	}
-	return pipeline.Pipeline{Name: op.Name, Modules: modules, Hosts: op.Hosts, SkipUnreachable: op.SkipUnreachable, ReadOnly: op.ReadOnly}
-}
-
-// refuseFirst puts one more check between the others and the changes.
-func (op *Operation) refuseFirst(modules []pipeline.Module, passedBy []Safeguard) []pipeline.Module {
-	gate := pipeline.Module{Name: "selection", Tasks: []task.Task{
-		cluster.Decide("safeguards", "Check that no safeguard is left out", func(_ context.Context, rt *runtime.Runtime) error {
-			var errs []error
-			for _, s := range passedBy {
-				if s.Pending == nil || s.Pending(rt) {
-					errs = append(errs, LeftOut(s.Change.name, s.Does))
-				}
-			}
-			return errors.Join(errs...)
-		}),
-	}}
-	for i, m := range modules {
-		if op.isCheck(m.Name) {
-			gate.After = append(gate.After, m.Name)
-		} else {
-			modules[i].After = append(slices.Clone(m.After), gate.Name)
+	var passedBy []error
+	for _, s := range g.safeguards {
+		if !s.Needless && !whole[s.Change.name] && slices.ContainsFunc(s.Protects, func(c Change) bool { return some[c.name] }) {
+			passedBy = append(passedBy, LeftOut(s.Change.name, s.Does))
 		}
 	}
-	return append(modules, gate)
+	if passedBy == nil {
+		return modules
+	}
+	return []pipeline.Module{{Name: "selection", Tasks: []task.Task{
+		cluster.Decide("safeguards", "Check that no safeguard is left out", func(context.Context, *runtime.Runtime) error { return errors.Join(passedBy...) }),
+	}}}
 }
 
 // LeftOut is the refusal of a selection that lacks a module or a task.

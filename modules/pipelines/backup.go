@@ -3,60 +3,69 @@ package pipelines
 import (
 	"github.com/kubekeel/kubekeel/modules/backup"
 	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/modules/control/controlplane"
 	"github.com/kubekeel/kubekeel/modules/control/endpoint"
-	"github.com/kubekeel/kubekeel/modules/control/etcd"
-	"github.com/kubekeel/kubekeel/modules/host/containerd"
-	"github.com/kubekeel/kubekeel/modules/host/hostos"
 	"github.com/kubekeel/kubekeel/modules/host/kubelet"
-	"github.com/kubekeel/kubekeel/modules/host/preflight"
-	"github.com/kubekeel/kubekeel/modules/host/reset"
 	"github.com/kubekeel/kubekeel/modules/operation"
-	"github.com/kubekeel/kubekeel/modules/services/addons"
-	"github.com/kubekeel/kubekeel/modules/supply/images"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/survey"
 )
 
 // Backup saves etcd's data and the cluster's keys. It needs no API.
-func Backup(path string) operation.Stage {
-	return func(s *cluster.State) (*operation.Operation, error) {
-		op := &operation.Operation{Name: "etcd backup", ReadOnly: true, SkipUnreachable: true}
-		op.Check(reset.Survey(s))
-		op.Change(backup.Save(s, func() string { return path }))
-		return op, backup.CheckOutput(path, s.Name)
+func Backup(path string) Command {
+	return func(r Request) (*operation.Operation, error) {
+		q := inquire(r)
+		return &operation.Operation{
+			Name: "etcd backup", ReadOnly: true, SkipUnreachable: true,
+			Survey: []step{q.hosts(plan.NoOthers)},
+			Graph:  q.unplanned(func(s *site) { s.Change(backup.Save(s.want, s.etcd, path)) }),
+		}, backup.CheckOutput(path, r.Name)
 	}
 }
 
 // Restore brings a backup back on the first control plane. [CreateCluster] then adds the other hosts.
-func Restore(open func() (*backup.File, error)) operation.Stage {
-	return func(s *cluster.State) (*operation.Operation, error) {
+func Restore(open func() (*backup.File, error)) Command {
+	return func(r Request) (*operation.Operation, error) {
 		file, err := open()
 		if err != nil {
 			return nil, err
 		}
-		return restore(s, backup.NewRestore(s, file)), file.Fits(s)
+		return restore(r, file), file.Fits(r.Spec)
 	}
 }
 
-func restore(s *cluster.State, r *backup.Restore) *operation.Operation {
-	in := newInstall("etcd restore", s, preflight.New(s))
+func restore(r Request, file *backup.File) *operation.Operation {
+	q := inquire(r)
+	want := plan.Restoration{Cluster: q.undecided()}
+	fit := planTask(q, "backup", "Check the hosts against the backup", &want, func(r plan.Request, found survey.Found) (plan.Restoration, error) {
+		return plan.Restore(r, found, file.Saved())
+	})
+	return &operation.Operation{
+		Name:   "etcd restore",
+		Survey: []step{q.hosts(plan.NoOthers, fit)},
+		Graph: func() *operation.Graph {
+			s := q.site(want.Cluster)
+			return s.restore(backup.NewRestore(want, s.now, s.api, file), func() (*operation.Operation, error) { return CreateCluster(r) })
+		},
+	}
+}
+
+func (s *site) restore(r *backup.Restore, rest operation.Stage) *operation.Graph {
 	// The next stage's files are checked now too, while the old cluster still runs.
-	in.Check(addons.Check(s), in.checkSupply(in.Check(in.preflight.Module(), in.Check(r.Survey())))[0])
-
-	seed := cluster.Group{Hosts: s.FirstMaster}
-	_, _, pushed := in.prepareHosts(in.Record(hostos.Claim(s)))
-	cleared := in.InOrder(pushed, containerd.Module(s, seed), images.Core(s, seed), r.Clear())
-	restored := in.InOrder(cleared, kubelet.Module(s, seed), etcd.Install(s), r.Data())
-	running := in.Change(etcd.Module(s), restored)
-	started := in.InOrder(running, endpoint.Seed(s), controlplane.Init(s))
-	truthful := in.InOrder(started, controlplane.Settings(s), r.Nodes())
-
+	s.checkAddons(s.checkSupply(s.Check(s.preflight.Module()))[0])
+	seed := cluster.Group{Hosts: cluster.Masters.Where(s.want.IsSeed)}
+	_, _, pushed := s.prepareHosts(s.claim())
+	cleared := s.InOrder(pushed, s.containerd.Module(seed), s.images.Core(seed), r.Clear())
+	restored := s.InOrder(cleared, kubelet.Module(s.want.Spec, s.stock, seed), s.etcd.Install(s.stock), r.Data())
+	running := s.Change(s.etcd.Module(), restored)
+	started := s.InOrder(running, endpoint.Seed(s.want), s.planes.Init())
+	truthful := s.InOrder(started, s.planes.Settings(), r.Nodes())
 	// Any of these without the others leaves no cluster, or two.
 	whole := []operation.Change{cleared, restored, running, started, truthful}
 	for _, part := range whole {
-		in.Guard(operation.Safeguard{Change: part, Does: "a restore cannot do without", Protects: whole})
+		s.Guard(operation.Safeguard{Change: part, Does: "a restore cannot do without", Protects: whole})
 	}
-	if s.Selects(cleared.String(), "aside") {
-		in.Next = func() operation.Stage { return CreateCluster }
+	if s.want.Selects(cleared.String(), "aside") {
+		s.Next = rest
 	}
-	return in.Operation
+	return s.Graph
 }

@@ -4,28 +4,33 @@ import (
 	"slices"
 
 	"github.com/kubekeel/kubekeel/core/task"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/host/reset"
 	"github.com/kubekeel/kubekeel/modules/operation"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/supply/registry"
-	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 // DeleteCluster removes what kk installed; with all, containerd and its data too.
-func DeleteCluster(all bool) operation.Stage {
-	return func(s *cluster.State) (*operation.Operation, error) {
-		op := &operation.Operation{Name: "delete cluster"}
-		op.Check(reset.Survey(s))
-
-		wiped := op.Change(reset.Module(s, task.AllHosts))
-		op.Guard(operation.Safeguard{
-			Change: wiped, Does: "ends the pods before their runtime goes", Protects: []operation.Change{op.Change(reset.Runtime(all), wiped)},
-			Pending: func(rt *runtime.Runtime) bool {
-				return all && slices.ContainsFunc(rt.Hosts(), func(h *runtime.Host) bool { return s.Host(h).RanKubeadm })
-			},
-		})
-		op.Change(registry.Remove(s, all), wiped)
-		op.Change(reset.Kubeconfig(s), wiped)
-		return op, nil
+func DeleteCluster(all bool) Command {
+	return func(r Request) (*operation.Operation, error) {
+		q := inquire(r)
+		return &operation.Operation{
+			Name:   "delete cluster",
+			Survey: []step{q.hosts(plan.NoOthers)},
+			Graph:  func() *operation.Graph { return q.site(q.undecided()).deleteCluster(all) },
+		}, nil
 	}
+}
+
+func (s *site) deleteCluster(all bool) *operation.Graph {
+	wiped := s.Change(reset.Module(s.want, s.now, task.AllHosts))
+	hasPods := slices.ContainsFunc(s.want.Hosts, func(h config.Host) bool { return s.want.Found.Host(h.Name).RanKubeadm })
+	s.Guard(operation.Safeguard{
+		Change: wiped, Does: "ends the pods before their runtime goes", Needless: !all || !hasPods,
+		Protects: []operation.Change{s.Change(reset.Runtime(all), wiped)},
+	})
+	s.Change(registry.Remove(s.want.Spec, all), wiped)
+	s.Change(reset.Kubeconfig(s.want), wiped)
+	return s.Graph
 }

@@ -5,48 +5,53 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/operation"
-	"github.com/kubekeel/kubekeel/modules/services/addons"
-	"github.com/kubekeel/kubekeel/modules/services/dns"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/services/metallb"
-	"github.com/kubekeel/kubekeel/modules/supply/images"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 // Deploy runs the named parts of an installation, or all, on any kubeadm cluster.
 // It never touches the pod network, which a file that names none takes to be Calico.
-func Deploy(names []string) operation.Stage {
-	return func(s *cluster.State) (*operation.Operation, error) {
-		if err := refuseUnknown(names, s.Addons); err != nil {
+func Deploy(names []string) Command {
+	return func(r Request) (*operation.Operation, error) {
+		if err := refuseUnknown(names, r.Addons); err != nil {
 			return nil, err
 		}
-		return deploy(s, func(name string) bool { return len(names) == 0 || slices.Contains(names, name) }), nil
+		chosen := func(name string) bool { return len(names) == 0 || slices.Contains(names, name) }
+		r.Addons = slices.DeleteFunc(slices.Clone(r.Addons), func(a config.Addon) bool { return !chosen(a.Name) })
+		r.Parts = slices.DeleteFunc([]artifact.Part{artifact.DNS, artifact.MetalLB}, func(p artifact.Part) bool { return !chosen(string(p)) })
+		if len(r.Addons) > 0 {
+			r.Parts = append(r.Parts, artifact.Addons)
+		}
+		q := inquire(r)
+		want := q.undecided()
+		return &operation.Operation{
+			Name: "deploy", SkipUnreachable: true,
+			Survey: []step{q.hosts(plan.AnyKubeadm), q.anyCluster, planInto(q, &want, plan.Deploy)},
+			Graph:  func() *operation.Graph { return q.site(want).deploy() },
+		}, nil
 	}
 }
 
-func deploy(s *cluster.State, chosen func(name string) bool) *operation.Operation {
-	s.Addons = slices.DeleteFunc(slices.Clone(s.Addons), func(a config.Addon) bool { return !chosen(a.Name) })
-	op := &operation.Operation{Name: "deploy", SkipUnreachable: true}
-	surveyed, pods := op.Check(cluster.Survey(s, cluster.AnyKubeadm)), op.Change(images.Rest(s))
-	checks, changes := []operation.Check{surveyed}, []operation.Change{pods}
-	if chosen("dns") {
-		d := dns.New(s)
-		s.Parts, checks = append(s.Parts, artifact.DNS), append(checks, op.Check(d.Check(), surveyed))
-		changes = append(changes, op.Change(d.Switch(), op.Change(d.CoreDNS(), pods), op.Change(d.Cache(), pods)))
+func (s *site) deploy() *operation.Graph {
+	pods := s.Change(s.images.Rest())
+	var checks []operation.Check
+	changes := []operation.Change{pods}
+	if slices.Contains(s.want.Parts, artifact.DNS) {
+		checks = append(checks, s.Check(s.dns.Check()))
+		changes = append(changes, s.Change(s.dns.Switch(), s.Change(s.dns.CoreDNS(), pods), s.Change(s.dns.Cache(), pods)))
 	}
-	if chosen("metallb") {
-		m := metallb.New(s)
-		s.Parts, checks = append(s.Parts, artifact.MetalLB), append(checks, op.Check(m.Check(), surveyed))
-		changes = append(changes, op.InOrder(pods, m.Setup(), m.Module()))
+	if slices.Contains(s.want.Parts, artifact.MetalLB) {
+		checks = append(checks, s.Check(s.balancer.Check(metallb.Run{})))
+		changes = append(changes, s.InOrder(pods, s.balancer.Setup(), s.balancer.Module()))
 	}
-	if len(s.Addons) > 0 {
-		s.Parts = append(s.Parts, artifact.Addons)
-		op.Change(addons.Module(s), changes...)
+	if slices.Contains(s.want.Parts, artifact.Addons) {
+		s.Change(s.addons(), changes...)
 	}
-	op.Check(addons.Check(s), op.Check(cluster.Supply(s), checks...))
-	return op
+	s.checkAddons(s.Check(s.stock.Check(s.balancer.Settings), checks...))
+	return s.Graph
 }
 
 func refuseUnknown(names []string, listed []config.Addon) error {

@@ -1,13 +1,12 @@
 package pipelines
 
 import (
+	"context"
+
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/certs"
-	"github.com/kubekeel/kubekeel/modules/control/controlplane"
-	"github.com/kubekeel/kubekeel/modules/control/endpoint"
-	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/host/hooks"
 	"github.com/kubekeel/kubekeel/modules/host/hostos"
 	"github.com/kubekeel/kubekeel/modules/host/preflight"
@@ -16,54 +15,82 @@ import (
 	"github.com/kubekeel/kubekeel/modules/membership/leave"
 	"github.com/kubekeel/kubekeel/modules/membership/nodes"
 	"github.com/kubekeel/kubekeel/modules/operation"
-	"github.com/kubekeel/kubekeel/modules/services/network"
-	"github.com/kubekeel/kubekeel/modules/supply/images"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/services/metallb"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
 // AddNodes joins the file's new hosts, and changes on the others only what must follow.
-func AddNodes(s *cluster.State) (*operation.Operation, error) {
-	s.KeepsSettings = true
-	in := newInstall("add nodes", s, preflight.New(s))
-	in.SkipUnreachable, in.hosts = true, s.IsNew
-	survey := surveyAndMend(s, cluster.Ours)
-	survey.Tasks = append(survey.Tasks, join.Reachable(s))
-	in.checkAll(survey)
+func AddNodes(r Request) (*operation.Operation, error) {
+	q := inquire(r)
+	q.explain = func(s *site) *preflight.Checks { return s.preflight }
+	want := q.undecided()
+	reachable := func() pipeline.Module {
+		return surveying(q.decide("reachable", "Check that the new hosts answer", func(_ context.Context, rt *runtime.Runtime) error { return join.Reachable(want, rt) }))
+	}
+	return &operation.Operation{
+		Name: "add nodes", SkipUnreachable: true,
+		Survey: []step{q.hosts(plan.Ours), q.mend, q.ownCluster, planInto(q, &want, plan.Add), reachable},
+		Graph:  func() *operation.Graph { return q.site(want).addNodes() },
+	}, nil
+}
 
-	claimed := in.Record(hostos.Claim(s))
-	hooked, prepared, pushed := in.prepareHosts(claimed, in.Change(hostos.Peers(s), claimed))
-	fresh := in.supply(cluster.NodeGroup, []operation.Change{hooked}, pushed)
-	pods := in.Change(images.Rest(s), fresh.images)
-	in.Change(pipeline.Module{Name: "helm", Tasks: []task.Task{s.InstallHelm(cluster.Masters)}}, fresh.images)
-
-	members := in.Change(etcd.Module(s), in.Change(etcd.Install(s), hooked), prepared)
-	in.Change(limit(etcd.Backups(s), s.IsNew), members)
-	settings := in.InOrder(members, limit(controlplane.Init(s), s.IsNew), controlplane.Settings(s))
-	joined := in.Change(join.Workers(s), in.Change(join.Masters(s), append(fresh.all(), settings)...))
-	in.Change(certs.Timer(s), joined)
-
-	balanced := in.Change(endpoint.Switch(s), joined)
-	ready := in.Change(nodes.Ready(s), in.Change(network.Bridge(s), balanced), pods)
-	in.Change(limit(in.dns.Lookup(), s.IsNew), ready)
-	in.Change(controlplane.Kubeconfig(s), in.Change(nodes.Labels(s), balanced), ready)
-	in.Last(limit(hooks.PostInstall(s.Cluster), s.IsNew))
-	return in.Operation, nil
+func (s *site) addNodes() *operation.Graph {
+	isNew := s.want.IsNew
+	s.hosts = isNew
+	s.checkAll(metallb.Run{})
+	claimed := s.claim()
+	hooked, prepared, pushed := s.prepareHosts(claimed, s.Change(hostos.Peers(s.want, s.now), claimed))
+	fresh := s.supply(cluster.NodeGroup, []operation.Change{hooked}, pushed)
+	pods := s.Change(s.images.Rest(), fresh.images)
+	s.Change(pipeline.Module{Name: "helm", Tasks: []task.Task{s.stock.InstallHelm(cluster.Masters)}}, fresh.images)
+	members := s.Change(s.etcd.Module(), s.Change(s.etcd.Install(s.stock), hooked), prepared)
+	s.Change(limit(s.etcd.Backups(), isNew), members)
+	settings := s.InOrder(members, limit(s.planes.Init(), isNew), s.planes.Settings())
+	joined := s.Change(s.joins.Workers(), s.Change(s.joins.Masters(), append(fresh.all(), settings)...))
+	s.Change(certs.Timer(s.want.Spec), joined)
+	balanced := s.Change(s.endpoint.Switch(), joined)
+	ready := s.Change(s.nodesReady(), s.Change(s.bridge(), balanced), pods)
+	s.Change(limit(s.dns.Lookup(), isNew), ready)
+	s.Change(s.planes.Kubeconfig(), s.Change(nodes.Labels(s.api, isNew), balanced), ready)
+	s.Last(limit(hooks.PostInstall(&s.want.Cluster), isNew))
+	return s.Graph
 }
 
 // DeleteNodes takes hosts out of the cluster, and wipes those that answer.
-func DeleteNodes(names []string, drain nodes.Evict) operation.Stage {
-	return func(s *cluster.State) (*operation.Operation, error) {
-		op, d := &operation.Operation{Name: "delete node", SkipUnreachable: true}, leave.New(s, names, drain)
-		stays := func(h *runtime.Host) bool { return s.IsMember(h) && !s.Leaves(h.Name) }
-		// Halfway through an upgrade, the stored settings fit no control plane for sure.
-		whole := func(h *runtime.Host) bool { return s.UpgradeBegun(h.Runtime()) == "" }
-		op.Check(d.Check(), op.Check(surveyAndMend(s, cluster.Upgradable)))
-
-		unused := op.InOrder(op.Change(d.Drain()), limit(endpoint.Switch(s), stays), limit(controlplane.Settings(s), whole))
-		removed := op.Change(d.Etcd(), unused)
-		wiped := op.Change(reset.Module(s, d.Hosts), removed)
-		op.Guard(operation.Safeguard{Change: removed, Does: "takes the hosts out of etcd before they are wiped", Pending: d.HasMembers, Protects: []operation.Change{wiped}})
-		op.InOrder(wiped, d.Forget(), limit(hostos.Peers(s), stays), limit(network.Bridge(s), stays), limit(controlplane.Kubeconfig(s), stays))
-		return op, nil
+func DeleteNodes(names []string, drain nodes.Evict) Command {
+	return func(r Request) (*operation.Operation, error) {
+		r.Leaving = names
+		q := inquire(r)
+		want := leave.Plan{Cluster: q.undecided()}
+		spare := func() pipeline.Module {
+			return pipeline.Module{Name: "leave-check", Tasks: []task.Task{
+				cluster.Decide("safe", "Check that the cluster can spare the hosts", func(ctx context.Context, rt *runtime.Runtime) error {
+					members, err := q.site(want.Cluster).etcd.Managed(ctx, rt)
+					if err == nil {
+						want, err = leave.Decide(want.Cluster, members)
+					}
+					return err
+				}),
+			}}
+		}
+		return &operation.Operation{
+			Name: "delete node", SkipUnreachable: true,
+			Survey: []step{q.hosts(plan.Upgradable), q.mend, q.ownCluster, planInto(q, &want.Cluster, plan.Remove), spare},
+			Graph:  func() *operation.Graph { return q.site(want.Cluster).deleteNodes(want, drain) },
+		}, nil
 	}
+}
+
+func (s *site) deleteNodes(want leave.Plan, drain nodes.Evict) *operation.Graph {
+	d := leave.New(s.want, s.api, s.etcd, drain)
+	stays := func(h *runtime.Host) bool { return want.WasMember(h) && !want.Leaves(h.Name) }
+	// Halfway through an upgrade, the stored settings fit no control plane for sure.
+	isWhole := want.UpgradeBegun() == ""
+	unused := s.InOrder(s.Change(d.Drain()), limit(s.endpoint.Switch(), stays), limit(s.planes.Settings(), func(*runtime.Host) bool { return isWhole }))
+	removed := s.Change(d.Etcd(), unused)
+	wiped := s.Change(reset.Module(s.want, s.now, d.Hosts), removed)
+	s.Guard(operation.Safeguard{Change: removed, Does: "takes the hosts out of etcd before they are wiped", Needless: !want.ShrinksEtcd, Protects: []operation.Change{wiped}})
+	s.InOrder(wiped, d.Forget(), limit(hostos.Peers(s.want, s.now), stays), limit(s.bridge(), stays), limit(s.planes.Kubeconfig(), stays))
+	return s.Graph
 }

@@ -2,6 +2,7 @@ package pipelines
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -12,6 +13,8 @@ import (
 	"github.com/kubekeel/kubekeel/modules/health/status"
 	"github.com/kubekeel/kubekeel/modules/membership/nodes"
 	"github.com/kubekeel/kubekeel/modules/operation"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/modules/upgrade"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -35,31 +38,34 @@ addons: [{name: site, sources: {yaml: {path: [site.yaml]}}}]`,
 }
 
 // operations builds every operation that a file allows.
-func operations(t *testing.T, sections string) []*operation.Operation {
-	state := func() *cluster.State {
-		return cluster.New(golden.Cluster(t, sections, "site.yaml"), cluster.Options{Supplier: cluster.Offline{Bundle: &artifact.Bundle{}}})
-	}
-	s := state()
-	all := []*operation.Operation{
-		restore(s, backup.NewRestore(s, &backup.File{})), CheckCerts(&certs.Inventory{}), Status(status.New(state())), SupportBundle(state(), "bundle"),
-	}
-	for _, stage := range []operation.Stage{
+func operations(t *testing.T, sections string) (all []*operation.Operation) {
+	r := request(t, sections)
+	commands := []Command{
 		CreateCluster, Precheck, DeleteCluster(true), Deploy(nil), AddNodes, DeleteNodes([]string{"node2", "NODE3"}, nodes.Evict{}),
 		Upgrade(upgrade.Options{Batch: 1}), RenewCerts, Backup(filepath.Join(t.TempDir(), "backup")), InitOS,
-	} {
-		op, err := stage(state())
+		CheckCerts(&certs.Inventory{}), Status(&status.Check{}), SupportBundle("bundle"),
+		func(r Request) (*operation.Operation, error) { return restore(r, &backup.File{}), nil },
+	}
+	if r.Pulls() {
+		commands = append(commands, PushImages, func(r Request) (*operation.Operation, error) {
+			r.Hosts = slices.Clone(r.Hosts)
+			r.Hosts[2].Roles = append(r.Hosts[2].Roles, config.RoleRegistry)
+			return InitRegistry(r)
+		})
+	}
+	for _, command := range commands {
+		op, err := command(r)
 		expect.NoError(t, err)
 		all = append(all, op)
 	}
-	if s = state(); s.Pulls() {
-		push, err := PushImages(state())
-		expect.NoError(t, err)
-		s.Hosts[2].Roles = append(s.Hosts[2].Roles, config.RoleRegistry)
-		install, err := InitRegistry(s)
-		expect.NoError(t, err)
-		all = append(all, push, install)
-	}
 	return all
+}
+
+func request(t *testing.T, sections string) Request {
+	return Request{
+		Request:  plan.Request{Spec: cluster.Spec{Cluster: *golden.Cluster(t, sections, "site.yaml")}},
+		Supplier: supply.Offline{Bundle: &artifact.Bundle{}},
+	}
 }
 
 func TestReleasedNamesStay(t *testing.T) {
@@ -102,7 +108,7 @@ func TestGraphs(t *testing.T) {
 		}
 		golden.Check(t, "graphs/"+name+".txt", graph(op))
 	}
-	op, err := CreateCluster(cluster.New(golden.Cluster(t, ""), cluster.Options{}))
+	op, err := CreateCluster(request(t, ""))
 	expect.NoError(t, err)
 	golden.Check(t, "graphs/create-cluster.txt", graph(op))
 }

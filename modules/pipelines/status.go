@@ -1,27 +1,44 @@
 package pipelines
 
 import (
-	"github.com/kubekeel/kubekeel/modules/cluster"
+	"cmp"
+	"path/filepath"
+	"time"
+
+	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/modules/health/status"
 	"github.com/kubekeel/kubekeel/modules/health/support"
 	"github.com/kubekeel/kubekeel/modules/operation"
 )
 
 // Status fills a check of the cluster's health.
-func Status(health *status.Check) *operation.Operation {
-	op := &operation.Operation{Name: "status", ReadOnly: true, SkipUnreachable: true}
-	surveyed := op.Check(health.Survey())
-	for _, m := range health.Questions() {
-		op.Check(m, surveyed)
+func Status(health *status.Check) Command {
+	return func(r Request) (*operation.Operation, error) {
+		return examine("status", r, health, func(*site) {}), nil
 	}
-	return op
 }
 
-// SupportBundle gathers what the reachable hosts can tell into a file.
-func SupportBundle(s *cluster.State, file string) *operation.Operation {
-	health := status.New(s)
-	op := Status(health)
-	op.Name = "support-bundle"
-	op.Change(support.Module(s, health, file))
-	return op
+// SupportBundle gathers what the reachable hosts can tell into a file. With no name, that is a new one in the work directory.
+func SupportBundle(file string) Command {
+	return func(r Request) (*operation.Operation, error) {
+		name := "support-" + r.Name + "-" + time.Now().Format("20060102-150405") + ".tar.gz"
+		health := &status.Check{}
+		return examine("support-bundle", r, health, func(s *site) {
+			s.Change(support.Module(r.Spec, s.api, health, cmp.Or(file, filepath.Join(r.WorkDir, name))))
+		}), nil
+	}
+}
+
+func examine(name string, r Request, health *status.Check, then func(*site)) *operation.Operation {
+	q := inquire(r)
+	return &operation.Operation{
+		Name: name, ReadOnly: true, SkipUnreachable: true,
+		Survey: []step{func() pipeline.Module { return surveying(q.survey.Hosts()) }},
+		Graph: q.unplanned(func(s *site) {
+			for _, m := range health.Questions(s.want, s.api, s.etcd, s.pods) {
+				s.Check(m)
+			}
+			then(s)
+		}),
+	}
 }

@@ -5,50 +5,70 @@ import (
 
 	"github.com/kubekeel/kubekeel/modules/backup"
 	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/modules/control/controlplane"
-	"github.com/kubekeel/kubekeel/modules/control/endpoint"
 	"github.com/kubekeel/kubekeel/modules/operation"
-	"github.com/kubekeel/kubekeel/modules/services/addons"
-	"github.com/kubekeel/kubekeel/modules/services/network"
-	"github.com/kubekeel/kubekeel/modules/services/storage"
-	"github.com/kubekeel/kubekeel/modules/supply/images"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/services/metallb"
 	"github.com/kubekeel/kubekeel/modules/supply/registry"
+	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/modules/upgrade"
 )
 
 // Upgrade takes the cluster to the wanted release, in a stage for each hop.
-func Upgrade(o upgrade.Options) operation.Stage {
-	return func(s *cluster.State) (*operation.Operation, error) {
+func Upgrade(o upgrade.Options) Command {
+	return func(r Request) (*operation.Operation, error) {
 		if o.Batch < 1 {
 			return nil, errors.New("--batch must be at least 1")
 		}
-		in, hop := newInstall("upgrade", s, nil), upgrade.New(s, o)
-		_, balancer := in.checkCluster(in.Check(hop.Plan(), in.Check(surveyAndMend(s, cluster.Upgradable))))
-		listed := in.Check(cluster.Supply(s), balancer)
-		in.Check(addons.Check(s), listed)
-		in.Check(registry.Check(s), listed)
-
-		saved := in.Change(backup.Save(s, hop.BackupPath))
-		begun := in.InOrder(saved, registry.Push(s), images.Core(s, cluster.NodeGroup), images.Rest(s), hop.Begin())
-		members := in.Change(hop.Etcd(), begun)
-		planes := in.Change(hop.ControlPlanes(), members)
-		stored := in.Change(controlplane.Settings(s), planes)
-		masters := in.InOrder(stored, controlplane.Kubeconfig(s), hop.Nodes(cluster.MasterGroup))
-		workers := in.Change(hop.Nodes(cluster.WorkerGroup), masters)
-		in.InOrder(workers, endpoint.Switch(s), hop.Proxy(), network.Plugin(s),
-			in.dns.CoreDNS(), in.dns.Cache(), in.dns.Switch(), in.balancer.Setup(), in.balancer.Module(), storage.Module(s), hop.End())
-
-		hopping := []operation.Change{begun, members, planes, stored, masters, workers}
-		in.Guard(operation.Safeguard{Change: saved, Does: "saves the cluster before the hop", Pending: hop.NeedsBackup, Protects: hopping})
-		in.Guard(operation.Safeguard{Change: begun, Does: "marks the hop on the hosts and installs kubeadm", Pending: hop.IsUnmarked, Protects: hopping})
-		in.Guard(operation.Safeguard{Change: planes, Does: "must precede the new release's settings", Pending: hop.HasOldAPI, Protects: []operation.Change{stored}})
-		in.Guard(operation.Safeguard{Change: stored, Does: "must precede the new kubelets", Pending: hop.HasOldSettings, Protects: []operation.Change{masters, workers}})
-		in.Next = func() operation.Stage {
-			if next, more := hop.Next(); more {
-				return Upgrade(next)
-			}
-			return nil
+		course := plan.Course{WithEtcd: o.WithEtcd}
+		if b := r.Supplier.AtHand(); b != nil {
+			course.Held = b.Releases()
 		}
-		return in.Operation, nil
+		return hop(r, course, o), nil
 	}
+}
+
+func hop(r Request, course plan.Course, o upgrade.Options) *operation.Operation {
+	q := inquire(r)
+	want := plan.Hop{Cluster: q.undecided()}
+	decide := func(r plan.Request, found survey.Found) (plan.Hop, error) { return plan.NextHop(r, found, course) }
+	return &operation.Operation{
+		Name:   "upgrade",
+		Survey: []step{q.hosts(plan.Upgradable), q.mend, q.ownCluster, planInto(q, &want, decide)},
+		Graph: func() *operation.Graph {
+			g := q.site(want.Cluster).upgrade(want, o)
+			if next := course; want.GoesOn() {
+				next.Done = want.KubernetesRelease()
+				g.Next = func() (*operation.Operation, error) { return hop(r, next, o), nil }
+			}
+			return g
+		},
+	}
+}
+
+func (s *site) upgrade(want plan.Hop, o upgrade.Options) *operation.Graph {
+	hop := upgrade.New(want, upgrade.Parts{
+		Now: s.now, API: s.api, Stock: s.stock, Store: s.etcd, Pods: s.pods, Planes: s.planes, Runtime: s.containerd, Images: s.images,
+	}, o)
+	_, balancer := s.checkCluster(metallb.Run{Upgrades: true})
+	listed := s.Check(s.stock.Check(s.balancer.Settings), balancer)
+	s.Check(hop.Check(), listed)
+	s.checkAddons(listed)
+	s.Check(registry.Check(s.want.Spec, s.stock), listed)
+
+	saved := s.Change(backup.Save(s.want, s.etcd, hop.BackupPath()))
+	begun := s.InOrder(saved, s.push(), s.images.Core(cluster.NodeGroup), s.images.Rest(), hop.Begin())
+	members := s.Change(hop.Etcd(), begun)
+	planes := s.Change(hop.ControlPlanes(), members)
+	stored := s.Change(s.planes.Settings(), planes)
+	masters := s.InOrder(stored, s.planes.Kubeconfig(), hop.Nodes(cluster.MasterGroup))
+	workers := s.Change(hop.Nodes(cluster.WorkerGroup), masters)
+	s.InOrder(workers, s.endpoint.Switch(), hop.Proxy(), s.podNetwork(),
+		s.dns.CoreDNS(), s.dns.Cache(), s.dns.Switch(), s.balancer.Setup(), s.balancer.Module(), s.storage(), hop.End())
+
+	hopping := []operation.Change{begun, members, planes, stored, masters, workers}
+	s.Guard(operation.Safeguard{Change: saved, Does: "saves the cluster before the hop", Needless: !want.NeedsBackup(), Protects: hopping})
+	s.Guard(operation.Safeguard{Change: begun, Does: "marks the hop on the hosts and installs kubeadm", Needless: !want.Begins, Protects: hopping})
+	s.Guard(operation.Safeguard{Change: planes, Does: "must precede the new release's settings", Needless: !want.HasOldAPI(), Protects: []operation.Change{stored}})
+	s.Guard(operation.Safeguard{Change: stored, Does: "must precede the new kubelets", Needless: !want.HasOldSettings(), Protects: []operation.Change{masters, workers}})
+	return s.Graph
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubekeel/kubekeel/modules/control/etcdkind"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
@@ -60,7 +61,7 @@ func Check(c *config.Cluster, v, etcd config.Version) error {
 			errs = append(errs, refusal.Input("Take it out of kubernetes.kubeletArgs.", "the kubelet of %s has no flag %s", v, arg.Name))
 		}
 	}
-	if c.Etcd.Type != config.EtcdKubeadm || etcd.Major() != 3 {
+	if !etcdkind.Of(c.Etcd).AsPods() || etcd.Major() != 3 {
 		return errors.Join(errs...)
 	}
 	switch {

@@ -52,7 +52,7 @@ func unpack(t *testing.T, c *config.Cluster) (folder string) {
 		expect.NoError(t, err)
 		r, err := file.Open()
 		expect.NoError(t, err)
-		put(path.Join("root", cluster.New(c, cluster.Options{}).ProgramPath(item.Name)), r)
+		put(path.Join("root", cluster.ProgramPath(item.Name)), r)
 		r.Close()
 	}
 	archive, _ := artifact.Archive(images...)

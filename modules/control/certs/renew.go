@@ -29,12 +29,15 @@ const restartMark = "certs/restart"
 // Renewal signs the certificates of an inventory again.
 type Renewal struct {
 	Inventory
-	state       *cluster.State
+	spec        cluster.Spec
+	pods        staticpod.Pods
 	authorities []authority
 }
 
 // NewRenewal returns a Renewal for the members of a cluster.
-func NewRenewal(s *cluster.State) *Renewal { return &Renewal{state: s} }
+func NewRenewal(spec cluster.Spec, pods staticpod.Pods) *Renewal {
+	return &Renewal{spec: spec, pods: pods}
+}
 
 // Authorities reads the CAs' keys, which stay in memory, and refuses a CA that has expired.
 func (r *Renewal) Authorities() pipeline.Module {
@@ -52,14 +55,13 @@ func (r *Renewal) Sign() pipeline.Module {
 
 // Restart makes one host at a time use its new certificates.
 func (r *Renewal) Restart() pipeline.Module {
-	s := r.state
 	masters, workers := r.members(cluster.Masters), r.members(cluster.Workers)
 	return pipeline.Module{
 		Name:  "restart",
 		Batch: 1,
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "control-plane", Desc: "Restart the control plane", Hosts: masters, Action: action.Func(r.restartMaster)},
-			task.RemoteTask{Name: "ready", Desc: "Wait for the control plane", Hosts: masters, Action: staticpod.Await(s)},
+			task.RemoteTask{Name: "ready", Desc: "Wait for the control plane", Hosts: masters, Action: r.pods.Await()},
 			task.RemoteTask{Name: "kubelet", Desc: "Restart the kubelet", Hosts: workers, Action: action.Func(r.restartWorker)},
 		},
 	}
@@ -67,9 +69,9 @@ func (r *Renewal) Restart() pipeline.Module {
 
 // RenewControlPlane renews the certificates that kubeadm's upgrade would: those in
 // its own folder. The components read them when they next start.
-func RenewControlPlane(s *cluster.State) action.Action {
+func RenewControlPlane(spec cluster.Spec, pods staticpod.Pods) action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		r := NewRenewal(s)
+		r := NewRenewal(spec, pods)
 		if err := r.read(ctx, h); err != nil {
 			return action.Plan{}, err
 		}
@@ -187,7 +189,7 @@ func (r *Renewal) restartMaster(ctx context.Context, h *runtime.Host) (action.Pl
 	effect.Announce(ctx, effect.Restart("the control plane"), h.Name)
 	diff := "restart " + strings.Join(staticpod.Components, ", ") + " and the kubelet\n"
 	return action.Change(diff, func(ctx context.Context) error {
-		if _, err := h.Run(ctx, staticpod.Stop(r.state, staticpod.Clients...)); err != nil {
+		if _, err := h.Run(ctx, staticpod.Stop(r.spec, staticpod.Clients...)); err != nil {
 			return err
 		}
 		return restartKubelet(ctx, h)

@@ -31,15 +31,15 @@ const (
 )
 
 // Timer installs the daily renewal on the control planes, or removes it, as autoRenewCerts says.
-func Timer(s *cluster.State) pipeline.Module {
+func Timer(spec cluster.Spec) pipeline.Module {
 	m := pipeline.Module{Name: "renewal-timer"}
-	if !s.Kubernetes.AutoRenewCerts {
+	if !spec.Kubernetes.AutoRenewCerts {
 		m.Tasks = []task.Task{RemoveTimer(cluster.Masters)}
 		return m
 	}
 	m.Tasks = []task.Task{
 		task.RemoteTask{Name: "files", Desc: "Write the renewal timer", Hosts: cluster.Masters, Action: action.For(func(h *runtime.Host) action.Copies {
-			return timerFiles(s.Socket(), slices.Index(h.Runtime().Role(config.RoleControlPlane), h))
+			return timerFiles(spec.Socket(), slices.Index(h.Runtime().Role(config.RoleControlPlane), h))
 		})},
 		task.RemoteTask{
 			Name: "start", Desc: "Start the renewal timer", Hosts: cluster.Masters,

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
@@ -19,10 +20,10 @@ func override(defaults, users []config.Arg) []config.Arg {
 	return append(defaults, users...)
 }
 
-func featureGates(s *cluster.State) []config.Arg {
+func featureGates(spec cluster.Spec) []config.Arg {
 	var gates []string
-	for _, name := range slices.Sorted(maps.Keys(s.Kubernetes.FeatureGates)) {
-		gates = append(gates, fmt.Sprintf("%s=%t", name, s.Kubernetes.FeatureGates[name]))
+	for _, name := range slices.Sorted(maps.Keys(spec.Kubernetes.FeatureGates)) {
+		gates = append(gates, fmt.Sprintf("%s=%t", name, spec.Kubernetes.FeatureGates[name]))
 	}
 	if gates == nil {
 		return nil
@@ -30,11 +31,11 @@ func featureGates(s *cluster.State) []config.Arg {
 	return []config.Arg{{Name: "feature-gates", Value: strings.Join(gates, ",")}}
 }
 
-func audits(s *cluster.State) bool { return s.Kubernetes.Audit.Enabled || s.Hardened }
+func audits(want plan.Cluster) bool { return want.Kubernetes.Audit.Enabled || want.Hardened }
 
-func apiServerArgs(s *cluster.State) []config.Arg {
-	args := append(featureGates(s), hardening(s)...)
-	if audits(s) {
+func apiServerArgs(want plan.Cluster) []config.Arg {
+	args := append(featureGates(want.Spec), hardening(want)...)
+	if audits(want) {
 		args = append(args,
 			config.Arg{Name: "audit-policy-file", Value: auditPolicyPath},
 			config.Arg{Name: "audit-log-path", Value: "/var/log/kubernetes/audit/audit.log"},
@@ -46,31 +47,31 @@ func apiServerArgs(s *cluster.State) []config.Arg {
 }
 
 // componentArgs are those that the controller manager and the scheduler share.
-func componentArgs(s *cluster.State) []config.Arg {
+func componentArgs(want plan.Cluster) []config.Arg {
 	// As in KubeKey, so that monitoring on other hosts reaches the metrics.
 	bind := config.Arg{Name: "bind-address", Value: "0.0.0.0"}
-	if s.Hardened {
+	if want.Hardened {
 		bind.Value = "127.0.0.1"
 	}
-	return slices.Concat([]config.Arg{bind}, featureGates(s), hardening(s))
+	return slices.Concat([]config.Arg{bind}, featureGates(want.Spec), hardening(want))
 }
 
-func controllerManagerArgs(s *cluster.State) []config.Arg {
-	args := append(componentArgs(s),
+func controllerManagerArgs(want plan.Cluster) []config.Arg {
+	args := append(componentArgs(want),
 		config.Arg{Name: "cluster-signing-duration", Value: "87600h"},
 		// At the default of 20 a second, its start alone takes seconds, and every join waits for that.
 		config.Arg{Name: "kube-api-qps", Value: "100"},
 		config.Arg{Name: "kube-api-burst", Value: "200"})
-	if s.Hardened {
+	if want.Hardened {
 		args = append(args, config.Arg{Name: "terminated-pod-gc-threshold", Value: "50"})
 	}
-	v4 := strconv.Itoa(s.Kubernetes.NodeCIDRMaskSize)
-	if len(s.Network.PodCIDRs) == 1 {
+	v4 := strconv.Itoa(want.Kubernetes.NodeCIDRMaskSize)
+	if len(want.Network.PodCIDRs) == 1 {
 		return append(args, config.Arg{Name: "node-cidr-mask-size", Value: v4})
 	}
 	return append(args,
 		config.Arg{Name: "node-cidr-mask-size-ipv4", Value: v4},
-		config.Arg{Name: "node-cidr-mask-size-ipv6", Value: strconv.Itoa(s.Kubernetes.NodeCIDRMaskSizeIPv6)})
+		config.Arg{Name: "node-cidr-mask-size-ipv6", Value: strconv.Itoa(want.Kubernetes.NodeCIDRMaskSizeIPv6)})
 }
 
 var strongCiphers = []string{
@@ -79,8 +80,8 @@ var strongCiphers = []string{
 	"TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305_SHA256", "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305_SHA256",
 }
 
-func hardening(s *cluster.State) []config.Arg {
-	if !s.Hardened {
+func hardening(want plan.Cluster) []config.Arg {
+	if !want.Hardened {
 		return nil
 	}
 	return []config.Arg{

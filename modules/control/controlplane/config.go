@@ -9,6 +9,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/membership/nodes"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
@@ -20,8 +21,8 @@ type initSettings struct {
 	NoProxy bool
 }
 
-func initData(s *cluster.State, h config.Host) initSettings {
-	return initSettings{nodes.Register(s.Cluster, h), h.InternalAddress.String(), s.APIPort(), s.Kubernetes.DisableKubeProxy}
+func initData(spec cluster.Spec, h config.Host) initSettings {
+	return initSettings{nodes.Register(&spec.Cluster, h), h.InternalAddress.String(), spec.APIPort(), spec.Kubernetes.DisableKubeProxy}
 }
 
 type clusterSettings struct {
@@ -41,43 +42,43 @@ type etcdSettings struct {
 	External *config.ExternalEtcd
 }
 
-func etcdData(s *cluster.State) etcdSettings {
-	args, env := etcd.ForKubeadm(s.Etcd)
-	return etcdSettings{splitImage(s, s.Versions.EtcdImage()), s.Etcd.DataDir, args, env, etcd.ForAPIServer(s)}
+func etcdData(want plan.Cluster) etcdSettings {
+	args, env := etcd.ForKubeadm(want.Etcd)
+	return etcdSettings{splitImage(want.Spec, want.Versions.EtcdImage()), want.Etcd.DataDir, args, env, want.EtcdKind().ForAPIServer(want.EtcdEndpoints())}
 }
 
 // image is a reference as kubeadm takes it: without the image's own name.
 type image struct{ Repository, Tag string }
 
-func splitImage(s *cluster.State, name string) image {
-	repository, last := path.Split(s.Registry.Rename(name))
+func splitImage(spec cluster.Spec, name string) image {
+	repository, last := path.Split(spec.Registry.Rename(name))
 	_, tag, _ := strings.Cut(last, ":")
 	return image{strings.TrimSuffix(repository, "/"), tag}
 }
 
-func clusterData(s *cluster.State) clusterSettings {
-	k := s.Kubernetes
+func clusterData(want plan.Cluster) clusterSettings {
+	k := want.Kubernetes
 	return clusterSettings{
-		Name: k.ClusterName, Version: s.Versions.Kubernetes, Endpoint: s.EndpointName(),
-		Repository: splitImage(s, s.Versions.KubernetesImage("kube-apiserver")).Repository,
-		DNSDomain:  k.DNSDomain, Pods: cluster.JoinPrefixes(s.Network.PodCIDRs), Services: cluster.JoinPrefixes(s.Network.ServiceCIDRs),
-		CoreDNS: splitImage(s, s.Versions.CoreDNSImage()),
-		Etcd:    etcdData(s),
-		NoProxy: k.DisableKubeProxy, Audit: audits(s),
-		APIServerArgs:         override(apiServerArgs(s), k.APIServerArgs),
-		ControllerManagerArgs: override(controllerManagerArgs(s), k.ControllerManagerArgs),
-		SchedulerArgs:         override(componentArgs(s), k.SchedulerArgs),
+		Name: k.ClusterName, Version: want.Versions.Kubernetes, Endpoint: want.EndpointName(),
+		Repository: splitImage(want.Spec, want.Versions.KubernetesImage("kube-apiserver")).Repository,
+		DNSDomain:  k.DNSDomain, Pods: cluster.JoinPrefixes(want.Network.PodCIDRs), Services: cluster.JoinPrefixes(want.Network.ServiceCIDRs),
+		CoreDNS: splitImage(want.Spec, want.Versions.CoreDNSImage()),
+		Etcd:    etcdData(want),
+		NoProxy: k.DisableKubeProxy, Audit: audits(want),
+		APIServerArgs:         override(apiServerArgs(want), k.APIServerArgs),
+		ControllerManagerArgs: override(controllerManagerArgs(want), k.ControllerManagerArgs),
+		SchedulerArgs:         override(componentArgs(want), k.SchedulerArgs),
 	}
 }
 
 // sans lists every name under which someone may reach an API server.
-func sans(s *cluster.State, rt *runtime.Runtime) []string {
-	names := append([]string{"localhost", "127.0.0.1", s.Endpoint.Domain}, s.Kubernetes.APIServerCertExtraSANs...)
-	if s.Endpoint.Address.IsValid() {
-		names = append(names, s.Endpoint.Address.String())
+func sans(want plan.Cluster, rt *runtime.Runtime) []string {
+	names := append([]string{"localhost", "127.0.0.1", want.Endpoint.Domain}, want.Kubernetes.APIServerCertExtraSANs...)
+	if want.Endpoint.Address.IsValid() {
+		names = append(names, want.Endpoint.Address.String())
 	}
-	for _, h := range slices.DeleteFunc(rt.Role(config.RoleControlPlane), func(h *runtime.Host) bool { return s.Leaves(h.Name) }) {
-		names = append(names, h.Name, h.Name+"."+s.Kubernetes.ClusterName, h.InternalAddress.String())
+	for _, h := range slices.DeleteFunc(rt.Role(config.RoleControlPlane), func(h *runtime.Host) bool { return want.Leaves(h.Name) }) {
+		names = append(names, h.Name, h.Name+"."+want.Kubernetes.ClusterName, h.InternalAddress.String())
 		if h.InternalAddressIPv6.IsValid() {
 			names = append(names, h.InternalAddressIPv6.String())
 		}
@@ -90,9 +91,9 @@ func sans(s *cluster.State, rt *runtime.Runtime) []string {
 }
 
 // certificateNames adds those that kubeadm does.
-func certificateNames(s *cluster.State, h *runtime.Host) []string {
-	return append(sans(s, h.Runtime()), s.ServiceAddress(1).String(),
-		"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc."+s.Kubernetes.DNSDomain)
+func certificateNames(want plan.Cluster, h *runtime.Host) []string {
+	return append(sans(want, h.Runtime()), want.ServiceAddress(1).String(),
+		"kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc."+want.Kubernetes.DNSDomain)
 }
 
 // sshAddress is where the workstation reaches h, if a certificate can name that.
@@ -116,15 +117,15 @@ type kubeletSettings struct {
 	Ciphers               []string
 }
 
-func kubeletData(s *cluster.State) kubeletSettings {
-	k := s.Kubernetes
+func kubeletData(want plan.Cluster) kubeletSettings {
+	k := want.Kubernetes
 	data := kubeletSettings{
 		Socket: k.ContainerRuntimeEndpoint, DNSDomain: k.DNSDomain,
 		MaxPods: k.MaxPods, PodPidsLimit: k.PodPidsLimit, FeatureGates: k.FeatureGates,
 		// Nodes that join later share this config, so it does not depend on today's hosts.
-		AllowCgroupV1: s.DeprecatesCgroupV1(),
+		AllowCgroupV1: want.DeprecatesCgroupV1(),
 	}
-	if s.Hardened {
+	if want.Hardened {
 		data.Ciphers = strongCiphers
 	}
 	return data
@@ -136,7 +137,7 @@ type proxySettings struct {
 	MasqueradeAll, Unprivileged, DualStack bool
 }
 
-func proxyData(s *cluster.State, rt *runtime.Runtime) proxySettings {
-	unprivileged := slices.ContainsFunc(rt.Role(config.RoleControlPlane), func(h *runtime.Host) bool { return s.Host(h).Unprivileged })
-	return proxySettings{s.ProxyMode, cluster.JoinPrefixes(s.Network.PodCIDRs), s.Kubernetes.MasqueradeAll, unprivileged, len(s.Network.PodCIDRs) > 1}
+func proxyData(want plan.Cluster) proxySettings {
+	unprivileged := slices.ContainsFunc(want.HostsWith(config.RoleControlPlane), func(h config.Host) bool { return want.Found.Host(h.Name).Unprivileged })
+	return proxySettings{want.ProxyMode, cluster.JoinPrefixes(want.Network.PodCIDRs), want.Kubernetes.MasqueradeAll, unprivileged, len(want.Network.PodCIDRs) > 1}
 }

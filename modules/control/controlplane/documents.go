@@ -9,53 +9,53 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/kubekeel/kubekeel/core/action"
-	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/templates"
 )
 
 // kubeadmConfig renders the four documents that kubeadm reads on h.
-func kubeadmConfig(s *cluster.State, h *runtime.Host) ([]byte, error) {
-	shared, err := sharedSettings(s, h.Runtime())
+func kubeadmConfig(want plan.Cluster, h *runtime.Host) ([]byte, error) {
+	shared, err := sharedSettings(want, h.Runtime())
 	if err != nil {
 		return nil, err
 	}
-	return withNameServers(s, h, shared, s.Kubernetes.KubeletConfiguration.Decode)
+	return withNameServers(want, h, shared, want.Kubernetes.KubeletConfiguration.Decode)
 }
 
 // uploadConfig keeps the live cluster's name servers: the DNS module moves the
 // kubelets, once the new one runs. It keeps edits to kube-proxy's ConfigMap too,
 // as kubeadm's upgrade does, for as long as the file's settings for it stay.
-func uploadConfig(s *cluster.State, h *runtime.Host) ([]byte, error) {
-	shared, err := sharedSettings(s, h.Runtime())
+func uploadConfig(want plan.Cluster, h *runtime.Host) ([]byte, error) {
+	shared, err := sharedSettings(want, h.Runtime())
 	if err != nil {
 		return nil, err
 	}
-	if shared.Proxy == s.Live.Applied.Proxy && s.Live.ProxyConfiguration != "" {
-		shared.Proxy = s.Live.ProxyConfiguration
+	if shared.Proxy == want.Live.Applied.Proxy && want.Live.ProxyConfiguration != "" {
+		shared.Proxy = want.Live.ProxyConfiguration
 	}
-	return withNameServers(s, h, shared, yaml.NewDecoder(strings.NewReader(cmp.Or(s.Live.KubeletConfiguration, "{}"))).Decode)
+	return withNameServers(want, h, shared, yaml.NewDecoder(strings.NewReader(cmp.Or(want.Live.KubeletConfiguration, "{}"))).Decode)
 }
 
 // withNameServers takes those that decode finds, and else the file's.
-func withNameServers(s *cluster.State, h *runtime.Host, shared cluster.Settings, decode func(any) error) ([]byte, error) {
+func withNameServers(want plan.Cluster, h *runtime.Host, shared survey.Settings, decode func(any) error) ([]byte, error) {
 	dns := struct {
 		Servers []string `yaml:"clusterDNS"`
-	}{[]string{s.ClusterDNS().String()}}
+	}{[]string{want.ClusterDNS().String()}}
 	err := decode(&dns)
 	kubelet, dnsErr := overlay(shared.Kubelet, dns)
-	own, ownErr := render(templates.KubeadmInit, initData(s, h.Host), config.Object{})
+	own, ownErr := render(templates.KubeadmInit, initData(want.Spec, h.Host), config.Object{})
 	return []byte(strings.Join([]string{own, shared.Cluster, kubelet, shared.Proxy}, "---\n")), action.Permanent(errors.Join(err, dnsErr, ownErr))
 }
 
 // sharedSettings renders what all nodes share, but for the pods' name server.
-func sharedSettings(s *cluster.State, rt *runtime.Runtime) (shared cluster.Settings, err error) {
-	if s.KeepsSettings && s.Live.Applied.Cluster != "" {
-		shared = s.Live.Applied
-	} else if shared, err = fileSettings(s, rt); err != nil {
+func sharedSettings(want plan.Cluster, rt *runtime.Runtime) (shared survey.Settings, err error) {
+	if want.Kept.Cluster != "" {
+		shared = want.Kept
+	} else if shared, err = fileSettings(want); err != nil {
 		return shared, action.Permanent(err)
 	}
 	// These follow the cluster's members, whatever else is kept.
@@ -69,22 +69,22 @@ func sharedSettings(s *cluster.State, rt *runtime.Runtime) (shared cluster.Setti
 			} `yaml:"external"`
 		} `yaml:"etcd,omitempty"`
 	}
-	members.APIServer.SANs = sans(s, rt)
-	if access := etcd.ForAPIServer(s); access != nil {
+	members.APIServer.SANs = sans(want, rt)
+	if access := want.EtcdKind().ForAPIServer(want.EtcdEndpoints()); access != nil {
 		members.Etcd.External.Endpoints = access.Endpoints
 	}
 	shared.Cluster, err = overlay(shared.Cluster, members)
 	return shared, action.Permanent(err)
 }
 
-func fileSettings(s *cluster.State, rt *runtime.Runtime) (cluster.Settings, error) {
-	own, ownErr := render(templates.KubeadmCluster, clusterData(s), config.Object{})
-	kubelet, kubeletErr := render(templates.KubeletConfig, kubeletData(s), s.Kubernetes.KubeletConfiguration)
-	proxy, proxyErr := render(templates.KubeProxy, proxyData(s, rt), s.Kubernetes.KubeProxyConfiguration)
+func fileSettings(want plan.Cluster) (survey.Settings, error) {
+	own, ownErr := render(templates.KubeadmCluster, clusterData(want), config.Object{})
+	kubelet, kubeletErr := render(templates.KubeletConfig, kubeletData(want), want.Kubernetes.KubeletConfiguration)
+	proxy, proxyErr := render(templates.KubeProxy, proxyData(want), want.Kubernetes.KubeProxyConfiguration)
 	kubelet, dnsErr := overlay(kubelet, struct {
 		Servers *string `yaml:"clusterDNS"`
 	}{})
-	return cluster.Settings{Cluster: own, Kubelet: kubelet, Proxy: proxy}, errors.Join(ownErr, kubeletErr, proxyErr, dnsErr)
+	return survey.Settings{Cluster: own, Kubelet: kubelet, Proxy: proxy}, errors.Join(ownErr, kubeletErr, proxyErr, dnsErr)
 }
 
 func render[T any](t *template.Template, data T, over config.Object) (string, error) {

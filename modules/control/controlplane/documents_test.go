@@ -3,18 +3,20 @@ package controlplane
 import (
 	"testing"
 
-	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/golden"
+	"github.com/kubekeel/kubekeel/test/scene"
 )
 
-func sample(t *testing.T, sections string) (*cluster.State, *runtime.Runtime) {
-	c := golden.Cluster(t, sections)
-	s := cluster.New(c, cluster.Options{})
-	s.Versions, s.ProxyMode = golden.Versions, config.ProxyNFTables
-	return s, runtime.New(c, runtime.Options{WorkDir: t.TempDir()})
+func sample(t *testing.T, sections string) (plan.Cluster, *runtime.Runtime) {
+	s := scene.New(t, sections)
+	want := s.Undecided()
+	want.ProxyMode = config.ProxyNFTables
+	return want, s.Runtime
 }
 
 func TestKubeadmConfig(t *testing.T) {
@@ -41,9 +43,12 @@ func TestOnlyMembersChangeWhenSettingsAreKept(t *testing.T) {
 	before, rt := sample(t, "")
 	applied, err := sharedSettings(before, rt)
 	expect.NoError(t, err)
-	grow := func(edits string, keeps bool) cluster.Settings {
+	grow := func(edits string, keeps bool) survey.Settings {
 		s, rt := sample(t, golden.TwoMasters+edits)
-		s.KeepsSettings, s.Live = keeps, &cluster.Live{Applied: applied, EtcdEndpoints: []string{"https://203.0.113.11:2379"}}
+		if keeps {
+			s.Kept = applied
+		}
+		s.Live = &survey.Live{Applied: applied, EtcdEndpoints: []string{"https://203.0.113.11:2379"}}
 		settings, err := sharedSettings(s, rt)
 		expect.NoError(t, err)
 		return settings
@@ -55,7 +60,7 @@ func TestOnlyMembersChangeWhenSettingsAreKept(t *testing.T) {
 
 func TestUploadKeepsTheLiveNameServer(t *testing.T) {
 	s, rt := sample(t, "")
-	s.Live = &cluster.Live{KubeletConfiguration: "clusterDNS: [10.233.0.3]"}
+	s.Live = &survey.Live{KubeletConfiguration: "clusterDNS: [10.233.0.3]"}
 	text, err := uploadConfig(s, rt.Host("node1"))
 	expect.NoError(t, err)
 	expect.Contains(t, string(text), "10.233.0.3")

@@ -14,9 +14,14 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/control/kubeadm"
+	"github.com/kubekeel/kubekeel/modules/control/staticpod"
 	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/progress"
+	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 	"github.com/kubekeel/kubekeel/templates"
@@ -27,25 +32,39 @@ const (
 	auditPolicyPath = "/etc/kubernetes/audit/audit-policy.yaml"
 )
 
+// Planes are the control planes.
+type Planes struct {
+	want  plan.Cluster
+	now   *progress.Hosts
+	api   kube.API
+	store etcd.Store
+	pods  staticpod.Pods
+}
+
+// New returns the Planes of a run.
+func New(want plan.Cluster, now *progress.Hosts, api kube.API, store etcd.Store, pods staticpod.Pods) Planes {
+	return Planes{want, now, api, store, pods}
+}
+
 // Init starts the cluster on its first control plane.
-func Init(s *cluster.State) pipeline.Module {
-	seed := cluster.Masters.Where(func(h *runtime.Host) bool { return h == s.Seed })
+func (cp Planes) Init() pipeline.Module {
+	seed := cluster.Masters.Where(cp.want.IsSeed)
 	return pipeline.Module{
 		Name: "init",
 		Tasks: []task.Task{
 			task.RemoteTask{
-				Name: "audit", Desc: "Write the audit policy", Hosts: cluster.Masters, Prepare: task.When(func() bool { return audits(s) }),
+				Name: "audit", Desc: "Write the audit policy", Hosts: cluster.Masters, Prepare: task.If(audits(cp.want)),
 				Action: action.Template{Template: templates.AuditPolicy, Dest: auditPolicyPath, Mode: 0o600, Scope: kube.Scope},
 			},
-			task.RemoteTask{Name: "config", Desc: "Generate kubeadm's config", Hosts: seed, Action: firstConfig(s)},
-			task.RemoteTask{Name: "kubeadm", Desc: "Run kubeadm init", Hosts: seed, Action: kubeadmInit(s)},
+			task.RemoteTask{Name: "config", Desc: "Generate kubeadm's config", Hosts: seed, Action: firstConfig(cp.want)},
+			task.RemoteTask{Name: "kubeadm", Desc: "Run kubeadm init", Hosts: seed, Action: cp.kubeadmInit()},
 		},
 	}
 }
 
-func firstConfig(s *cluster.State) action.Action {
+func firstConfig(want plan.Cluster) action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		text, err := kubeadmConfig(s, h)
+		text, err := kubeadmConfig(want, h)
 		if err != nil {
 			return action.Plan{}, err
 		}
@@ -55,20 +74,17 @@ func firstConfig(s *cluster.State) action.Action {
 
 var initScript = sh.Read(scripts, "init")
 
-func kubeadmInit(s *cluster.State) action.Action {
+func (cp Planes) kubeadmInit() action.Action {
 	return action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
 		command := "kubeadm init --config " + configPath
 		return action.Change("$ "+command+"\n", func(ctx context.Context) error {
-			phase := cluster.Initializing
-			if s.Restores {
-				phase = cluster.Restoring
-			}
-			if err := s.Enter(ctx, h, phase); err != nil {
+			phase := cp.want.Seed.Phase
+			if err := cp.now.Enter(ctx, h, phase); err != nil {
 				return err
 			}
 			report.Waiting(ctx, "the control plane to start")
 			out, err := h.Conn().Run(ctx, remote.Command{
-				Script: kubeadm.WithFlush(initScript), Args: []string{configPath, s.Etcd.DataDir, string(s.Etcd.Type), string(phase)},
+				Script: kubeadm.WithFlush(initScript), Args: []string{configPath, cp.want.Etcd.DataDir, string(cp.want.Etcd.Type), string(phase)},
 				Stdin: strings.NewReader(kubeadm.Timeouts(ctx)),
 			})
 			if err != nil {
@@ -79,14 +95,14 @@ func kubeadmInit(s *cluster.State) action.Action {
 			}
 			report.Debugf(ctx, "%s%s", out.Stdout, out.Stderr)
 			warnOfUnknownFields(ctx, out.Stderr)
-			return Joined(ctx, s, h)
+			return cp.Joined(ctx, h)
 		}), nil
 	})
 }
 
 // Joined records that kubeadm has made h a node, with the cluster's settings.
-func Joined(ctx context.Context, s *cluster.State, h *runtime.Host) error {
-	digest, err := kubeletDigest(s, h.Runtime())
+func (cp Planes) Joined(ctx context.Context, h *runtime.Host) error {
+	digest, err := kubeletDigest(cp.want, h.Runtime())
 	if err == nil {
 		err = kubelet.NoteSettings(ctx, h, digest)
 	}
@@ -97,7 +113,7 @@ func Joined(ctx context.Context, s *cluster.State, h *runtime.Host) error {
 	if err := kubeadm.Flush(ctx, h); err != nil {
 		return err
 	}
-	return s.Enter(ctx, h, cluster.Joined)
+	return cp.now.Enter(ctx, h, survey.Joined)
 }
 
 func warnOfUnknownFields(ctx context.Context, stderr []byte) {

@@ -17,22 +17,23 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
 // Kubeconfig gives root on the control planes, and the workstation, a way in.
-func Kubeconfig(s *cluster.State) pipeline.Module {
+func (cp Planes) Kubeconfig() pipeline.Module {
 	return pipeline.Module{
 		Name: "kubeconfig",
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "root", Desc: "Give root a kubeconfig", Hosts: cluster.Masters, Action: action.Func(rootKubeconfig)},
 			task.RemoteTask{
-				Name: "save", Desc: "Save the kubeconfig", Hosts: s.FirstMaster,
+				Name: "save", Desc: "Save the kubeconfig", Hosts: cp.api.FirstMaster,
 				// No host changes, so a fresh work directory does not count as drift.
 				Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
-					return action.Plan{Deliver: func(ctx context.Context) error { return save(ctx, s, h) }}, nil
+					return action.Plan{Deliver: func(ctx context.Context) error { return save(ctx, cp.want, h) }}, nil
 				}),
 			},
 		},
@@ -40,7 +41,9 @@ func Kubeconfig(s *cluster.State) pipeline.Module {
 }
 
 // KubeconfigPath is where the workstation keeps the cluster's kubeconfig.
-func KubeconfigPath(s *cluster.State) string { return filepath.Join(s.WorkDir, "config-"+s.Name) }
+func KubeconfigPath(want plan.Cluster) string {
+	return filepath.Join(want.WorkDir, "config-"+want.Name)
+}
 
 var (
 	serverLine      = regexp.MustCompile(`(?m)^( +server:) .*$`)
@@ -61,33 +64,33 @@ func rootKubeconfig(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	return action.Copy{Source: action.Bytes(admin), Dest: path, Mode: 0o600, Scope: kube.Scope, Secret: true}.Plan(ctx, h)
 }
 
-func save(ctx context.Context, s *cluster.State, master *runtime.Host) error {
+func save(ctx context.Context, want plan.Cluster, master *runtime.Host) error {
 	admin, err := cluster.ReadFile(ctx, master, kube.AdminConf)
 	if err != nil || len(admin) == 0 {
 		return cmp.Or(err, action.ErrNotYet)
 	}
-	path := KubeconfigPath(s)
-	server := "https://" + net.JoinHostPort(serverName(s, master), strconv.Itoa(s.Endpoint.Port))
+	path := KubeconfigPath(want)
+	server := "https://" + net.JoinHostPort(serverName(want.Spec, master), strconv.Itoa(want.Endpoint.Port))
 	if err := writePrivate(path, serverLine.ReplaceAll(admin, []byte("$1 "+server))); err != nil {
 		return err
 	}
 	report.Infof(ctx, "The kubeconfig is %s. Try: kubectl --kubeconfig %s get nodes", path, remote.Quote(path))
 	if conn := master.Conn(); conn.Jump() != "" {
 		report.Infof(ctx, "The cluster is behind a jump host. Open a tunnel, and give kubectl --server https://127.0.0.1:6443:\n  %s", remote.Quote(
-			"ssh", "-N", "-J", conn.Jump(), "-L", fmt.Sprintf("6443:127.0.0.1:%d", s.APIPort()), "-p", strconv.Itoa(cmp.Or(master.Port, 22)), conn.User()+"@"+conn.Address()))
+			"ssh", "-N", "-J", conn.Jump(), "-L", fmt.Sprintf("6443:127.0.0.1:%d", want.APIPort()), "-p", strconv.Itoa(cmp.Or(master.Port, 22)), conn.User()+"@"+conn.Address()))
 	}
 	return nil
 }
 
 // serverName is where the workstation can expect to reach the API.
-func serverName(s *cluster.State, master *runtime.Host) string {
-	switch e := s.Endpoint; {
+func serverName(spec cluster.Spec, master *runtime.Host) string {
+	switch e := spec.Endpoint; {
 	case e.Mode == config.EndpointSingle, e.Mode == config.EndpointHAProxy:
 		return cmp.Or(sshAddress(master), master.InternalAddress.String())
 	case e.Address.IsValid():
 		return e.Address.String()
 	}
-	return s.Endpoint.Domain
+	return spec.Endpoint.Domain
 }
 
 // writePrivate replaces a file in one step, with one that only its owner can read.

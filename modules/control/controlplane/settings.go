@@ -16,49 +16,51 @@ import (
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/certs"
-	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
 	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
-	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 	"github.com/kubekeel/kubekeel/templates"
 )
 
 // Settings brings the control planes that run, one at a time, to the file's
 // settings, and then stores those for the nodes that join.
-func Settings(s *cluster.State) pipeline.Module {
+func (cp Planes) Settings() pipeline.Module {
 	// The seed has just been given them.
-	members := cluster.Masters.Where(func(h *runtime.Host) bool { return s.IsMember(h) && !s.IsNew(h) && !s.Leaves(h.Name) })
+	members := cluster.Masters.Where(func(h *runtime.Host) bool {
+		return cp.want.WasMember(h) && !cp.want.IsNew(h) && !cp.want.Leaves(h.Name)
+	})
 	return pipeline.Module{
 		Name: "settings",
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "names", Desc: "Set the names in the API's certificate", Hosts: members, Action: action.For(func(h *runtime.Host) action.Action {
-				return certs.SetNames(certificateNames(s, h))
+				return certs.SetNames(certificateNames(cp.want, h))
 			})},
-			task.RemoteTask{Name: "apply", Desc: "Apply the control plane's settings", Hosts: members, Parallel: 1, Action: Apply(s), Timeout: 20 * time.Minute},
-			task.RemoteTask{Name: "store", Desc: "Store the cluster's settings", Hosts: s.FirstMaster, Action: store(s), Attempts: 5},
+			task.RemoteTask{Name: "apply", Desc: "Apply the control plane's settings", Hosts: members, Parallel: 1, Action: cp.Apply(), Timeout: 20 * time.Minute},
+			task.RemoteTask{Name: "store", Desc: "Store the cluster's settings", Hosts: cp.api.FirstMaster, Action: cp.storeSettings(), Attempts: 5},
 		},
 	}
 }
 
 // Kubelets applies changed kubelet settings: on the control planes one at a
 // time, and, once those have borne them, on the workers. It follows [Settings].
-func Kubelets(s *cluster.State) pipeline.Module {
+func (cp Planes) Kubelets() pipeline.Module {
 	return pipeline.Module{
 		Name: "kubelet-settings",
 		Tasks: []task.Task{
-			task.RemoteTask{Name: "control-planes", Desc: "Apply the kubelets' settings", Hosts: cluster.Masters.Where(s.IsMember), Parallel: 1, Action: Kubelet(s)},
-			task.RemoteTask{Name: "workers", Desc: "Apply the workers' kubelet settings", Hosts: cluster.Workers.Where(s.IsMember), Action: Kubelet(s)},
+			task.RemoteTask{Name: "control-planes", Desc: "Apply the kubelets' settings", Hosts: cluster.Masters.Where(cp.now.IsMember), Parallel: 1, Action: Kubelet(cp.want)},
+			task.RemoteTask{Name: "workers", Desc: "Apply the workers' kubelet settings", Hosts: cluster.Workers.Where(cp.now.IsMember), Action: Kubelet(cp.want)},
 		},
 	}
 }
 
 // Kubelet gives a node's kubelet the stored settings, if it has others.
-func Kubelet(s *cluster.State) action.Action {
+func Kubelet(want plan.Cluster) action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		digest, err := kubeletDigest(s, h.Runtime())
+		digest, err := kubeletDigest(want, h.Runtime())
 		if err != nil {
 			return action.Plan{}, err
 		}
@@ -67,9 +69,9 @@ func Kubelet(s *cluster.State) action.Action {
 }
 
 // kubeletDigest stands for the settings that kubeadm now gives a kubelet.
-func kubeletDigest(s *cluster.State, rt *runtime.Runtime) (string, error) {
-	shared, err := sharedSettings(s, rt)
-	return fmt.Sprintf("%s %x", s.Versions.Kubernetes, sha256.Sum256([]byte(shared.Kubelet))), err
+func kubeletDigest(want plan.Cluster, rt *runtime.Runtime) (string, error) {
+	shared, err := sharedSettings(want, rt)
+	return fmt.Sprintf("%s %x", want.Versions.Kubernetes, sha256.Sum256([]byte(shared.Kubelet))), err
 }
 
 // scratch holds kubeadm's input and output, in memory, while settings are tried.
@@ -90,9 +92,9 @@ var generateScript = sh.Read(scripts, "generate")
 
 // Apply restarts those components of a control plane that the settings change.
 // kubeadm's config on the host is written last, so it tells what is in effect.
-func Apply(s *cluster.State) action.Action {
+func (cp Planes) Apply() action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		text, err := kubeadmConfig(s, h)
+		text, err := kubeadmConfig(cp.want, h)
 		if err != nil {
 			return action.Plan{}, err
 		}
@@ -103,10 +105,10 @@ func Apply(s *cluster.State) action.Action {
 		effect.Announce(ctx, effect.Restart("the control plane's changed parts"), h.Name)
 		return action.Change(plan.Diff, func(ctx context.Context) error {
 			components := staticpod.Components
-			if s.Etcd.Type == config.EtcdKubeadm {
+			if cp.want.EtcdKind().AsPods() {
 				components = append([]string{"etcd"}, components...)
 			}
-			if err := replace(ctx, s, h, text, components...); err != nil {
+			if err := cp.replace(ctx, h, text, components...); err != nil {
 				return err
 			}
 			_, err := plan.Apply(ctx)
@@ -116,20 +118,20 @@ func Apply(s *cluster.State) action.Action {
 }
 
 // Etcd gives kubeadm's etcd on a control plane this run's image, and changes nothing else there.
-func Etcd(s *cluster.State) action.Action {
+func (cp Planes) Etcd() action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		image := s.Registry.Rename(s.Versions.EtcdImage())
+		image := cp.want.Registry.Rename(cp.want.Versions.EtcdImage())
 		manifest, err := cluster.ReadFile(ctx, h, staticpod.Folder+"/etcd.yaml")
 		if err != nil || bytes.Contains(manifest, []byte("image: "+image+"\n")) {
 			return action.Plan{}, err
 		}
-		text, err := kubeadmConfig(s, h)
+		text, err := kubeadmConfig(cp.want, h)
 		effect.Announce(ctx, effect.Restart("etcd"), h.Name)
-		return action.Change("restart etcd with "+image+"\n", func(ctx context.Context) error { return replace(ctx, s, h, text, "etcd") }), err
+		return action.Change("restart etcd with "+image+"\n", func(ctx context.Context) error { return cp.replace(ctx, h, text, "etcd") }), err
 	})
 }
 
-func replace(ctx context.Context, s *cluster.State, h *runtime.Host, text []byte, components ...string) error {
+func (cp Planes) replace(ctx context.Context, h *runtime.Host, text []byte, components ...string) error {
 	phases := []string{"control-plane all"}
 	if slices.Contains(components, "etcd") {
 		phases = append(phases, "etcd local")
@@ -140,11 +142,11 @@ func replace(ctx context.Context, s *cluster.State, h *runtime.Host, text []byte
 	for _, name := range components {
 		differs, err := staticpod.Differs(ctx, h, scratch, name)
 		if err == nil && differs && name == "etcd" {
-			err = etcd.CheckRestart(ctx, s, h)
+			err = cp.store.CheckRestart(ctx, h)
 		}
 		if err == nil && differs {
 			report.Infof(ctx, "restarting %s", name)
-			err = staticpod.Replace(ctx, s, h, scratch, name)
+			err = cp.pods.Replace(ctx, h, scratch, name)
 		}
 		if err != nil {
 			return err
@@ -158,31 +160,31 @@ const (
 	proxyScript  = `kubeadm init phase addon kube-proxy --config config.yaml`
 )
 
-// store updates kubeadm's ConfigMaps and kube-proxy, and last the ConfigMap that says so.
-func store(s *cluster.State) action.Action {
+// storeSettings updates kubeadm's ConfigMaps and kube-proxy, and last the ConfigMap that says so.
+func (cp Planes) storeSettings() action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		wanted, err := sharedSettings(s, h.Runtime())
+		wanted, err := sharedSettings(cp.want, h.Runtime())
 		if err != nil {
 			return action.Plan{}, err
 		}
-		note := kube.Apply{API: s.API, Manifest: kube.Manifest("kubeadm-applied.yaml", templates.KubeadmApplied, wanted), Missing: true}
-		if s.Live == nil {
+		note := kube.Apply{API: cp.api, Manifest: kube.Manifest("kubeadm-applied.yaml", templates.KubeadmApplied, wanted), Missing: true}
+		if cp.want.Live == nil {
 			return action.Change("note the settings in the ConfigMap kube-system/kubekeel\n", func(ctx context.Context) error { return action.Do(ctx, h, note) }), nil
 		}
-		old := s.Live.Applied
+		old := cp.want.Live.Applied
 		if old == wanted {
 			return action.Plan{}, nil
 		}
-		if changesProxy(s, old, wanted) {
+		if changesProxy(cp.want.Spec, old, wanted) {
 			effect.Announce(ctx, effect.Restart("kube-proxy"), "every node")
 		}
-		text, err := uploadConfig(s, h)
+		text, err := uploadConfig(cp.want, h)
 		diff := action.Diff("kubeadm-config", old.Cluster, wanted.Cluster) + action.Diff("kubelet-config", old.Kubelet, wanted.Kubelet) + action.Diff("kube-proxy", old.Proxy, wanted.Proxy)
 		return action.Change(diff, func(ctx context.Context) error {
 			if err := withConfig(ctx, h, text, uploadScript); err != nil {
 				return err
 			}
-			if err := updateProxy(ctx, s, h, text, old, wanted); err != nil {
+			if err := cp.updateProxy(ctx, h, text, old, wanted); err != nil {
 				return err
 			}
 			return action.Do(ctx, h, note)
@@ -191,17 +193,16 @@ func store(s *cluster.State) action.Action {
 }
 
 // updateProxy gives kube-proxy new settings or a new image. A new image restarts it by itself.
-func updateProxy(ctx context.Context, s *cluster.State, h *runtime.Host, text []byte, old, wanted cluster.Settings) error {
-	if !changesProxy(s, old, wanted) {
+func (cp Planes) updateProxy(ctx context.Context, h *runtime.Host, text []byte, old, wanted survey.Settings) error {
+	if !changesProxy(cp.want.Spec, old, wanted) {
 		return nil
 	}
 	if err := withConfig(ctx, h, text, proxyScript); err != nil || old.Proxy == wanted.Proxy {
 		return err
 	}
-	_, err := s.API.Kubectl(ctx, h, nil, "rollout", "restart", "--namespace=kube-system", "daemonset/kube-proxy")
-	return err
+	return cp.api.On(h).Restart(ctx, kube.Proxy)
 }
 
-func changesProxy(s *cluster.State, old, wanted cluster.Settings) bool {
-	return !s.Kubernetes.DisableKubeProxy && (old.Proxy != wanted.Proxy || old.Images() != wanted.Images())
+func changesProxy(spec cluster.Spec, old, wanted survey.Settings) bool {
+	return !spec.Kubernetes.DisableKubeProxy && (old.Proxy != wanted.Proxy || old.Images() != wanted.Images())
 }

@@ -21,34 +21,48 @@ import (
 	"github.com/kubekeel/kubekeel/modules/host/hostos"
 	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/progress"
+	"github.com/kubekeel/kubekeel/modules/services/podnet"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
+// Balancers are the nodes' ways to the API.
+type Balancers struct {
+	want plan.Cluster
+	now  *progress.Hosts
+}
+
+// New returns the Balancers of a run.
+func New(want plan.Cluster, now *progress.Hosts) Balancers {
+	return Balancers{want, now}
+}
+
 // Switch runs each node's balancer, points the API's domain at it once it works,
 // and then removes any that the file no longer has. It follows the joins.
-func Switch(s *cluster.State) pipeline.Module {
-	nodes := cluster.Nodes.Where(func(h *runtime.Host) bool { return s.Host(h).Seen && !s.Leaves(h.Name) })
-	proxied := nodes.Where(func(h *runtime.Host) bool { return hasHAProxy(s, h) })
-	holders := nodes.Where(func(h *runtime.Host) bool { return hasKubeVIP(s, h) })
+func (b Balancers) Switch() pipeline.Module {
+	nodes := cluster.Nodes.Where(func(h *runtime.Host) bool { return b.want.Answers(h) && !b.want.Leaves(h.Name) })
+	proxied := nodes.Where(func(h *runtime.Host) bool { return hasHAProxy(b.want.Spec, h) })
+	holders := nodes.Where(func(h *runtime.Host) bool { return hasKubeVIP(b.want.Spec, h) })
 	return pipeline.Module{
 		Name: "endpoint",
 		Tasks: []task.Task{
-			task.RemoteTask{Name: "haproxy", Desc: "Run haproxy on the workers", Hosts: proxied, Action: haproxy(s)},
-			task.RemoteTask{Name: "kube-vip", Desc: "Run kube-vip", Hosts: holders, Parallel: 1, Action: kubeVIP(s, kube.AdminConf)},
-			task.RemoteTask{Name: "switch", Desc: "Point the nodes at their balancer", Hosts: nodes, Prepare: task.If(!s.System.SkipConfigureOS), Action: point(s)},
-			task.RemoteTask{Name: "retire", Desc: "Remove a balancer that is out of use", Hosts: nodes, Action: retire(s)},
+			task.RemoteTask{Name: "haproxy", Desc: "Run haproxy on the workers", Hosts: proxied, Action: haproxy(b.want)},
+			task.RemoteTask{Name: "kube-vip", Desc: "Run kube-vip", Hosts: holders, Parallel: 1, Action: kubeVIP(b.want, kube.AdminConf)},
+			task.RemoteTask{Name: "switch", Desc: "Point the nodes at their balancer", Hosts: nodes, Prepare: task.If(!b.want.System.SkipConfigureOS), Action: b.point()},
+			task.RemoteTask{Name: "retire", Desc: "Remove a balancer that is out of use", Hosts: nodes, Action: retire(b.want.Spec)},
 		},
 	}
 }
 
 // Service waits until each node reaches the API through its Service. A pod that
 // asked too early would sit out a timeout, since the kernel remembers the miss.
-func Service(s *cluster.State) pipeline.Module {
+func (b Balancers) Service() pipeline.Module {
 	return pipeline.Module{Name: "kube-proxy", Tasks: []task.Task{task.RemoteTask{
-		Name: "ready", Desc: "Wait for kube-proxy", Hosts: cluster.Nodes.Where(s.IsMember), Prepare: task.If(!s.Kubernetes.DisableKubeProxy),
+		Name: "ready", Desc: "Wait for kube-proxy", Hosts: cluster.Nodes.Where(b.now.IsMember), Prepare: task.If(!b.want.Kubernetes.DisableKubeProxy),
 		Action: action.For(func(*runtime.Host) action.Wait {
-			wait := answers(netip.AddrPortFrom(s.ServiceAddress(1), 443))
+			wait := answers(netip.AddrPortFrom(b.want.ServiceAddress(1), 443))
 			wait.Explain = func(ctx context.Context, h *runtime.Host) string {
 				return staticpod.Logs(ctx, h, "kube-proxy") + kubelet.Journal(ctx, h)
 			}
@@ -61,36 +75,36 @@ func Service(s *cluster.State) pipeline.Module {
 const owedMark = "endpoint/restart"
 
 // resolvers are the containers that use the domain. They copy /etc/hosts as they start.
-var resolvers = []string{"kube-proxy", "cilium-agent", "cilium-operator"}
+var resolvers = append(podnet.Resolvers(), "kube-proxy")
 
-func point(s *cluster.State) action.Action {
+func (b Balancers) point() action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		final := s.FinalEndpoint(h.Host)
+		final := b.want.FinalEndpoint(h.Host)
 		owed, err := h.Conn().Mark(ctx, owedMark)
-		if err != nil || owed == "" && s.EndpointAddress(h.Host) == final {
+		if err != nil || owed == "" && b.now.EndpointAddress(h.Host) == final {
 			return action.Plan{}, err
 		}
-		target := s.Endpoint.Domain + " at what DNS says"
+		target := b.want.Endpoint.Domain + " at what DNS says"
 		if final.IsValid() {
-			target = s.Endpoint.Domain + " at " + final.String()
+			target = b.want.Endpoint.Domain + " at " + final.String()
 		}
-		if !s.IsNew(h) {
+		if !b.want.IsNew(h) {
 			effect.Announce(ctx, effect.Restart("kubelet"), h.Name)
 		}
 		return action.Change("point "+target+", and restart the kubelet and kube-proxy\n", func(ctx context.Context) error {
 			if final.IsValid() {
-				if err := action.Do(ctx, h, answers(netip.AddrPortFrom(final, uint16(s.Endpoint.Port)))); err != nil {
+				if err := action.Do(ctx, h, answers(netip.AddrPortFrom(final, uint16(b.want.Endpoint.Port)))); err != nil {
 					return err
 				}
 			}
 			if err := h.Conn().SetMark(ctx, kube.Scope, owedMark, "owed"); err != nil {
 				return err
 			}
-			s.SetEndpointAddress(h.Host, final)
-			if err := action.Do(ctx, h, hostos.EtcHosts(s)); err != nil {
+			b.now.SetEndpointAddress(h.Host, final)
+			if err := action.Do(ctx, h, hostos.EtcHosts(b.want, b.now)); err != nil {
 				return err
 			}
-			if _, err := h.Run(ctx, staticpod.Stop(s, resolvers...)); err != nil {
+			if _, err := h.Run(ctx, staticpod.Stop(b.want.Spec, resolvers...)); err != nil {
 				return err
 			}
 			if err := action.Do(ctx, h, action.Service{Name: "kubelet", State: action.Restarted}); err != nil {
@@ -121,11 +135,17 @@ func answers(at netip.AddrPort) action.Wait {
 	}
 }
 
-func retire(s *cluster.State) action.Action {
+func retire(spec cluster.Spec) action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 		installed, err := h.Conn().Installed(ctx, kube.Scope)
 		stale := slices.DeleteFunc(installed, func(path string) bool {
-			return (hasHAProxy(s, h) || path != haproxyPod && path != haproxyConfig) && (hasKubeVIP(s, h) || path != kubeVIPPod)
+			switch path {
+			case haproxyPod, haproxyConfig:
+				return hasHAProxy(spec, h)
+			case kubeVIPPod:
+				return hasKubeVIP(spec, h)
+			}
+			return true
 		})
 		if err != nil || len(stale) == 0 {
 			return action.Plan{}, err

@@ -4,13 +4,13 @@ import (
 	"testing"
 
 	"github.com/kubekeel/kubekeel/core/action"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/golden"
+	"github.com/kubekeel/kubekeel/test/scene"
 )
 
 func TestHAProxy(t *testing.T) {
-	s := cluster.New(golden.Cluster(t, golden.TwoMasters), cluster.Options{})
+	s := scene.New(t, golden.TwoMasters).Undecided()
 	settings, pod, both, err := haproxyFiles(s)
 	expect.NoError(t, err)
 	golden.Files(t, "haproxy.golden", settings, pod)
@@ -27,8 +27,8 @@ func TestHAProxy(t *testing.T) {
 func TestKubeVIP(t *testing.T) {
 	var files []action.Copy
 	for _, mode := range []string{"ARP", "BGP"} {
-		c := golden.Cluster(t, golden.TwoMasters+"controlPlaneEndpoint: {internalLoadbalancer: kube-vip, address: 203.0.113.10, kubevip: {mode: "+mode+"}}")
-		files = append(files, kubeVIPFile(cluster.New(c, cluster.Options{}), c.Hosts[0], "bond0", superAdmin))
+		c := scene.New(t, golden.TwoMasters+"controlPlaneEndpoint: {internalLoadbalancer: kube-vip, address: 203.0.113.10, kubevip: {mode: "+mode+"}}")
+		files = append(files, kubeVIPFile(c.Undecided(), c.Hosts[0], "bond0", superAdmin))
 	}
 	golden.Files(t, "kube-vip.golden", files...)
 }

@@ -17,6 +17,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
 	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -32,8 +33,8 @@ const (
 	haproxyConfig = "/etc/kubekey/haproxy/haproxy.cfg"
 )
 
-func hasHAProxy(s *cluster.State, h *runtime.Host) bool {
-	return s.Endpoint.Mode == config.EndpointHAProxy && !h.Has(config.RoleControlPlane)
+func hasHAProxy(spec cluster.Spec, h *runtime.Host) bool {
+	return spec.Endpoint.Mode == config.EndpointHAProxy && !h.Has(config.RoleControlPlane)
 }
 
 type haproxySettings struct {
@@ -43,10 +44,10 @@ type haproxySettings struct {
 }
 
 // haproxyFiles returns the config, the pod, and a digest by which that pod knows both.
-func haproxyFiles(s *cluster.State) (settings, pod action.Copy, digest string, err error) {
+func haproxyFiles(want plan.Cluster) (settings, pod action.Copy, digest string, err error) {
 	data := haproxySettings{
-		Port: s.Endpoint.Port, HealthPort: HealthPort, Masters: s.Staying(config.RoleControlPlane),
-		Image: s.Registry.Rename(s.Versions.HAProxyImage()), Dir: path.Dir(haproxyConfig),
+		Port: want.Endpoint.Port, HealthPort: HealthPort, Masters: want.Staying(config.RoleControlPlane),
+		Image: want.Registry.Rename(want.Versions.HAProxyImage()), Dir: path.Dir(haproxyConfig),
 	}
 	settings = action.Template{Template: templates.HAProxyConfig, Data: data, Dest: haproxyConfig, Mode: 0o644, Scope: kube.Scope}.Copy()
 	text, err := settings.Source.ReadAll()
@@ -54,9 +55,9 @@ func haproxyFiles(s *cluster.State) (settings, pod action.Copy, digest string, e
 	return settings, action.Template{Template: templates.HAProxyPod, Data: data, Dest: haproxyPod, Mode: 0o600, Scope: kube.Scope}.Copy(), data.Digest, err
 }
 
-func haproxy(s *cluster.State) action.Action {
+func haproxy(want plan.Cluster) action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		settings, pod, digest, err := haproxyFiles(s)
+		settings, pod, digest, err := haproxyFiles(want)
 		if err != nil {
 			return action.Plan{}, err
 		}

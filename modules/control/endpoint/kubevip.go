@@ -14,6 +14,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -26,16 +27,16 @@ const (
 	superAdmin = "/etc/kubernetes/super-admin.conf"
 )
 
-func hasKubeVIP(s *cluster.State, h *runtime.Host) bool {
-	return s.Endpoint.Mode == config.EndpointKubeVIP && h.Has(config.RoleControlPlane)
+func hasKubeVIP(spec cluster.Spec, h *runtime.Host) bool {
+	return spec.Endpoint.Mode == config.EndpointKubeVIP && h.Has(config.RoleControlPlane)
 }
 
 // Seed has kube-vip come up with the first control plane, since kubeadm init
 // waits for its address. [Switch] then takes its extra rights away.
-func Seed(s *cluster.State) pipeline.Module {
-	seed := cluster.Masters.Where(func(h *runtime.Host) bool { return h == s.Seed && hasKubeVIP(s, h) })
+func Seed(want plan.Cluster) pipeline.Module {
+	seed := cluster.Masters.Where(func(h *runtime.Host) bool { return want.IsSeed(h) && hasKubeVIP(want.Spec, h) })
 	return pipeline.Module{Name: "vip", Tasks: []task.Task{
-		task.RemoteTask{Name: "seed", Desc: "Write kube-vip's first manifest", Hosts: seed, Action: kubeVIP(s, superAdmin)},
+		task.RemoteTask{Name: "seed", Desc: "Write kube-vip's first manifest", Hosts: seed, Action: kubeVIP(want, superAdmin)},
 	}}
 }
 
@@ -47,39 +48,39 @@ type kubeVIPSettings struct {
 	Peers                         string
 }
 
-func kubeVIP(s *cluster.State, kubeconfig string) action.Action {
+func kubeVIP(want plan.Cluster, kubeconfig string) action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 		out, err := h.Run(ctx, remote.Command{Args: []string{"ip", "-o", "address", "show", "to", h.InternalAddress.String()}})
 		fields := strings.Fields(string(out.Stdout))
 		if err != nil || len(fields) < 2 {
 			return action.Plan{}, cmp.Or(err, fmt.Errorf("no link has the address %s", h.InternalAddress))
 		}
-		return kubeVIPFile(s, h.Host, fields[1], kubeconfig).Plan(ctx, h)
+		return kubeVIPFile(want, h.Host, fields[1], kubeconfig).Plan(ctx, h)
 	})
 }
 
-func kubeVIPFile(s *cluster.State, h config.Host, link, kubeconfig string) action.Copy {
+func kubeVIPFile(want plan.Cluster, h config.Host, link, kubeconfig string) action.Copy {
 	// As in KubeKey, the control planes are each other's peers.
 	var peers []string
-	for _, other := range s.Staying(config.RoleControlPlane) {
+	for _, other := range want.Staying(config.RoleControlPlane) {
 		if other.Name != h.Name {
 			peers = append(peers, other.InternalAddress.String()+":65000::false")
 		}
 	}
 	return action.Template{Template: templates.KubeVIPPod, Dest: kubeVIPPod, Mode: 0o600, Scope: kube.Scope, Data: kubeVIPSettings{
-		Image: s.Registry.Rename(s.Versions.KubeVIPImage()), Kubeconfig: kubeconfig, Node: h.Name, Link: link,
-		Address: s.Endpoint.Address, Router: h.InternalAddress, Port: s.Endpoint.Port,
-		BGP: s.Endpoint.KubeVIP.Mode == config.KubeVIPBGP, Peers: strings.Join(peers, ","),
+		Image: want.Registry.Rename(want.Versions.KubeVIPImage()), Kubeconfig: kubeconfig, Node: h.Name, Link: link,
+		Address: want.Endpoint.Address, Router: h.InternalAddress, Port: want.Endpoint.Port,
+		BGP: want.Endpoint.KubeVIP.Mode == config.KubeVIPBGP, Peers: strings.Join(peers, ","),
 	}}.Copy()
 }
 
 // DropAddress returns the task that takes the address from a host whose kube-vip
 // was stopped too abruptly to give it up.
-func DropAddress(s *cluster.State, hosts task.Selector) task.Task {
+func DropAddress(spec cluster.Spec, hosts task.Selector) task.Task {
 	return task.RemoteTask{
-		Name: "vip", Desc: "Give up the API's address", Hosts: hosts.Where(func(h *runtime.Host) bool { return hasKubeVIP(s, h) }),
+		Name: "vip", Desc: "Give up the API's address", Hosts: hosts.Where(func(h *runtime.Host) bool { return hasKubeVIP(spec, h) }),
 		Action: action.Command{
-			Args:   []string{s.Endpoint.Address.String() + "/32"},
+			Args:   []string{spec.Endpoint.Address.String() + "/32"},
 			Unless: `[ -z "$(ip -o address show to "$1")" ]`,
 			Script: dropScript,
 		},

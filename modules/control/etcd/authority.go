@@ -35,7 +35,7 @@ func newAuthority(now time.Time) (*authority, error) {
 
 // identity is whom a certificate is for. One with no names is for a client only.
 type identity struct {
-	// file is the certificate's name in [CertDir], without .pem.
+	// file is the certificate's name in [etcdkind.CertDir], without .pem.
 	file  string
 	names []string
 }

@@ -1,7 +1,6 @@
 package etcd
 
 import (
-	"context"
 	"path"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/templates"
@@ -23,13 +23,13 @@ const (
 
 // Backups has each member save snapshots on its own disk. It follows kubeadm
 // init: from then on etcd holds a cluster, and its hosts are that cluster's.
-func Backups(s *cluster.State) pipeline.Module {
-	members := serviceHosts(s)
+func (e Store) Backups() pipeline.Module {
+	members := serviceHosts(e.want)
 	return pipeline.Module{
 		Name: "etcd-backups",
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "files", Desc: "Write etcd's backup timer", Hosts: members, Action: action.For(func(h *runtime.Host) action.Copies {
-				return backupFiles(s, h.Host)
+				return backupFiles(e.want.Spec, h.Host)
 			})},
 			task.RemoteTask{
 				Name: "timer", Desc: "Start etcd's backup timer", Hosts: members,
@@ -37,26 +37,24 @@ func Backups(s *cluster.State) pipeline.Module {
 			},
 			task.RemoteTask{
 				Name: "record", Desc: "Record that etcd holds the cluster",
-				Hosts: members.Where(func(h *runtime.Host) bool { return !h.Has(config.RoleKubernetes) && !s.IsMember(h) }),
-				Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
-					return action.Change("record that the host has joined\n", func(ctx context.Context) error { return s.Enter(ctx, h, cluster.Joined) }), nil
-				}),
+				Hosts:  members.Where(func(h *runtime.Host) bool { return !h.Has(config.RoleKubernetes) && !e.now.IsMember(h) }),
+				Action: e.now.Entering("the host has joined", survey.Joined),
 			},
 		},
 	}
 }
 
-func backupFiles(s *cluster.State, h config.Host) action.Copies {
-	script := path.Join(s.Etcd.BackupScript, "etcd-backup.sh")
+func backupFiles(spec cluster.Spec, h config.Host) action.Copies {
+	script := path.Join(spec.Etcd.BackupScript, "etcd-backup.sh")
 	data := struct {
 		Script, Dir string
 		Keep        int
 		Etcdctl     []string
 		// Seconds is 0 for a backup each night.
 		Seconds int
-	}{Script: script, Dir: s.Etcd.BackupDir, Keep: s.Etcd.KeepBackupNumber, Etcdctl: Command(s, h)}
-	if s.Etcd.BackupPeriod < 24*time.Hour {
-		data.Seconds = int(s.Etcd.BackupPeriod.Seconds())
+	}{Script: script, Dir: spec.Etcd.BackupDir, Keep: spec.Etcd.KeepBackupNumber, Etcdctl: Command(spec.EtcdKind(), h)}
+	if spec.Etcd.BackupPeriod < 24*time.Hour {
+		data.Seconds = int(spec.Etcd.BackupPeriod.Seconds())
 	}
 	return action.Copies{
 		action.Template{Template: templates.EtcdBackupScript, Data: data, Dest: script, Mode: 0o755, Scope: kube.Scope}.Copy(),

@@ -3,12 +3,12 @@ package etcd
 import (
 	"bytes"
 	"context"
-	"path"
 	"time"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/etcdkind"
 	"github.com/kubekeel/kubekeel/modules/control/pki"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/refusal"
@@ -16,32 +16,25 @@ import (
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
-// apiClient is the API server's certificate. kubeadm wants it at one path on all control planes.
-const apiClient = "apiserver"
-
-func certPath(name string) string { return path.Join(CertDir, name+".pem") }
-func keyPath(name string) string  { return path.Join(CertDir, name+"-key.pem") }
-
 // identities lists the certificates that h needs.
-func identities(s *cluster.State, h config.Host) []identity {
+func identities(spec cluster.Spec, h config.Host) []identity {
 	var ids []identity
 	if h.Has(config.RoleEtcd) {
-		names := []string{"localhost", cluster.Loopback.String(), h.Name, h.Name + "." + s.Kubernetes.ClusterName, h.InternalAddress.String()}
+		names := []string{"localhost", cluster.Loopback.String(), h.Name, h.Name + "." + spec.Kubernetes.ClusterName, h.InternalAddress.String()}
 		ids = append(ids, identity{file: "member-" + h.Name, names: names}, identity{file: "admin-" + h.Name})
 	}
 	if h.Has(config.RoleControlPlane) {
 		// The second is for the monitoring and the scripts of those who come from KubeKey.
-		ids = append(ids, identity{file: apiClient}, identity{file: "node-" + h.Name})
+		ids = append(ids, identity{file: etcdkind.APIClient}, identity{file: "node-" + h.Name})
 	}
 	return ids
 }
 
-// Certificates returns the tasks that give each host the certificates that it
-// needs; with renew, new ones in any case. The CA's key lives on the etcd hosts
-// alone. etcd and the API server pick up a new certificate as they run.
-func Certificates(s *cluster.State, renew bool) []task.Task {
-	c := &certificates{s: s, renew: renew}
-	hosts := task.Union(serviceHosts(s), cluster.Masters).Where(func(*runtime.Host) bool { return s.Etcd.Type == config.EtcdKubeKey })
+// certificateTasks give each host the certificates that it needs. The CA's key lives
+// on the etcd hosts alone. etcd and the API server pick up a new certificate as they run.
+func (e Store) certificateTasks() []task.Task {
+	c := &certificates{Store: e}
+	hosts := task.Union(serviceHosts(e.want), cluster.Masters).Where(func(*runtime.Host) bool { return e.want.EtcdKind().AsService() })
 	return []task.Task{
 		task.RemoteTask{Name: "keys", Desc: "Read etcd's certificates", Hosts: hosts, Action: action.Look(c.read)},
 		cluster.Decide("ca", "Find etcd's CA", c.findAuthority),
@@ -50,20 +43,19 @@ func Certificates(s *cluster.State, renew bool) []task.Task {
 }
 
 type certificates struct {
-	s     *cluster.State
-	renew bool
+	Store
 	found task.PerHost[map[string]pki.Pair]
 	ca    *authority
 }
 
 func (c *certificates) read(ctx context.Context, h *runtime.Host) error {
 	names := []string{"ca"}
-	for _, id := range identities(c.s, h.Host) {
+	for _, id := range identities(c.want.Spec, h.Host) {
 		names = append(names, id.file)
 	}
 	var paths []string
 	for _, name := range names {
-		paths = append(paths, certPath(name), keyPath(name))
+		paths = append(paths, etcdkind.CertPath(name), etcdkind.KeyPath(name))
 	}
 	texts, err := cluster.ReadFiles(ctx, h, paths...)
 	if err != nil {
@@ -80,14 +72,14 @@ func (c *certificates) read(ctx context.Context, h *runtime.Host) error {
 // findAuthority takes the CA of the members that have data. Only while there
 // are none may another, or a new one, do.
 func (c *certificates) findAuthority(_ context.Context, rt *runtime.Runtime) (err error) {
-	if c.s.Etcd.Type != config.EtcdKubeKey {
+	if !c.want.EtcdKind().AsService() {
 		return nil
 	}
 	var unused *authority
 	var member, holder *runtime.Host
 	for _, h := range rt.Role(config.RoleEtcd) {
 		ca, err := parseAuthority(c.found.Get(h)["ca"])
-		hasData := c.s.Host(h).Etcd.Data
+		hasData := c.now.Host(h).Etcd.Data
 		if hasData {
 			member = h
 		}
@@ -106,7 +98,7 @@ func (c *certificates) findAuthority(_ context.Context, rt *runtime.Runtime) (er
 	case c.ca != nil:
 	case member != nil:
 		return refusal.New("Put them back from a backup, or bring back an etcd host that has them.",
-			"%s has etcd's data, but no member that answers has %s and its key", member.Name, CAPath)
+			"%s has etcd's data, but no member that answers has %s and its key", member.Name, etcdkind.CAPath)
 	case unused != nil:
 		c.ca = unused
 	default:
@@ -130,20 +122,20 @@ func (c *certificates) plan(ctx context.Context, h *runtime.Host) (action.Plan, 
 func (c *certificates) files(h config.Host, found map[string]pki.Pair, now time.Time) (action.Copies, error) {
 	var files action.Copies
 	if !bytes.Equal(found["ca"].Cert, c.ca.Cert) {
-		files = append(files, public(CAPath, action.Bytes(c.ca.Cert)))
+		files = append(files, public(etcdkind.CAPath, action.Bytes(c.ca.Cert)))
 	}
 	if h.Has(config.RoleEtcd) && !bytes.Equal(found["ca"].Key, c.ca.Key) {
-		files = append(files, private(CAKeyPath, action.Bytes(c.ca.Key)))
+		files = append(files, private(etcdkind.CAKeyPath, action.Bytes(c.ca.Key)))
 	}
-	for _, id := range identities(c.s, h) {
-		if !c.renew && c.ca.accepts(found[id.file], id, now) {
+	for _, id := range identities(c.want.Spec, h) {
+		if c.ca.accepts(found[id.file], id, now) {
 			continue
 		}
 		p, err := c.ca.issue(id, now)
 		if err != nil {
 			return nil, err
 		}
-		files = append(files, public(certPath(id.file), action.Bytes(p.Cert)), private(keyPath(id.file), action.Bytes(p.Key)))
+		files = append(files, public(etcdkind.CertPath(id.file), action.Bytes(p.Cert)), private(etcdkind.KeyPath(id.file), action.Bytes(p.Key)))
 	}
 	return files, nil
 }
@@ -158,14 +150,14 @@ func private(dest string, source action.Source) action.Copy {
 }
 
 // externalFiles are the user's own, which go from the workstation to each control plane.
-func externalFiles(s *cluster.State) action.Copies {
+func externalFiles(spec cluster.Spec) action.Copies {
 	var files action.Copies
-	given := s.Etcd.External
+	given := spec.Etcd.External
 	if given.CAFile != "" {
-		files = append(files, public(CAPath, action.LocalFile(given.CAFile)))
+		files = append(files, public(etcdkind.CAPath, action.LocalFile(given.CAFile)))
 	}
 	if given.CertFile != "" {
-		files = append(files, public(certPath(apiClient), action.LocalFile(given.CertFile)), private(keyPath(apiClient), action.LocalFile(given.KeyFile)))
+		files = append(files, public(etcdkind.CertPath(etcdkind.APIClient), action.LocalFile(given.CertFile)), private(etcdkind.KeyPath(etcdkind.APIClient), action.LocalFile(given.KeyFile)))
 	}
 	return files
 }

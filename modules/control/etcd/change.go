@@ -7,29 +7,29 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/report"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
-	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
-// change is one call of etcdctl member.
+// change is one change of the members.
 type change struct {
-	of   config.Host
-	args []string
+	of config.Host
+	// verb completes "waiting for etcd to".
+	verb string
+	call func(ctx context.Context) error
 	// done tells from that host's member whether a call whose answer was lost took effect.
 	done func(*Member) bool
 }
 
-// make repeats the call on via, since etcd declines it for some seconds after
-// any other change. If it never passes, the error explains the member on blame.
-func (c change) make(ctx context.Context, s *cluster.State, via, blame *runtime.Host) error {
-	wait := Healthy(s)
-	wait.For = fmt.Sprintf("etcd to %s %s", c.args[0], Name(s, c.of))
+// insist repeats a change, since etcd declines it for some seconds after any
+// other. If it never passes, the error explains the member on blame.
+func (e Store) insist(ctx context.Context, c change, blame *runtime.Host) error {
+	wait := e.Healthy()
+	wait.For = fmt.Sprintf("etcd to %s %s", c.verb, e.want.EtcdKind().Name(c.of))
 	wait.Until = func(ctx context.Context, _ *runtime.Host) error {
-		_, err := Ctl(ctx, s, via, append([]string{"member"}, c.args...)...)
+		err := c.call(ctx)
 		if err != nil {
-			if members, _, listErr := list(ctx, s, via.Runtime()); listErr == nil && c.done(members.Of(s, c.of)) {
+			if members, _, listErr := e.list(ctx, blame.Runtime()); listErr == nil && c.done(members.Of(e.want.Spec, c.of)) {
 				return nil
 			}
 		}
@@ -40,12 +40,12 @@ func (c change) make(ctx context.Context, s *cluster.State, via, blame *runtime.
 
 // PlanRemoval plans to take a host's member, if it has one, out of etcd, after a
 // snapshot. It refuses to lose the quorum. The host need not answer.
-func PlanRemoval(ctx context.Context, s *cluster.State, rt *runtime.Runtime, of config.Host) (action.Plan, error) {
-	if s.Etcd.Type == config.EtcdExternal {
+func (e Store) PlanRemoval(ctx context.Context, rt *runtime.Runtime, of config.Host) (action.Plan, error) {
+	if !e.want.ManagesEtcd() {
 		return action.Plan{}, nil
 	}
-	members, via, err := Read(ctx, s, rt)
-	m := members.Of(s, of)
+	members, via, err := e.Read(ctx, rt)
+	m := members.Of(e.want.Spec, of)
 	if m == nil {
 		return action.Plan{}, err
 	}
@@ -54,20 +54,20 @@ func PlanRemoval(ctx context.Context, s *cluster.State, rt *runtime.Runtime, of 
 	}
 	return action.Change("remove "+m.String()+" from etcd\n", func(ctx context.Context) error {
 		if !m.IsLearner {
-			file := path.Join(s.Etcd.BackupDir, "before-removing-"+of.Name+".db")
-			if _, err := via.Run(ctx, remote.Command{
-				Script: `umask 077 && mkdir -p "$1" && shift && exec "$@"`,
-				Args:   append([]string{s.Etcd.BackupDir}, Command(s, via.Host, DialTimeout(ctx), "snapshot", "save", file)...),
-			}); err != nil {
+			file := path.Join(e.want.Etcd.BackupDir, "before-removing-"+of.Name+".db")
+			if err := e.admin.Save(ctx, via, file); err != nil {
 				return err
 			}
 			report.Infof(ctx, "A snapshot of etcd is in %s on %s.", file, via.Name)
 		}
-		remove := change{of: of, args: []string{"remove", m.hexID()}, done: func(m *Member) bool { return m == nil }}
-		if err := remove.make(ctx, s, via, via); err != nil {
+		remove := change{
+			of: of, verb: "remove", done: func(m *Member) bool { return m == nil },
+			call: func(ctx context.Context) error { return e.admin.Remove(ctx, via, *m) },
+		}
+		if err := e.insist(ctx, remove, via); err != nil {
 			return err
 		}
 		// It may have been the leader.
-		return action.Do(ctx, via, Healthy(s))
+		return action.Do(ctx, via, e.Healthy())
 	}), nil
 }

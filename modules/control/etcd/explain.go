@@ -11,18 +11,17 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/pki"
 	"github.com/kubekeel/kubekeel/runtime"
-	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
 // Explain says, in indented lines, what may keep h's member from being healthy:
 // each member's status, the ports, clocks and certificate, and the end of its log.
-func Explain(ctx context.Context, s *cluster.State, h *runtime.Host) string {
-	if s.Etcd.Type == config.EtcdExternal {
+func (e Store) Explain(ctx context.Context, h *runtime.Host) string {
+	if !e.want.ManagesEtcd() {
 		return "  Check that " + h.Name + " reaches etcd.external.endpoints, and that etcd accepts the certificate in the file."
 	}
 	var b strings.Builder
-	members, _, err := Read(ctx, s, h.Runtime())
+	members, _, err := e.Read(ctx, h.Runtime())
 	if err != nil {
 		fmt.Fprintf(&b, "  members: %s\n", strings.ReplaceAll(err.Error(), "\n", "; "))
 	}
@@ -33,21 +32,18 @@ func Explain(ctx context.Context, s *cluster.State, h *runtime.Host) string {
 		fmt.Fprintf(&b, "  member %s: %s\n", m, m.Problem)
 	}
 	own := clockOffset(ctx, h)
-	for _, peer := range h.Runtime().Role(role(s)) {
+	for _, peer := range h.Runtime().Role(e.want.EtcdKind().Role()) {
 		if peer == h || peer.Conn() == nil {
 			continue
 		}
-		fmt.Fprintf(&b, "  port: %s\n  port: %s\n", port(ctx, h, peer, s.Etcd.PeerPort), port(ctx, peer, h, s.Etcd.PeerPort))
+		fmt.Fprintf(&b, "  port: %s\n  port: %s\n", port(ctx, h, peer, e.want.Etcd.PeerPort), port(ctx, peer, h, e.want.Etcd.PeerPort))
 		fmt.Fprintf(&b, "  clock: %s differs from %s by %s\n", h.Name, peer.Name, (own - clockOffset(ctx, peer)).Abs().Round(time.Second))
 	}
-	file := kubeadmCertDir + "/peer.crt"
-	if s.Etcd.Type == config.EtcdKubeKey {
-		file = certPath("member-" + h.Name)
-	}
+	file := e.want.EtcdKind().Files(h.Host).PeerCertificate
 	if texts, err := cluster.ReadFiles(ctx, h, file); err == nil {
 		fmt.Fprintf(&b, "  certificate: %s %s\n", file, judgeCertificate(texts[0], h.InternalAddress.String(), time.Now().Add(own)))
 	}
-	return strings.TrimRight(b.String()+journal(ctx, s, h), "\n")
+	return strings.TrimRight(b.String()+journal(ctx, e.want.Spec, h), "\n")
 }
 
 func port(ctx context.Context, from, to *runtime.Host, number int) string {
@@ -85,9 +81,9 @@ func judgeCertificate(text []byte, address string, now time.Time) string {
 	return "names " + address + " and is valid"
 }
 
-func journal(ctx context.Context, s *cluster.State, h *runtime.Host) string {
+func journal(ctx context.Context, spec cluster.Spec, h *runtime.Host) string {
 	source := `journalctl -qn 10 -o cat -u etcd`
-	if s.Etcd.Type == config.EtcdKubeadm {
+	if spec.EtcdKind().AsPods() {
 		source = `tail -n 10 "$(ls -t /var/log/pods/kube-system_etcd-*/etcd/*.log | head -n 1)"`
 	}
 	out, _ := h.Conn().Run(ctx, remote.Command{Script: source + ` | cut -c1-400 | sed 's/^/  etcd: /'`})

@@ -2,7 +2,6 @@ package etcd
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -40,8 +39,10 @@ func (m Member) hexID() string { return strconv.FormatUint(m.ID, 16) }
 type Members []Member
 
 // Of returns h's member, or nil. A host without an address is matched by name.
-func (ms Members) Of(s *cluster.State, h config.Host) *Member {
-	i := slices.IndexFunc(ms, func(m Member) bool { return m.Name == Name(s, h) || slices.Contains(m.PeerURLs, PeerURL(s, h)) })
+func (ms Members) Of(spec cluster.Spec, h config.Host) *Member {
+	i := slices.IndexFunc(ms, func(m Member) bool {
+		return m.Name == spec.EtcdKind().Name(h) || slices.Contains(m.PeerURLs, spec.EtcdPeerURL(h))
+	})
 	if i < 0 {
 		return nil
 	}
@@ -50,69 +51,38 @@ func (ms Members) Of(s *cluster.State, h config.Host) *Member {
 
 // Read returns the members with their health, and the host that told. It fails
 // when etcd has no quorum.
-func Read(ctx context.Context, s *cluster.State, rt *runtime.Runtime) (Members, *runtime.Host, error) {
-	members, via, err := list(ctx, s, rt)
+func (e Store) Read(ctx context.Context, rt *runtime.Runtime) (Members, *runtime.Host, error) {
+	members, via, err := e.list(ctx, rt)
 	if err != nil {
 		return nil, nil, err
 	}
-	access := forCtl(s, via.Host)
-	access.Endpoints = nil
-	for _, m := range members {
-		if !m.IsLearner && len(m.ClientURLs) > 0 {
-			access.Endpoints = append(access.Endpoints, m.ClientURLs[0])
-		}
-	}
-	// It exits 1 if any member is unhealthy, and still reports on all.
-	out, err := run(ctx, via, command(s, access, []string{"endpoint", "health", "--write-out=json"}))
-	if parseErr := members.setHealth(out); parseErr != nil {
-		return nil, nil, errors.Join(err, parseErr)
+	if err := e.admin.Probe(ctx, via, members); err != nil {
+		return nil, nil, err
 	}
 	return members, via, nil
 }
 
-func (ms Members) setHealth(report []byte) error {
-	var endpoints []struct {
-		Endpoint, Error string
-		Health          bool
+// Managed is [Store.Read] for the members that are kk's to change. An etcd of the user's has none.
+func (e Store) Managed(ctx context.Context, rt *runtime.Runtime) (Members, error) {
+	if !e.want.ManagesEtcd() {
+		return nil, nil
 	}
-	if err := json.Unmarshal(report, &endpoints); err != nil {
-		return fmt.Errorf("reading etcdctl's report of health: %w", err)
-	}
-	for i, m := range ms {
-		problem := "it has never started"
-		if m.IsLearner {
-			problem = "it is still a learner"
-		}
-		for _, e := range endpoints {
-			switch {
-			case !slices.Contains(m.ClientURLs, e.Endpoint):
-			case e.Health:
-				problem = ""
-			default:
-				problem = e.Endpoint + ": " + strings.ReplaceAll(e.Error, "context deadline exceeded", "no answer")
-			}
-		}
-		ms[i].Problem = problem
-	}
-	return nil
+	members, _, err := e.Read(ctx, rt)
+	return members, err
 }
 
 // list asks each host that should know, until one answers.
-func list(ctx context.Context, s *cluster.State, rt *runtime.Runtime) (Members, *runtime.Host, error) {
+func (e Store) list(ctx context.Context, rt *runtime.Runtime) (Members, *runtime.Host, error) {
 	var errs []error
-	hosts := slices.DeleteFunc(rt.Role(role(s)), func(h *runtime.Host) bool { return !reaches(s, h) })
+	hosts := slices.DeleteFunc(rt.Role(e.want.EtcdKind().Role()), func(h *runtime.Host) bool { return !e.reaches(h) })
 	// A member cannot confirm its own removal.
-	if slices.ContainsFunc(hosts, func(h *runtime.Host) bool { return !s.Leaves(h.Name) }) {
-		hosts = slices.DeleteFunc(hosts, func(h *runtime.Host) bool { return s.Leaves(h.Name) })
+	if slices.ContainsFunc(hosts, func(h *runtime.Host) bool { return !e.want.Leaves(h.Name) }) {
+		hosts = slices.DeleteFunc(hosts, func(h *runtime.Host) bool { return e.want.Leaves(h.Name) })
 	}
 	for _, h := range hosts {
-		out, err := Ctl(ctx, s, h, "member", "list", "--write-out=json")
-		var answer struct{ Members Members }
+		members, err := e.admin.Members(ctx, h)
 		if err == nil {
-			err = json.Unmarshal(out, &answer)
-		}
-		if err == nil {
-			return answer.Members, h, nil
+			return members, h, nil
 		}
 		errs = append(errs, err)
 	}
@@ -123,25 +93,29 @@ func list(ctx context.Context, s *cluster.State, rt *runtime.Runtime) (Members, 
 }
 
 // reaches reports whether etcdctl on h can be expected to reach etcd.
-func reaches(s *cluster.State, h *runtime.Host) bool {
-	if s.Etcd.Type == config.EtcdKubeKey {
-		return s.Host(h).Etcd.Data
+func (e Store) reaches(h *runtime.Host) bool {
+	if e.want.EtcdKind().AsService() {
+		return e.now.Host(h).Etcd.Data
 	}
-	return s.IsMember(h)
+	return e.now.IsMember(h)
 }
 
 // healthTimeout leaves a member time to replay a long log.
 const healthTimeout = 3 * time.Minute
 
 // Healthy waits until a host's member, or the external etcd, answers with a quorum behind it.
-func Healthy(s *cluster.State) action.Wait {
+func (e Store) Healthy() action.Wait {
 	return action.Wait{
 		For: "etcd to be healthy", Timeout: healthTimeout,
 		Until: func(ctx context.Context, h *runtime.Host) error {
-			// A read that needs the quorum. Unlike a check of health, it says why it fails.
-			_, err := Ctl(ctx, s, h, "get", "health")
+			_, err := e.admin.Has(ctx, h, "health")
 			return err
 		},
-		Explain: func(ctx context.Context, h *runtime.Host) string { return Explain(ctx, s, h) },
+		Explain: func(ctx context.Context, h *runtime.Host) string { return e.Explain(ctx, h) },
 	}
+}
+
+// Statuses is that of the [Admin].
+func (e Store) Statuses(ctx context.Context, via *runtime.Host, all bool) ([]Status, error) {
+	return e.admin.Statuses(ctx, via, all)
 }

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/report"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/runtime"
 )
@@ -76,12 +75,12 @@ func (ms Members) CanAdd() error {
 }
 
 // CheckRestart is [Members.CanRestart] for h's member, and announces an outage.
-func CheckRestart(ctx context.Context, s *cluster.State, h *runtime.Host) error {
-	members, _, err := Read(ctx, s, h.Runtime())
+func (e Store) CheckRestart(ctx context.Context, h *runtime.Host) error {
+	members, _, err := e.Read(ctx, h.Runtime())
 	if err != nil {
 		return err
 	}
-	m := members.Of(s, h.Host)
+	m := members.Of(e.want.Spec, h.Host)
 	if m == nil {
 		return nil
 	}

@@ -20,29 +20,29 @@ import (
 const previousPath = EnvPath + ".previous"
 
 // Reconfigure applies changed settings, or a new program, to one member at a time.
-func Reconfigure(s *cluster.State) pipeline.Module {
-	members := serviceHosts(s).Where(func(h *runtime.Host) bool { return s.Host(h).Etcd.Data })
+func (e Store) Reconfigure() pipeline.Module {
+	members := serviceHosts(e.want).Where(func(h *runtime.Host) bool { return e.now.Host(h).Etcd.Data })
 	return pipeline.Module{
 		Name:  "etcd-settings",
-		Tasks: []task.Task{task.RemoteTask{Name: "restart", Desc: "Apply etcd's settings", Hosts: members, Parallel: 1, Action: Restart(s)}},
+		Tasks: []task.Task{task.RemoteTask{Name: "restart", Desc: "Apply etcd's settings", Hosts: members, Parallel: 1, Action: e.Restart()}},
 	}
 }
 
 // Restart gives a member the file's settings and restarts it, if they or its
 // program differ from what it runs. It checks the quorum first, and puts the old
 // settings back if the member does not return.
-func Restart(s *cluster.State) action.Action {
+func (e Store) Restart() action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		env := envFile(s, h.Host)
+		env := envFile(e.want.Spec, h.Host)
 		write, err := env.Plan(ctx, h)
 		if err != nil {
 			return write, err
 		}
-		restart, err := Service(s).Plan(ctx, h)
+		restart, err := Service().Plan(ctx, h)
 		if err != nil || write.Apply == nil && restart.Apply == nil {
 			return action.Plan{}, err
 		}
-		if err := CheckRestart(ctx, s, h); err != nil {
+		if err := e.CheckRestart(ctx, h); err != nil {
 			return action.Plan{}, err
 		}
 		return action.Change(write.Diff+restart.Diff, func(ctx context.Context) error {
@@ -52,33 +52,33 @@ func Restart(s *cluster.State) action.Action {
 			if err := action.Do(ctx, h, env); err != nil {
 				return err
 			}
-			return try(ctx, s, h)
+			return e.try(ctx, h)
 		}), nil
 	})
 }
 
 // Resume finishes a [Restart] that was interrupted, so that the API can answer.
-func Resume(s *cluster.State) task.RemoteTask {
+func (e Store) Resume() task.RemoteTask {
 	return task.RemoteTask{
 		Name: "etcd", Desc: "Finish an interrupted restart of etcd",
-		Hosts: serviceHosts(s).Where(func(h *runtime.Host) bool { return s.Host(h).Etcd.Unsettled }),
+		Hosts: serviceHosts(e.want).Where(func(h *runtime.Host) bool { return e.now.Host(h).Etcd.Unsettled }),
 		Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
-			return action.Change("keep etcd's new settings if it is healthy with them\n", func(ctx context.Context) error { return try(ctx, s, h) }), nil
+			return action.Change("keep etcd's new settings if it is healthy with them\n", func(ctx context.Context) error { return e.try(ctx, h) }), nil
 		}),
 	}
 }
 
 // try runs the member with the settings that it has, and else with the previous ones.
-func try(ctx context.Context, s *cluster.State, h *runtime.Host) error {
-	err := action.Do(ctx, h, Service(s))
+func (e Store) try(ctx context.Context, h *runtime.Host) error {
+	err := action.Do(ctx, h, Service())
 	if err == nil {
-		err = action.Do(ctx, h, healthyUnlessCrashing(s))
+		err = action.Do(ctx, h, e.healthyUnlessCrashing())
 	}
 	if err != nil {
 		texts, undoErr := cluster.ReadFiles(ctx, h, previousPath)
 		if undoErr == nil {
 			previous := action.Copy{Source: action.Bytes(texts[0]), Dest: EnvPath, Mode: 0o600, Scope: kube.Scope}
-			undoErr = errors.Join(action.Do(ctx, h, previous), action.Do(ctx, h, Service(s)), action.Do(ctx, h, Healthy(s)))
+			undoErr = errors.Join(action.Do(ctx, h, previous), action.Do(ctx, h, Service()), action.Do(ctx, h, e.Healthy()))
 		}
 		if undoErr != nil {
 			return fmt.Errorf("%w\n  It did not return with its old settings either: %w", err, undoErr)
@@ -90,8 +90,8 @@ func try(ctx context.Context, s *cluster.State, h *runtime.Host) error {
 }
 
 // healthyUnlessCrashing does not sit out the timeout for a member that cannot start.
-func healthyUnlessCrashing(s *cluster.State) action.Wait {
-	wait := Healthy(s)
+func (e Store) healthyUnlessCrashing() action.Wait {
+	wait := e.Healthy()
 	healthy := wait.Until
 	wait.Until = func(ctx context.Context, h *runtime.Host) error {
 		err := healthy(ctx, h)
@@ -100,7 +100,7 @@ func healthyUnlessCrashing(s *cluster.State) action.Wait {
 		}
 		out, _ := h.Conn().Run(ctx, remote.Command{Args: strings.Fields("systemctl show --value -p SubState etcd")})
 		if strings.TrimSpace(string(out.Stdout)) == "auto-restart" {
-			return action.Permanent(fmt.Errorf("etcd exits as it starts\n%s", strings.TrimRight(journal(ctx, s, h), "\n")))
+			return action.Permanent(fmt.Errorf("etcd exits as it starts\n%s", strings.TrimRight(journal(ctx, e.want.Spec, h), "\n")))
 		}
 		return err
 	}

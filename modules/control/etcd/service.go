@@ -9,45 +9,46 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/runtime"
-	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 // Install puts etcd's programs and certificates on the hosts, and its settings
 // on those that have none. It starts nothing.
-func Install(s *cluster.State) pipeline.Module {
-	unset := serviceHosts(s).Where(func(h *runtime.Host) bool { return !s.Host(h).Etcd.Data || !s.Host(h).Etcd.Settings })
+func (e Store) Install(stock *supply.Stock) pipeline.Module {
+	unset := serviceHosts(e.want).Where(func(h *runtime.Host) bool { return !e.now.Host(h).Etcd.Data || !e.now.Host(h).Etcd.Settings })
 	return pipeline.Module{
 		Name: "etcd-install",
 		Tasks: slices.Concat(
 			[]task.Task{
 				task.RemoteTask{
-					Name: "programs", Desc: "Install etcd's programs", Hosts: Hosts(s),
-					Action: s.Programs(kube.Scope, "etcd", "etcdctl", "etcdutl"), Attempts: 2, Timeout: cluster.TransferTimeout,
+					Name: "programs", Desc: "Install etcd's programs", Hosts: Hosts(e.want.Spec),
+					Action: stock.Programs(kube.Scope, "etcd", "etcdctl", "etcdutl"), Attempts: 2, Timeout: cluster.TransferTimeout,
 				},
-				task.RemoteTask{Name: "external", Desc: "Send the external etcd's certificates", Hosts: ofType(s, config.EtcdExternal), Action: externalFiles(s)},
+				task.RemoteTask{Name: "external", Desc: "Send the external etcd's certificates", Hosts: externalClients(e.want.Spec), Action: externalFiles(e.want.Spec)},
 			},
-			Certificates(s, false),
+			e.certificateTasks(),
 			[]task.Task{
-				task.RemoteTask{Name: "unit", Desc: "Write etcd's unit", Hosts: serviceHosts(s), Action: unitFile()},
+				task.RemoteTask{Name: "unit", Desc: "Write etcd's unit", Hosts: serviceHosts(e.want), Action: unitFile()},
 				task.RemoteTask{Name: "settings", Desc: "Write etcd's settings", Hosts: unset, Action: action.For(func(h *runtime.Host) action.Copy {
-					return envFile(s, h.Host)
+					return envFile(e.want.Spec, h.Host)
 				})},
 			},
 		),
 	}
 }
 
-func ofType(s *cluster.State, t config.EtcdType) task.Selector {
-	return Hosts(s).Where(func(*runtime.Host) bool { return s.Etcd.Type == t })
+// externalClients selects the control planes, if etcd is the user's.
+func externalClients(spec cluster.Spec) task.Selector {
+	return Hosts(spec).Where(func(*runtime.Host) bool { return !spec.ManagesEtcd() })
 }
 
 // Module makes each etcd host a healthy member: the first alone, the others as
 // learners, one at a time. It follows [Install].
-func Module(s *cluster.State) pipeline.Module {
-	g := &growth{s: s}
-	started := serviceHosts(s).Where(func(h *runtime.Host) bool { return s.Host(h).Etcd.Data })
-	seed := cluster.Masters.Where(func(h *runtime.Host) bool { return h == s.Seed })
+func (e Store) Module() pipeline.Module {
+	g := &growth{Store: e}
+	started := serviceHosts(e.want).Where(func(h *runtime.Host) bool { return e.now.Host(h).Etcd.Data })
+	seed := cluster.Masters.Where(e.want.IsSeed)
 	return pipeline.Module{
 		Name: "etcd",
 		Tasks: []task.Task{
@@ -57,12 +58,12 @@ func Module(s *cluster.State) pipeline.Module {
 			task.RemoteTask{Name: "members", Desc: "List the members", Hosts: first(started), Action: action.Func(g.await)},
 			task.RemoteTask{Name: "stale", Desc: "Remove the members of reinstalled hosts", Hosts: g.pending(), Parallel: 1, Action: action.Func(g.removeStale)},
 			task.RemoteTask{Name: "join", Desc: "Add members", Hosts: g.pending(), Parallel: 1, Action: action.Func(g.join)},
-			task.RemoteTask{Name: "health", Desc: "Wait until etcd is healthy", Hosts: task.Union(serviceHosts(s), first(ofType(s, config.EtcdExternal))), Action: Healthy(s)},
+			task.RemoteTask{Name: "health", Desc: "Wait until etcd is healthy", Hosts: task.Union(serviceHosts(e.want), first(externalClients(e.want.Spec))), Action: e.Healthy()},
 			task.RemoteTask{
-				Name: "empty", Desc: "Check that etcd holds no cluster", Hosts: seed, Prepare: task.If(s.Etcd.Type != config.EtcdKubeadm),
+				Name: "empty", Desc: "Check that etcd holds no cluster", Hosts: seed, Prepare: task.If(!e.want.EtcdKind().AsPods()),
 				Action: action.Wait{
 					For: "etcd to say what it holds", Timeout: healthTimeout,
-					Until: func(ctx context.Context, h *runtime.Host) error { return refuseUsed(ctx, s, h) },
+					Until: func(ctx context.Context, h *runtime.Host) error { return e.refuseUsed(ctx, h) },
 				},
 			},
 		},
@@ -79,9 +80,9 @@ func first(hosts task.Selector) task.Selector {
 
 // Service is the running etcd, restarted if its program or settings have
 // changed. It checks no quorum; [Restart] does.
-func Service(s *cluster.State) action.Service {
+func Service() action.Service {
 	return action.Service{
 		Name: "etcd", State: action.Running, Enabled: new(true),
-		RestartOn: []string{s.ProgramPath("etcd"), unitPath, EnvPath}, Scope: kube.Scope,
+		RestartOn: []string{cluster.ProgramPath("etcd"), unitPath, EnvPath}, Scope: kube.Scope,
 	}
 }

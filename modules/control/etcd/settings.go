@@ -8,6 +8,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/etcdkind"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/templates"
@@ -61,35 +62,35 @@ func ForKubeadm(e config.Etcd) (args []config.Arg, env []config.EnvVar) {
 // environment is the same from a member's first start to its last, whoever the
 // others are, so no change of members restarts it. It cannot start a cluster:
 // a member that has lost its data fails, and does not come up empty.
-func environment(s *cluster.State, h config.Host) []config.EnvVar {
-	member, ctl := "member-"+h.Name, forCtl(s, h)
+func environment(spec cluster.Spec, h config.Host) []config.EnvVar {
+	member, ctl := "member-"+h.Name, spec.EtcdKind().ForCtl(h)
 	return override([]config.EnvVar{
-		{Name: "ETCD_NAME", Value: Name(s, h)},
-		{Name: "ETCD_DATA_DIR", Value: s.Etcd.DataDir},
-		{Name: "ETCD_ADVERTISE_CLIENT_URLS", Value: ClientURL(s, h)},
-		{Name: "ETCD_LISTEN_CLIENT_URLS", Value: ClientURL(s, h) + "," + ctl.Endpoints[0]},
-		{Name: "ETCD_INITIAL_ADVERTISE_PEER_URLS", Value: PeerURL(s, h)},
-		{Name: "ETCD_LISTEN_PEER_URLS", Value: PeerURL(s, h)},
-		{Name: "ETCD_INITIAL_CLUSTER", Value: Name(s, h) + "=" + PeerURL(s, h)},
+		{Name: "ETCD_NAME", Value: spec.EtcdKind().Name(h)},
+		{Name: "ETCD_DATA_DIR", Value: spec.Etcd.DataDir},
+		{Name: "ETCD_ADVERTISE_CLIENT_URLS", Value: spec.EtcdClientURL(h)},
+		{Name: "ETCD_LISTEN_CLIENT_URLS", Value: spec.EtcdClientURL(h) + "," + ctl.Endpoints[0]},
+		{Name: "ETCD_INITIAL_ADVERTISE_PEER_URLS", Value: spec.EtcdPeerURL(h)},
+		{Name: "ETCD_LISTEN_PEER_URLS", Value: spec.EtcdPeerURL(h)},
+		{Name: "ETCD_INITIAL_CLUSTER", Value: spec.EtcdKind().Name(h) + "=" + spec.EtcdPeerURL(h)},
 		{Name: "ETCD_INITIAL_CLUSTER_STATE", Value: "existing"},
 		{Name: "ETCD_INITIAL_CLUSTER_TOKEN", Value: "k8s_etcd"},
 		{Name: "ETCD_CLIENT_CERT_AUTH", Value: "true"},
-		{Name: "ETCD_TRUSTED_CA_FILE", Value: CAPath},
-		{Name: "ETCD_CERT_FILE", Value: certPath(member)},
-		{Name: "ETCD_KEY_FILE", Value: keyPath(member)},
+		{Name: "ETCD_TRUSTED_CA_FILE", Value: etcdkind.CAPath},
+		{Name: "ETCD_CERT_FILE", Value: etcdkind.CertPath(member)},
+		{Name: "ETCD_KEY_FILE", Value: etcdkind.KeyPath(member)},
 		{Name: "ETCD_PEER_CLIENT_CERT_AUTH", Value: "true"},
-		{Name: "ETCD_PEER_TRUSTED_CA_FILE", Value: CAPath},
-		{Name: "ETCD_PEER_CERT_FILE", Value: certPath(member)},
-		{Name: "ETCD_PEER_KEY_FILE", Value: keyPath(member)},
+		{Name: "ETCD_PEER_TRUSTED_CA_FILE", Value: etcdkind.CAPath},
+		{Name: "ETCD_PEER_CERT_FILE", Value: etcdkind.CertPath(member)},
+		{Name: "ETCD_PEER_KEY_FILE", Value: etcdkind.KeyPath(member)},
 		{Name: "ETCDCTL_ENDPOINTS", Value: ctl.Endpoints[0]},
 		{Name: "ETCDCTL_CACERT", Value: ctl.CAFile},
 		{Name: "ETCDCTL_CERT", Value: ctl.CertFile},
 		{Name: "ETCDCTL_KEY", Value: ctl.KeyFile},
-	}, tuning(s.Etcd))
+	}, tuning(spec.Etcd))
 }
 
-func envFile(s *cluster.State, h config.Host) action.Copy {
-	return action.Template{Template: templates.EtcdEnv, Data: environment(s, h), Dest: EnvPath, Mode: 0o600, Scope: kube.Scope}.Copy()
+func envFile(spec cluster.Spec, h config.Host) action.Copy {
+	return action.Template{Template: templates.EtcdEnv, Data: environment(spec, h), Dest: EnvPath, Mode: 0o600, Scope: kube.Scope}.Copy()
 }
 
 func unitFile() action.Copy {

@@ -6,22 +6,22 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/golden"
+	"github.com/kubekeel/kubekeel/test/scene"
 )
 
 func TestFiles(t *testing.T) {
-	s := cluster.New(golden.Cluster(t, `etcd: {dataDir: /srv/etcd, snapshotCount: 5000, backupPeriod: 30, backupDir: "/srv/backups"}`), cluster.Options{})
-	golden.Files(t, "service.golden", append(backupFiles(s, s.Hosts[0]), envFile(s, s.Hosts[0]), unitFile())...)
+	s := scene.New(t, `etcd: {dataDir: /srv/etcd, snapshotCount: 5000, backupPeriod: 30, backupDir: "/srv/backups"}`).Undecided()
+	golden.Files(t, "service.golden", append(backupFiles(s.Spec, s.Hosts[0]), envFile(s.Spec, s.Hosts[0]), unitFile())...)
 }
 
 func TestEachHostGetsOnlyItsKeys(t *testing.T) {
-	s := cluster.New(golden.Cluster(t, "roleGroups: {control-plane: [node1], etcd: [node2], worker: [node3]}"), cluster.Options{})
+	s := scene.New(t, "roleGroups: {control-plane: [node1], etcd: [node2], worker: [node3]}").Undecided()
 	ca, err := newAuthority(time.Now())
 	expect.NoError(t, err)
 	for i, want := range []string{"apiserver-key.pem node-node1-key.pem", "ca-key.pem member-node2-key.pem admin-node2-key.pem", ""} {
-		files, err := (&certificates{s: s, ca: ca}).files(s.Hosts[i], nil, time.Now())
+		files, err := (&certificates{Store: New(s, nil, nil), ca: ca}).files(s.Hosts[i], nil, time.Now())
 		expect.NoError(t, err)
 		var keys []string
 		for _, f := range files {

@@ -5,16 +5,31 @@ package staticpod
 import (
 	"context"
 	"fmt"
-	"net"
-	"strconv"
+	"net/netip"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/host/kubelet"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/progress"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
+
+// Pods are the control planes' static pods.
+type Pods struct {
+	spec  cluster.Spec
+	now   *progress.Hosts
+	api   kube.API
+	store etcd.Store
+}
+
+// New returns the Pods of a run.
+func New(spec cluster.Spec, now *progress.Hosts, api kube.API, store etcd.Store) Pods {
+	return Pods{spec, now, api, store}
+}
 
 // Components are the static pods of every control plane.
 var Components = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}
@@ -27,8 +42,8 @@ var prelude = sh.Read(scripts, "prelude")
 var stopScript = prelude + sh.Read(scripts, "stop")
 
 // Stop returns the command that ends the named components.
-func Stop(s *cluster.State, names ...string) remote.Command {
-	return remote.Command{Script: stopScript, Args: append([]string{s.Socket()}, names...)}
+func Stop(spec cluster.Spec, names ...string) remote.Command {
+	return remote.Command{Script: stopScript, Args: append([]string{spec.Socket()}, names...)}
 }
 
 // StopLine is [Stop] as a command line, for use in another script.
@@ -40,35 +55,34 @@ var removeScript = sh.Read(scripts, "remove") + stopScript
 
 // RemoveLine is a command line that takes the control plane and its etcd off a
 // host whose kubelet is stopped.
-func RemoveLine(s *cluster.State) []string {
-	return append([]string{"sh", "-c", removeScript, "sh", s.Socket(), "etcd"}, Clients...)
+func RemoveLine(spec cluster.Spec) []string {
+	return append([]string{"sh", "-c", removeScript, "sh", spec.Socket(), "etcd"}, Clients...)
 }
 
 var missingScript = prelude + sh.Read(scripts, "missing")
 
 // Serving returns nil if the control plane on h runs and its own API server is ready.
-func Serving(ctx context.Context, s *cluster.State, h *runtime.Host) error {
-	out, err := h.Run(ctx, remote.Command{Script: missingScript, Args: append([]string{s.Socket()}, Components...)})
+func (sp Pods) Serving(ctx context.Context, h *runtime.Host) error {
+	out, err := h.Run(ctx, remote.Command{Script: missingScript, Args: append([]string{sp.spec.Socket()}, Components...)})
 	if err != nil {
 		return err
 	}
 	if len(out.Stdout) > 0 {
 		return fmt.Errorf("%s", out.Stdout[:len(out.Stdout)-1])
 	}
-	return ready(ctx, s, h)
+	return sp.ready(ctx, h)
 }
 
 // ready asks h's own API server, past any balancer.
-func ready(ctx context.Context, s *cluster.State, h *runtime.Host) error {
-	server := "--server=https://" + net.JoinHostPort(h.InternalAddress.String(), strconv.Itoa(s.APIPort()))
-	return s.API.Probe(ctx, h, "/readyz", server)
+func (sp Pods) ready(ctx context.Context, h *runtime.Host) error {
+	return sp.api.On(h).Ready(ctx, netip.AddrPortFrom(h.InternalAddress, uint16(sp.spec.APIPort())))
 }
 
 // Await waits until [Serving] holds.
-func Await(s *cluster.State) action.Wait {
+func (sp Pods) Await() action.Wait {
 	return action.Wait{
 		For:     "the control plane to be ready",
-		Until:   func(ctx context.Context, h *runtime.Host) error { return Serving(ctx, s, h) },
+		Until:   func(ctx context.Context, h *runtime.Host) error { return sp.Serving(ctx, h) },
 		Explain: Explain,
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/control/certs"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/release"
+	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
@@ -73,15 +74,15 @@ const soon = 30
 // Report judges what the modules found.
 func (c *Check) Report(rt *runtime.Runtime) Report {
 	r := Report{
-		Cluster: c.s.Name, Problems: []string{}, Warnings: []string{}, Nodes: []Node{}, Etcd: []Member{}, Certificates: []certs.Certificate{}, DNS: []Workload{},
-		LoadBalancer: Balancer{Type: c.s.LoadBalancer.Type, Workloads: []Workload{}, Pending: []string{}},
+		Cluster: c.want.Name, Problems: []string{}, Warnings: []string{}, Nodes: []Node{}, Etcd: []Member{}, Certificates: []certs.Certificate{}, DNS: []Workload{},
+		LoadBalancer: Balancer{Type: c.want.LoadBalancer.Type, Workloads: []Workload{}, Pending: []string{}},
 	}
 	c.judgeHosts(&r, rt)
 	c.judgeNodes(&r, rt)
 	c.judgeEtcd(&r)
 	r.judgeCertificates(c.certificates.List(rt.Hosts()))
 	if c.objects != nil {
-		r.judgeDNS(c.objects.workloads, c.s.Kubernetes.NodeLocalDNS)
+		r.judgeDNS(c.objects.workloads, c.want.Kubernetes.NodeLocalDNS)
 		r.judgeBalancer(*c.objects)
 		r.judgeRelease(c.objects.proxy)
 	}
@@ -99,10 +100,10 @@ func (r *Report) warn(format string, args ...any) {
 
 func (c *Check) judgeHosts(r *Report, rt *runtime.Runtime) {
 	for _, h := range rt.Hosts() {
-		switch standing := c.s.Standing(h); {
-		case standing == cluster.Unknown:
+		switch standing := c.want.Found.Standing(h.Name); {
+		case standing == survey.Unknown:
 			r.problem("%s does not answer over SSH", h.Name)
-		case c.s.Joins(h) && standing != cluster.Member:
+		case c.want.Joins(h.Host) && standing != survey.Member:
 			r.problem("%s is not part of the cluster: it is %s", h.Name, standing)
 		case c.serving.Get(h) != nil:
 			r.problem("the control plane on %s: %s", h.Name, brief(c.serving.Get(h)))
@@ -114,17 +115,17 @@ func (c *Check) judgeHosts(r *Report, rt *runtime.Runtime) {
 }
 
 func (c *Check) judgeNodes(r *Report, rt *runtime.Runtime) {
-	var live cluster.Live
+	var live survey.Live
 	if c.objects != nil {
 		live.Nodes = c.objects.nodes
 	}
 	for _, h := range rt.Role(config.RoleKubernetes) {
 		roles := slices.DeleteFunc([]string{config.RoleControlPlane, config.RoleWorker}, func(role string) bool { return !h.Has(role) })
 		node := live.Node(h.Name)
-		if node == nil && c.objects != nil && c.s.IsMember(h) {
+		if node == nil && c.objects != nil && c.want.WasMember(h) {
 			r.problem("the cluster has no node %s", h.Name)
 		}
-		r.addNode(Node{Name: h.Name, Roles: roles, Reachable: c.s.Host(h).Seen}, node)
+		r.addNode(Node{Name: h.Name, Roles: roles, Reachable: c.want.Answers(h)}, node)
 	}
 	for _, node := range live.Nodes {
 		if rt.Host(node.Metadata.Name) == nil {
@@ -147,7 +148,7 @@ func (c *Check) judgeNodes(r *Report, rt *runtime.Runtime) {
 func (r *Report) judgeRelease(proxy *kube.ConfigMap) {
 	var mode config.ProxyMode
 	if proxy != nil {
-		mode = cluster.ProxyModeIn(proxy.Data["config.conf"])
+		mode = survey.ProxyModeIn(proxy.Data["config.conf"])
 	}
 	if len(r.Nodes) == 0 {
 		return

@@ -17,12 +17,16 @@ import (
 	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
 // Check holds what its modules find.
 type Check struct {
-	s            *cluster.State
+	want         plan.Cluster
+	api          kube.API
+	store        etcd.Store
+	pods         staticpod.Pods
 	certificates certs.Inventory
 	serving      task.PerHost[error]
 
@@ -43,27 +47,20 @@ type objects struct {
 	proxy *kube.ConfigMap
 }
 
-// New returns a Check that has yet to look.
-func New(s *cluster.State) *Check {
-	unasked := errors.New("there is no host to ask")
-	return &Check{s: s, etcdErr: unasked, apiErr: unasked}
-}
-
-// Survey looks at the hosts.
-func (c *Check) Survey() pipeline.Module { return module("survey", cluster.LookAtHosts(c.s)) }
-
 func module(name string, t task.Task) pipeline.Module {
 	return pipeline.Module{Name: name, Required: true, Tasks: []task.Task{t}}
 }
 
-// Questions follow the survey, and only look.
-func (c *Check) Questions() []pipeline.Module {
-	s := c.s
-	members := cluster.Masters.Where(s.IsMember)
+// Questions fill the Check. They only look.
+func (c *Check) Questions(want plan.Cluster, api kube.API, store etcd.Store, pods staticpod.Pods) []pipeline.Module {
+	unasked := errors.New("there is no host to ask")
+	c.want, c.api, c.store, c.pods = want, api, store, pods
+	c.etcdErr, c.apiErr = unasked, unasked
+	members := cluster.Masters.Where(want.WasMember)
 	return []pipeline.Module{
 		c.certificates.Module(),
 		module("control-planes", task.RemoteTask{Name: "ask", Desc: "Ask each control plane", Hosts: members, Action: action.Look(func(ctx context.Context, h *runtime.Host) error {
-			c.serving.Set(h, staticpod.Serving(ctx, s, h))
+			c.serving.Set(h, pods.Serving(ctx, h))
 			return nil
 		})}),
 		module("etcd", cluster.Decide("ask", "Ask etcd", c.askEtcd)),
@@ -73,39 +70,40 @@ func (c *Check) Questions() []pipeline.Module {
 
 // Master selects the host on which kubectl runs, or none if no control plane answers.
 func (c *Check) Master(ctx context.Context, rt *runtime.Runtime) ([]*runtime.Host, error) {
-	seen, err := cluster.Masters.Where(func(h *runtime.Host) bool { return c.s.Host(h).Seen })(ctx, rt)
+	seen, err := cluster.Masters.Where(func(h *runtime.Host) bool { return c.want.Answers(h) })(ctx, rt)
 	if len(seen) == 0 {
 		return nil, err
 	}
-	return c.s.FirstMaster(ctx, rt)
+	return c.api.FirstMaster(ctx, rt)
 }
 
 func (c *Check) askEtcd(ctx context.Context, rt *runtime.Runtime) error {
 	var via *runtime.Host
-	if c.members, via, c.etcdErr = etcd.Read(ctx, c.s, rt); via != nil {
+	if c.members, via, c.etcdErr = c.store.Read(ctx, rt); via != nil {
 		// A member that is left out has its problem in members.
-		c.statuses, _ = etcd.Statuses(ctx, c.s, via, true)
+		c.statuses, _ = c.store.Statuses(ctx, via, true)
 	}
 	return nil
 }
 
 func (c *Check) askAPI(ctx context.Context, master *runtime.Host) error {
+	api := c.api.On(master)
 	var o objects
 	var g errgroup.Group
 	g.Go(func() (err error) {
-		o.nodes, err = kube.List[kube.Node](ctx, c.s.API, master, "nodes")
+		o.nodes, err = api.Nodes(ctx)
 		return err
 	})
 	g.Go(func() (err error) {
-		o.workloads, err = kube.List[kube.Workload](ctx, c.s.API, master, "deployments,daemonsets", "--all-namespaces")
+		o.workloads, err = kube.List[kube.Workload](ctx, api, kube.Deployments, kube.DaemonSets)
 		return err
 	})
 	g.Go(func() (err error) {
-		o.services, err = kube.List[kube.Service](ctx, c.s.API, master, "services", "--all-namespaces")
+		o.services, err = kube.List[kube.Service](ctx, api, kube.Services)
 		return err
 	})
 	g.Go(func() (err error) {
-		o.proxy, err = kube.Get[kube.ConfigMap](ctx, c.s.API, master, "--namespace=kube-system", "configmap", "kube-proxy")
+		o.proxy, err = kube.Get[kube.ConfigMap](ctx, api, kube.ProxyConfig)
 		return err
 	})
 	if c.apiErr = g.Wait(); c.apiErr == nil {

@@ -39,23 +39,23 @@ const (
 )
 
 // Module gathers the bundle and writes it to file. It comes after the modules of health.
-func Module(s *cluster.State, health *status.Check, file string) pipeline.Module {
+func Module(spec cluster.Spec, api kube.API, health *status.Check, file string) pipeline.Module {
 	b := newBundle()
 	onHosts := task.RemoteTask{
 		Name: "hosts", Desc: "Gather journals and configs", Parallel: hostsAtOnce, IgnoreErrors: true,
 		Action: action.Look(func(ctx context.Context, h *runtime.Host) error {
-			return b.gather(ctx, h, path.Join("hosts", h.Name), hostScript, s.Socket())
+			return b.gather(ctx, h, path.Join("hosts", h.Name), hostScript, spec.Socket())
 		}),
 	}
 	inCluster := task.RemoteTask{
 		Name: "cluster", Desc: "Gather the cluster's state", Hosts: health.Master, IgnoreErrors: true,
 		Action: action.Look(func(ctx context.Context, h *runtime.Host) error {
-			return b.gather(ctx, h, "cluster", clusterScript, s.API.Command(kube.RequestTimeout(ctx))...)
+			return b.gather(ctx, h, "cluster", clusterScript, api.Command(kube.RequestTimeout(ctx))...)
 		}),
 	}
 	write := task.LocalTask{Name: "write", Desc: "Write the bundle", Plan: func(_ context.Context, rt *runtime.Runtime) (action.Plan, error) {
 		return action.Change("write "+file+"\n", func(ctx context.Context) error {
-			if err := cmp.Or(b.addJSON(rt, "status.json", health.Report(rt)), b.addJSON(rt, "file.json", s.Summary()), b.save(file)); err != nil {
+			if err := cmp.Or(b.addJSON(rt, "status.json", health.Report(rt)), b.addJSON(rt, "file.json", spec.Summary()), b.save(file)); err != nil {
 				return err
 			}
 			report.Infof(ctx, "The bundle is %s. It names hosts, addresses and workloads: read it before you share it.", file)

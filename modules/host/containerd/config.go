@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -21,20 +22,20 @@ type settings struct {
 }
 
 // configure writes the unit and the config for the containerd that the host has.
-func configure(s *cluster.State) action.Action {
+func (cr Runtime) configure() action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		version, err := installedVersion(ctx, s, h)
+		version, err := cr.installedVersion(ctx, h)
 		if err != nil {
 			return action.Plan{}, err
 		}
-		return configFiles(s, version, s.Host(h).Unprivileged).Plan(ctx, h)
+		return configFiles(cr.want, version, cr.want.Found.Host(h.Name).Unprivileged).Plan(ctx, h)
 	})
 }
 
 // installedVersion asks a containerd that stays: outside an upgrade, a member keeps an older one than is on offer.
-func installedVersion(ctx context.Context, s *cluster.State, h *runtime.Host) (string, error) {
-	if slices.ContainsFunc(s.Lacks(h, artifact.KindProgram), func(i artifact.Item) bool { return i.Name == "containerd" }) {
-		return s.Versions.Containerd, nil
+func (cr Runtime) installedVersion(ctx context.Context, h *runtime.Host) (string, error) {
+	if slices.ContainsFunc(cr.stock.Lacks(h, artifact.KindProgram), func(i artifact.Item) bool { return i.Name == "containerd" }) {
+		return cr.want.Versions.Containerd, nil
 	}
 	out, err := h.Run(ctx, remote.Command{Args: []string{cluster.ContainerdPath, "--version"}})
 	return versionNumber.FindString(string(out.Stdout)), err
@@ -51,14 +52,14 @@ func formatFor(version string) int {
 	return 3
 }
 
-func configFiles(s *cluster.State, version string, unprivileged bool) action.Copies {
+func configFiles(want plan.Cluster, version string, unprivileged bool) action.Copies {
 	data := settings{
-		Format: formatFor(version), Root: s.Registry.ContainerdDataDir, Socket: s.Socket(), Pause: s.Registry.Rename(s.Versions.PauseImage()),
-		Runc: s.ProgramPath("runc"), Certs: certsDir, Unprivileged: unprivileged,
+		Format: formatFor(version), Root: want.Registry.ContainerdDataDir, Socket: want.Socket(), Pause: want.Registry.Rename(want.Versions.PauseImage()),
+		Runc: want.ProgramPath("runc"), Certs: certsDir, Unprivileged: unprivileged,
 	}
 	return action.Copies{
 		action.Template{Template: templates.ContainerdUnit, Data: data, Dest: unitPath, Mode: 0o644, Scope: cluster.ContainerdScope}.Copy(),
 		// The file that this replaces may hold logins.
-		action.Template{Template: templates.ContainerdConfig, Data: data, Dest: configPath, Mode: 0o600, Scope: cluster.ContainerdScope, Secret: len(s.Registry.Auths) > 0}.Copy(),
+		action.Template{Template: templates.ContainerdConfig, Data: data, Dest: configPath, Mode: 0o600, Scope: cluster.ContainerdScope, Secret: len(want.Registry.Auths) > 0}.Copy(),
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/golden"
 )
@@ -30,7 +31,7 @@ func TestFiles(t *testing.T) {
     plain.example: {plainHTTP: true}`},
 	} {
 		t.Run(name, func(t *testing.T) {
-			s := cluster.New(golden.Cluster(t, tc.sections, "ca.pem", "me.pem", "me-key.pem", "certs/root.crt", "certs/me.cert", "certs/me.key"), cluster.Options{})
+			s := plan.Cluster{Spec: cluster.Spec{Cluster: *golden.Cluster(t, tc.sections, "ca.pem", "me.pem", "me-key.pem", "certs/root.crt", "certs/me.cert", "certs/me.key")}}
 			s.Versions = golden.Versions
 			trust, err := registryFiles(s.Registry, nil)
 			expect.NoError(t, err)

@@ -14,6 +14,7 @@ import (
 	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
@@ -38,8 +39,8 @@ type Foreign struct {
 var foreignScript = sh.Read(scripts, "foreign")
 
 // Inspect asks the host's own containerd about itself.
-func Inspect(ctx context.Context, s *cluster.State, h *runtime.Host) (Foreign, error) {
-	out, err := h.Run(ctx, remote.Command{Script: foreignScript, Args: []string{s.Socket(), deadline.Seconds(ctx, 10*time.Second)}})
+func Inspect(ctx context.Context, spec cluster.Spec, h *runtime.Host) (Foreign, error) {
+	out, err := h.Run(ctx, remote.Command{Script: foreignScript, Args: []string{spec.Socket(), deadline.Seconds(ctx, 10*time.Second)}})
 	if err != nil {
 		return Foreign{}, err
 	}
@@ -102,24 +103,24 @@ func parseForeign(text string) (Foreign, error) {
 
 // Sandbox gives kk's pause image the name that the host's own containerd asks
 // for, which it could not pull in an air gap. Any pause image does the same job.
-func Sandbox(s *cluster.State, hosts task.Selector) task.Task {
+func (cr Runtime) Sandbox(hosts task.Selector) task.Task {
 	return task.RemoteTask{
 		Name: "sandbox", Desc: "Give the host's own containerd its pause image",
-		Hosts:  hosts.Where(func(h *runtime.Host) bool { return s.Host(h).ForeignContainerd != "" }),
-		Action: aliasPause(s),
+		Hosts:  hosts.Where(func(h *runtime.Host) bool { return cr.now.Host(h).ForeignContainerd != "" }),
+		Action: aliasPause(cr.want),
 	}
 }
 
-func aliasPause(s *cluster.State) action.Action {
+func aliasPause(want plan.Cluster) action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		f, err := Inspect(ctx, s, h)
+		f, err := Inspect(ctx, want.Spec, h)
 		// A digest names one image, and no other may pass for it.
 		if err != nil || f.Sandbox == "" || strings.Contains(f.Sandbox, "@") {
 			return action.Plan{}, err
 		}
-		pause := s.Registry.Rename(s.Versions.PauseImage())
+		pause := want.Registry.Rename(want.Versions.PauseImage())
 		plan, err := action.Command{
-			Args: []string{s.Socket(), pause, f.Sandbox, cluster.PinLabel},
+			Args: []string{want.Socket(), pause, f.Sandbox, cluster.PinLabel},
 			// With --skip-pull-images there is nothing to name, and the host pulls its own.
 			Unless: hasAliasScript,
 			Script: aliasScript,

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -29,13 +28,13 @@ const (
 )
 
 // Registries writes each registry's mirrors and trust, and removes what the file no longer has.
-func Registries(s *cluster.State) action.Action {
+func (cr Runtime) Registries() action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		own, err := s.RegistryCertificate(ctx, h.Runtime())
+		own, err := cr.stock.RegistryCertificate(ctx, h.Runtime())
 		if err != nil {
 			return action.Plan{}, err
 		}
-		files, err := registryFiles(s.Registry, own)
+		files, err := registryFiles(cr.want.Registry, own)
 		if err != nil {
 			return action.Plan{}, action.Permanent(err)
 		}

@@ -5,14 +5,15 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
-	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/progress"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 // EtcHosts keeps kk's block in /etc/hosts, and leaves the other lines alone.
-func EtcHosts(s *cluster.State) action.Action {
-	return action.For(func(h *runtime.Host) action.Edit { return editHosts(hostsBlock(s, h.Host)) })
+func EtcHosts(want plan.Cluster, now *progress.Hosts) action.Action {
+	return action.For(func(h *runtime.Host) action.Edit { return editHosts(hostsBlock(want, now, h.Host)) })
 }
 
 func editHosts(lines string) action.Edit {
@@ -20,16 +21,16 @@ func editHosts(lines string) action.Edit {
 	return action.Edit{Path: path, Change: func(text string) (string, error) { return block("hosts").replace(path, text, lines) }}
 }
 
-func hostsBlock(s *cluster.State, on config.Host) string {
+func hostsBlock(want plan.Cluster, now *progress.Hosts, on config.Host) string {
 	var b strings.Builder
-	for _, h := range s.Staying() {
-		fmt.Fprintf(&b, "%s %s.%s %[2]s\n", h.InternalAddress, h.Name, s.Kubernetes.ClusterName)
+	for _, h := range want.Staying() {
+		fmt.Fprintf(&b, "%s %s.%s %[2]s\n", h.InternalAddress, h.Name, want.Kubernetes.ClusterName)
 		if h.InternalAddressIPv6.IsValid() {
-			fmt.Fprintf(&b, "%s %s.%s %[2]s\n", h.InternalAddressIPv6, h.Name, s.Kubernetes.ClusterName)
+			fmt.Fprintf(&b, "%s %s.%s %[2]s\n", h.InternalAddressIPv6, h.Name, want.Kubernetes.ClusterName)
 		}
 	}
-	if address := s.EndpointAddress(on); address.IsValid() {
-		fmt.Fprintf(&b, "%s %s\n", address, s.Endpoint.Domain)
+	if address := now.EndpointAddress(on); address.IsValid() {
+		fmt.Fprintf(&b, "%s %s\n", address, want.Endpoint.Domain)
 	}
-	return b.String() + s.RegistryHostsLines() + s.DNS.NodeEtcHosts
+	return b.String() + want.RegistryHostsLines() + want.DNS.NodeEtcHosts
 }

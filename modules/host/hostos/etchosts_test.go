@@ -3,14 +3,15 @@ package hostos
 import (
 	"testing"
 
-	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/progress"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/golden"
+	"github.com/kubekeel/kubekeel/test/scene"
 )
 
 func TestHostsBlock(t *testing.T) {
-	s := cluster.New(golden.Cluster(t, "dns: {nodeEtcHosts: 203.0.113.9 files.example}"), cluster.Options{})
-	golden.Check(t, "hosts.txt", []byte(hostsBlock(s, s.Hosts[1])))
+	s := scene.New(t, "dns: {nodeEtcHosts: 203.0.113.9 files.example}").Undecided()
+	golden.Check(t, "hosts.txt", []byte(hostsBlock(s, progress.New(s), s.Hosts[1])))
 }
 
 func TestReplaceBlock(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/internal/sh"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -93,9 +93,9 @@ type opening struct {
 
 // openingFor trusts the cluster's own addresses, since pods, tunnels and add-ons
 // use ports and protocols that kk cannot list. Others get only the API.
-func openingFor(s *cluster.State, on config.Host, product string) opening {
+func openingFor(want plan.Cluster, on config.Host, product string) opening {
 	f, o := firewalls[product], opening{product: product}
-	for _, h := range s.Hosts {
+	for _, h := range want.Hosts {
 		if h.Name == on.Name {
 			continue
 		}
@@ -105,15 +105,15 @@ func openingFor(s *cluster.State, on config.Host, product string) opening {
 		}
 	}
 	if on.Has(config.RoleKubernetes) {
-		o.filtersServices = s.ProxyMode == config.ProxyIPVS
-		for _, pods := range s.Network.PodCIDRs {
+		o.filtersServices = want.ProxyMode == config.ProxyIPVS
+		for _, pods := range want.Network.PodCIDRs {
 			for _, format := range append([]string{f.trust}, f.route...) {
 				o.rules = append(o.rules, fmt.Sprintf(format, pods))
 			}
 		}
 	}
 	if on.Has(config.RoleControlPlane) {
-		o.rules = append(o.rules, fmt.Sprintf(f.port, s.APIPort()))
+		o.rules = append(o.rules, fmt.Sprintf(f.port, want.APIPort()))
 	}
 	return o
 }

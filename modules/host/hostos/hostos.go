@@ -10,37 +10,39 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/progress"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
 // Claim marks each host as kk's before anything else changes it.
-func Claim(s *cluster.State) pipeline.Module {
+func Claim(now *progress.Hosts) pipeline.Module {
 	return pipeline.Module{
 		Name:  "claim",
-		Tasks: []task.Task{task.RemoteTask{Name: "record", Desc: "Record the cluster on its hosts", Action: s.Claim()}},
+		Tasks: []task.Task{task.RemoteTask{Name: "record", Desc: "Record the cluster on its hosts", Action: now.Claim()}},
 	}
 }
 
 // Module prepares the operating system.
-func Module(s *cluster.State) pipeline.Module {
-	wanted := task.If(!s.System.SkipConfigureOS)
-	noSwap := task.All(wanted, task.If(RefusesSwap(s)))
+func Module(want plan.Cluster, now *progress.Hosts) pipeline.Module {
+	wanted := task.If(!want.System.SkipConfigureOS)
+	noSwap := task.All(wanted, task.If(RefusesSwap(want.Spec)))
 	var seen traitCache
 	return pipeline.Module{
 		Name: "os",
 		Tasks: []task.Task{
 			// First, since sudo is slow and noisy on a host whose name does not resolve.
-			task.RemoteTask{Name: "hosts", Desc: "List the nodes in /etc/hosts", Prepare: wanted, Action: EtcHosts(s)},
+			task.RemoteTask{Name: "hosts", Desc: "List the nodes in /etc/hosts", Prepare: wanted, Action: EtcHosts(want, now)},
 			task.RemoteTask{Name: "files", Desc: "Write the name, modules and sysctls", Prepare: wanted, Action: action.For(func(h *runtime.Host) action.Copies {
-				return bootFiles(s, h)
+				return bootFiles(want, h)
 			})},
 			task.RemoteTask{Name: "hostname", Desc: "Name the hosts", Prepare: wanted, Action: action.Func(rename)},
 			task.RemoteTask{Name: "fstab", Desc: "Keep swap off at boot", Hosts: cluster.Nodes, Prepare: noSwap, Action: fstab(disableSwapLine)},
 			task.RemoteTask{Name: "swap", Desc: "Turn swap off", Hosts: cluster.Nodes, Prepare: noSwap, Action: swap("off")},
 			task.RemoteTask{Name: "modules", Desc: "Load kernel modules", Hosts: cluster.Nodes, Prepare: wanted, Action: action.For(func(*runtime.Host) action.Command {
-				return loadModules(KernelModules(s))
+				return loadModules(KernelModules(want))
 			})},
-			task.RemoteTask{Name: "sysctls", Desc: "Set sysctls", Hosts: cluster.Nodes, Prepare: wanted, Action: setSysctls(Sysctls(s))},
+			task.RemoteTask{Name: "sysctls", Desc: "Set sysctls", Hosts: cluster.Nodes, Prepare: wanted, Action: setSysctls(Sysctls(want.Spec))},
 			task.RemoteTask{Name: "limits", Desc: "Raise the kernel's limits", Hosts: cluster.Nodes, Prepare: wanted, Action: action.Func(raiseLimits)},
 			task.RemoteTask{
 				Name: "networkmanager", Desc: "Keep NetworkManager off the cluster's links", Hosts: cluster.Nodes,
@@ -53,24 +55,24 @@ func Module(s *cluster.State) pipeline.Module {
 			task.RemoteTask{
 				Name: "firewall", Desc: "Let the cluster through the firewall",
 				Prepare: task.All(wanted, seen.has(func(t Traits) bool { return t.Firewall != "" })),
-				Action:  action.For(func(h *runtime.Host) opening { return openingFor(s, h.Host, seen.Get(h).Firewall) }),
+				Action:  action.For(func(h *runtime.Host) opening { return openingFor(want, h.Host, seen.Get(h).Firewall) }),
 			},
 			task.RemoteTask{
 				Name: "timezone", Desc: "Set the time zone",
-				Prepare: task.All(wanted, seen.has(func(t Traits) bool { return s.System.Timezone != "" || t.zoneSet })), Action: timezone(s.System.Timezone),
+				Prepare: task.All(wanted, seen.has(func(t Traits) bool { return want.System.Timezone != "" || t.zoneSet })), Action: timezone(want.System.Timezone),
 			},
 			task.RemoteTask{
 				Name: "ntp", Desc: "Set the time servers",
-				Prepare: task.All(wanted, seen.has(func(t Traits) bool { return len(s.System.NTPServers) > 0 || t.timeSet })),
-				Action:  action.For(func(h *runtime.Host) clock { return clockFor(s.Cluster, h.Host, seen.Get(h).Traits) }),
+				Prepare: task.All(wanted, seen.has(func(t Traits) bool { return len(want.System.NTPServers) > 0 || t.timeSet })),
+				Action:  action.For(func(h *runtime.Host) clock { return clockFor(&want.Cluster, h.Host, seen.Get(h).Traits) }),
 			},
 		},
 	}
 }
 
 // Peers keeps up what each host knows of the others, and prepares nothing else.
-func Peers(s *cluster.State) pipeline.Module {
-	m := Module(s)
+func Peers(want plan.Cluster, now *progress.Hosts) pipeline.Module {
+	m := Module(want, now)
 	m.Name = "peers"
 	m.Tasks = slices.DeleteFunc(m.Tasks, func(t task.Task) bool { return t.ID() != "hosts" && t.ID() != "firewall" })
 	return m

@@ -5,12 +5,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/golden"
+	"github.com/kubekeel/kubekeel/test/scene"
 )
 
 func TestFamilyOf(t *testing.T) {
@@ -48,7 +48,7 @@ func TestChronyConf(t *testing.T) {
 }
 
 func TestFirewallCommands(t *testing.T) {
-	s := cluster.New(golden.Cluster(t, ""), cluster.Options{})
+	s := scene.New(t, "").Undecided()
 	var all string
 	for _, product := range []string{"firewalld", "ufw"} {
 		for _, add := range []bool{true, false} {
@@ -70,7 +70,7 @@ func TestSELinuxLines(t *testing.T) {
 }
 
 func TestAFirewallFiltersServicesOnlyUnderIPVS(t *testing.T) {
-	s := cluster.New(golden.Cluster(t, ""), cluster.Options{})
+	s := scene.New(t, "").Undecided()
 	for mode, want := range map[config.ProxyMode]bool{config.ProxyIPVS: true, config.ProxyIPTables: false} {
 		s.ProxyMode = mode
 		expect.Equal(t, openingFor(s, s.Hosts[1], "firewalld").filtersServices, want)

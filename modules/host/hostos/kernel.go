@@ -9,15 +9,16 @@ import (
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
 // KernelModules are those that a node needs.
-func KernelModules(s *cluster.State) []string {
+func KernelModules(want plan.Cluster) []string {
 	modules := []string{"overlay", "br_netfilter", "nf_conntrack"}
-	if s.ProxyMode == config.ProxyIPVS {
+	if want.ProxyMode == config.ProxyIPVS {
 		modules = append(modules, "ip_vs", "ip_vs_rr", "ip_vs_wrr", "ip_vs_sh")
 	}
 	return modules
@@ -48,9 +49,9 @@ func loadModules(modules []string) action.Command {
 }
 
 // Sysctls are the switches that must be on.
-func Sysctls(s *cluster.State) []string {
+func Sysctls(spec cluster.Spec) []string {
 	names := []string{"net.ipv4.ip_forward", "net.bridge.bridge-nf-call-iptables"}
-	if len(s.Network.PodCIDRs) > 1 {
+	if len(spec.Network.PodCIDRs) > 1 {
 		names = append(names, "net.ipv6.conf.all.forwarding", "net.bridge.bridge-nf-call-ip6tables")
 	}
 	return names
@@ -87,19 +88,19 @@ func raiseLimits(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 }
 
 // bootFiles make the name, the modules and the sysctls come back after a reboot.
-func bootFiles(s *cluster.State, h *runtime.Host) action.Copies {
+func bootFiles(want plan.Cluster, h *runtime.Host) action.Copies {
 	var files action.Copies
 	add := func(dest, text string) {
 		files = append(files, action.Copy{Source: action.Bytes([]byte(text)), Dest: dest, Mode: 0o644, Scope: kube.Scope})
 	}
 	add("/etc/hostname", h.Name+"\n")
-	if s.Host(h).CloudInit {
+	if want.Found.Host(h.Name).CloudInit {
 		add("/etc/cloud/cloud.cfg.d/99-kubekeel.cfg", "preserve_hostname: true\nmanage_etc_hosts: false\n")
 	}
 	if h.Has(config.RoleKubernetes) {
-		add("/etc/modules-load.d/kubekeel.conf", strings.Join(KernelModules(s), "\n")+"\n")
+		add("/etc/modules-load.d/kubekeel.conf", strings.Join(KernelModules(want), "\n")+"\n")
 		// The name sorts after 99-sysctl.conf, where hardened hosts turn forwarding off.
-		add("/etc/sysctl.d/99-zz-kubekeel.conf", strings.Join(Sysctls(s), " = 1\n")+" = 1\n")
+		add("/etc/sysctl.d/99-zz-kubekeel.conf", strings.Join(Sysctls(want.Spec), " = 1\n")+" = 1\n")
 		// This name sorts early, so that the host's own files have the last word.
 		add("/etc/sysctl.d/20-kubekeel-limits.conf", strings.Join(limits, "\n")+"\n")
 	}

@@ -6,16 +6,14 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/services/podnet"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
 // clusterLinks are those that pod networks, kube-proxy and the DNS cache make.
 // NetworkManager would take their addresses and routes away.
-var clusterLinks = []string{
-	"cali*", "tunl*", "vxlan.calico", "vxlan-v6.calico", "wireguard.cali", "wg-v6.cali",
-	"cni0", "flannel*", "cilium_*", "kube-ipvs0", "nodelocaldns",
-}
+var clusterLinks = append(podnet.Links(), "kube-ipvs0", "nodelocaldns")
 
 const (
 	networkManagerConf = "/etc/NetworkManager/conf.d/99-kubekeel.conf"

@@ -12,11 +12,11 @@ import (
 )
 
 // RefusesSwap reports whether the kubelet would fail on a host with swap.
-func RefusesSwap(s *cluster.State) bool {
+func RefusesSwap(spec cluster.Spec) bool {
 	kubelet := struct {
 		FailSwapOn bool `yaml:"failSwapOn"`
 	}{FailSwapOn: true}
-	_ = s.Kubernetes.KubeletConfiguration.Decode(&kubelet) // kubeadm reports a value of the wrong type
+	_ = spec.Kubernetes.KubeletConfiguration.Decode(&kubelet) // kubeadm reports a value of the wrong type
 	return kubelet.FailSwapOn
 }
 

@@ -10,6 +10,7 @@ import (
 	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -24,20 +25,20 @@ const (
 )
 
 // Module installs the programs and the unit. On a new node the unit then waits for kubeadm.
-func Module(s *cluster.State, g cluster.Group) pipeline.Module {
-	return pipeline.Module{Name: "kubelet" + g.Suffix, Tasks: Tasks(s, g, "")}
+func Module(spec cluster.Spec, stock *supply.Stock, g cluster.Group) pipeline.Module {
+	return pipeline.Module{Name: "kubelet" + g.Suffix, Tasks: Tasks(spec, stock, g, "")}
 }
 
 // Tasks are those of [Module], for use within another. Their names begin with the prefix.
-func Tasks(s *cluster.State, g cluster.Group, prefix string) []task.Task {
+func Tasks(spec cluster.Spec, stock *supply.Stock, g cluster.Group, prefix string) []task.Task {
 	return []task.Task{
 		task.RemoteTask{
 			Name: prefix + "programs", Desc: "Install kubeadm, the kubelet and the CNI plugins", Hosts: g.Hosts,
-			Action: s.Programs(kube.Scope, "kubeadm", "kubelet", "kubectl", "cni/"), Attempts: 2, Timeout: cluster.TransferTimeout,
+			Action: stock.Programs(kube.Scope, "kubeadm", "kubelet", "kubectl", "cni/"), Attempts: 2, Timeout: cluster.TransferTimeout,
 		},
 		task.RemoteTask{
 			Name: prefix + "unit", Desc: "Write the kubelet's unit", Hosts: g.Hosts,
-			Action: action.For(func(h *runtime.Host) action.Copies { return unitFiles(s.Cluster, h.Host) }),
+			Action: action.For(func(h *runtime.Host) action.Copies { return unitFiles(&spec.Cluster, h.Host) }),
 		},
 		task.RemoteTask{
 			Name: prefix + "start", Desc: "Enable the kubelet", Hosts: g.Hosts, Parallel: g.Restarts,

@@ -13,51 +13,53 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/refusal"
+	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 )
 
 // Check refuses, before any change, a host that lacks a package which the
 // artifact cannot give it.
-func Check(s *cluster.State) pipeline.Module {
+func Check(want plan.Cluster, stock *supply.Stock) pipeline.Module {
 	var found task.PerHost[work]
 	return pipeline.Module{
 		Name:     "packages-check",
 		Required: true,
 		Tasks: []task.Task{
-			task.RemoteTask{Name: "list", Desc: "List the packages that the hosts lack", Hosts: hosts(s), Action: action.Look(func(ctx context.Context, h *runtime.Host) error {
-				w, err := look(ctx, s, h)
+			task.RemoteTask{Name: "list", Desc: "List the packages that the hosts lack", Hosts: hosts(want), Action: action.Look(func(ctx context.Context, h *runtime.Host) error {
+				w, err := look(ctx, want, stock, h)
 				found.Set(h, w)
 				return err
 			})},
 			cluster.Decide("verify", "Verify the packages", func(ctx context.Context, rt *runtime.Runtime) error {
-				return verify(ctx, s, rt, &found)
+				return verify(ctx, stock, rt, &found)
 			}),
 		},
 	}
 }
 
 // Install installs the file's system.debs or system.rpms and, with
-// s.WithPackages, what a node requires. It follows [Check].
-func Install(s *cluster.State) pipeline.Module {
+// --with-packages, what a node requires. It follows [Check].
+func Install(want plan.Cluster, stock *supply.Stock) pipeline.Module {
 	return pipeline.Module{
 		Name: "packages",
 		Tasks: []task.Task{
 			task.RemoteTask{
-				Name: "install", Desc: "Install OS packages", Hosts: hosts(s), Exclusive: "packages", Timeout: cluster.TransferTimeout,
+				Name: "install", Desc: "Install OS packages", Hosts: hosts(want), Exclusive: "packages", Timeout: cluster.TransferTimeout,
 				Action: action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-					w, err := look(ctx, s, h)
-					return w.plan(s, h), err
+					w, err := look(ctx, want, stock, h)
+					return w.plan(stock, h), err
 				}),
 			},
 		},
 	}
 }
 
-func hosts(s *cluster.State) task.Selector {
-	wanted := s.WithPackages || len(s.System.Debs)+len(s.System.RPMs) > 0
-	return task.Selector(task.AllHosts).Where(func(h *runtime.Host) bool { return wanted && s.Host(h).Seen })
+func hosts(want plan.Cluster) task.Selector {
+	wanted := want.WithPackages || len(want.System.Debs)+len(want.System.RPMs) > 0
+	return task.Selector(task.AllHosts).Where(func(h *runtime.Host) bool { return wanted && want.Answers(h) })
 }
 
 // work is what one host lacks.
@@ -68,15 +70,15 @@ type work struct {
 	files []artifact.Item
 }
 
-func look(ctx context.Context, s *cluster.State, h *runtime.Host) (w work, err error) {
+func look(ctx context.Context, want plan.Cluster, stock *supply.Stock, h *runtime.Host) (w work, err error) {
 	w.manager = managerOf(h.Facts)
-	if listed := w.manager.pick(s.System.Debs, s.System.RPMs); len(listed) > 0 {
+	if listed := w.manager.pick(want.System.Debs, want.System.RPMs); len(listed) > 0 {
 		if w.names, err = w.manager.absent(ctx, h, listed); err != nil {
 			return work{}, err
 		}
 	}
-	if s.WithPackages {
-		unmet, err := Unmet(ctx, h, Requirements(s, h))
+	if want.WithPackages {
+		unmet, err := Unmet(ctx, h, Requirements(want, h))
 		if err != nil {
 			return work{}, err
 		}
@@ -88,14 +90,14 @@ func look(ctx context.Context, s *cluster.State, h *runtime.Host) (w work, err e
 		return work{}, nil
 	}
 
-	if b := s.Supplier.AtHand(); b != nil {
+	if b := stock.AtHand(); b != nil {
 		w.files = filesFor(b.Contents(), h.Facts, w.manager.extension())
 	}
 	unheld := strings.Join(w.manager.unheld(w.files, w.names), ", ")
 	if unheld == "" {
 		return w, nil
 	}
-	if s.IsOffline() {
+	if stock.IsOffline() {
 		return work{}, refusal.Input("Add them under operatingSystems in a Manifest and export again, or run kk init os without -a to use the host's repositories.",
 			"it lacks %s, and the artifact has no such packages for %s %s (%s)", unheld, h.Facts.OS, h.Facts.OSVersion, h.Facts.Arch)
 	}
@@ -124,7 +126,7 @@ func filesFor(contents []artifact.Entry, host runtime.Facts, extension string) [
 	return nil
 }
 
-func verify(ctx context.Context, s *cluster.State, rt *runtime.Runtime, found *task.PerHost[work]) error {
+func verify(ctx context.Context, stock *supply.Stock, rt *runtime.Runtime, found *task.PerHost[work]) error {
 	var files []artifact.Item
 	for _, h := range rt.Hosts() {
 		files = append(files, found.Get(h).files...)
@@ -132,10 +134,10 @@ func verify(ctx context.Context, s *cluster.State, rt *runtime.Runtime, found *t
 	if files == nil {
 		return nil
 	}
-	return s.Supplier.AtHand().Verify(ctx, files)
+	return stock.AtHand().Verify(ctx, files)
 }
 
-func (w work) plan(s *cluster.State, h *runtime.Host) action.Plan {
+func (w work) plan(stock *supply.Stock, h *runtime.Host) action.Plan {
 	switch list := strings.Join(w.names, " "); {
 	case list == "":
 		return action.Plan{}
@@ -145,7 +147,7 @@ func (w work) plan(s *cluster.State, h *runtime.Host) action.Plan {
 		})
 	default:
 		return action.Change(fmt.Sprintf("install %s from the artifact\n", list), func(ctx context.Context) error {
-			return w.fromArtifact(ctx, h, s.Supplier.AtHand())
+			return w.fromArtifact(ctx, h, stock.AtHand())
 		})
 	}
 }

@@ -11,6 +11,10 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/progress"
+	"github.com/kubekeel/kubekeel/modules/supply"
+	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -86,12 +90,17 @@ func bundleOf(t *testing.T, dir, id, version, arch string) *artifact.Bundle {
 	return b
 }
 
-func install(t *testing.T, rt *runtime.Runtime, from cluster.Supplier, names ...string) (changed int, err error) {
-	s := cluster.New(&config.Cluster{System: config.System{Debs: names, RPMs: names}}, cluster.Options{Supplier: from})
-	check, install := Check(s), Install(s)
-	check.After, install.After = []string{"survey"}, []string{check.Name}
-	survey := pipeline.Module{Name: "survey", Tasks: []task.Task{cluster.LookAtHosts(s)}}
-	summary, err := pipeline.Pipeline{Name: "test", Modules: []pipeline.Module{survey, check, install}}.Run(t.Context(), rt, pipeline.Options{})
+func install(t *testing.T, rt *runtime.Runtime, from supply.Supplier, names ...string) (changed int, err error) {
+	want := plan.Cluster{Spec: cluster.Spec{Cluster: config.Cluster{System: config.System{Debs: names, RPMs: names}}}}
+	found := survey.New(want.Spec)
+	look := pipeline.Pipeline{Modules: []pipeline.Module{{Name: "survey", Tasks: []task.Task{found.Hosts()}}}}
+	_, err = look.Run(t.Context(), rt, pipeline.Options{})
+	expect.NoError(t, err)
+	want.Found = found.Found()
+	stock := supply.New(want, progress.New(want), from)
+	check, install := Check(want, stock), Install(want, stock)
+	install.After = []string{check.Name}
+	summary, err := pipeline.Pipeline{Name: "test", Modules: []pipeline.Module{check, install}}.Run(t.Context(), rt, pipeline.Options{})
 	return summary.Changed, err
 }
 
@@ -125,9 +134,9 @@ func TestInstallsOnlyWhatIsNeededFromTheArtifact(t *testing.T) {
 				return fmt.Sprint(entries)
 			}
 
-			_, err := install(t, rt, cluster.Offline{Bundle: bundleOf(t, dir, id, "8", arch)}, "app")
+			_, err := install(t, rt, supply.Offline{Bundle: bundleOf(t, dir, id, "8", arch)}, "app")
 			expect.Error(t, err, "it lacks app, and the artifact has no such packages for", "9.4")
-			from := cluster.Offline{Bundle: bundleOf(t, dir, id, "9", arch)}
+			from := supply.Offline{Bundle: bundleOf(t, dir, id, "9", arch)}
 			_, err = install(t, rt, from, "broken")
 			expect.Error(t, err, "absent", "all that it depends on")
 			_, err = install(t, rt, from, "unknown")
@@ -147,7 +156,7 @@ func TestInstallsOnlyWhatIsNeededFromTheArtifact(t *testing.T) {
 }
 
 // online is a supplier with nothing at hand.
-type online struct{ cluster.Offline }
+type online struct{ supply.Offline }
 
 func TestInstallsFromTheHostsRepositories(t *testing.T) {
 	t.Parallel()
@@ -167,7 +176,7 @@ func TestRequirementsShrinkWithNewerReleases(t *testing.T) {
 		"v1.33.0": "iproute[ip] tar[tar] kmod[modprobe] iptables[iptables nft] ",
 	} {
 		var got string
-		for _, r := range Requirements(&cluster.State{Cluster: &config.Cluster{}, Versions: artifact.Versions{Kubernetes: release}}, node) {
+		for _, r := range Requirements(plan.Cluster{Versions: artifact.Versions{Kubernetes: release}}, node) {
 			got += fmt.Sprintf("%s%v ", r.Package(node.Facts), r.Commands)
 		}
 		expect.Equal(t, got, want)

@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/internal/sh"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/host/hostos"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -35,12 +35,12 @@ const (
 )
 
 // Requirements lists what a host needs for this release and these settings, and no more.
-func Requirements(s *cluster.State, h *runtime.Host) []Requirement {
+func Requirements(want plan.Cluster, h *runtime.Host) []Requirement {
 	var all []Requirement
 	add := func(deb, rpm string, commands ...string) {
 		all = append(all, Requirement{Commands: commands, deb: deb, rpm: rpm})
 	}
-	if len(s.System.NTPServers) > 0 && !s.System.SkipConfigureOS {
+	if len(want.System.NTPServers) > 0 && !want.System.SkipConfigureOS {
 		add("chrony", "chrony", "chronyd", "/usr/lib/systemd/systemd-timesyncd", "/lib/systemd/systemd-timesyncd")
 	}
 	if !h.Has(config.RoleKubernetes) {
@@ -50,14 +50,14 @@ func Requirements(s *cluster.State, h *runtime.Host) []Requirement {
 	add("tar", "tar", "tar")
 	add("kmod", "kmod", "modprobe")
 	if name := hostos.ModulesPackage(h.Facts); name != "" {
-		all = append(all, Requirement{Modules: hostos.KernelModules(s), rpm: name})
+		all = append(all, Requirement{Modules: hostos.KernelModules(want), rpm: name})
 	}
-	if s.Minor() < iptablesUntil {
+	if want.Minor() < iptablesUntil {
 		add("iptables", "iptables", "iptables")
 	} else {
 		add("iptables", "iptables", "iptables", "nft")
 	}
-	if s.Minor() < conntrackUntil {
+	if want.Minor() < conntrackUntil {
 		add("conntrack", "conntrack-tools", "conntrack")
 	}
 	return all

@@ -26,7 +26,7 @@ func (c *Checks) Collect(m pipeline.Module) pipeline.Module {
 		case task.LocalTask:
 			plan := t.Plan
 			t.Plan = func(ctx context.Context, rt *runtime.Runtime) (action.Plan, error) {
-				if c.refusals.moot(m.Name) {
+				if c.refusals.stopped(m.Name) {
 					return action.Plan{}, nil
 				}
 				p, err := plan(ctx, rt)
@@ -39,7 +39,7 @@ func (c *Checks) Collect(m pipeline.Module) pipeline.Module {
 				hosts = task.AllHosts
 			}
 			t.Hosts = func(ctx context.Context, rt *runtime.Runtime) ([]*runtime.Host, error) {
-				if c.refusals.moot(m.Name) {
+				if c.refusals.stopped(m.Name) {
 					return nil, nil
 				}
 				return hosts(ctx, rt)
@@ -54,26 +54,15 @@ func (c *Checks) Collect(m pipeline.Module) pipeline.Module {
 	return m
 }
 
-// Guard returns the survey, changed so that a host which it refuses is shown in
-// the table, beside what is wrong with the others. The run still ends there.
-func (c *Checks) Guard(survey pipeline.Module) pipeline.Module {
-	survey.Tasks = slices.Clone(survey.Tasks)
-	for i, t := range survey.Tasks {
-		local, ok := t.(task.LocalTask)
-		if !ok {
-			continue
-		}
-		plan := local.Plan
-		local.Plan = func(ctx context.Context, rt *runtime.Runtime) (action.Plan, error) {
-			p, err := plan(ctx, rt)
-			if _, refused := errors.AsType[*refusal.Error](err); !refused || c.refusals.keep(survey.Name, "", rt, err) != nil || c.look(ctx, rt) != nil {
-				return p, err
-			}
-			return action.Plan{}, c.report(ctx, rt)
-		}
-		survey.Tasks[i] = local
+// Explain returns a refusal of the plan as a table, beside what is wrong with the
+// other hosts, and any other error as it is. Only precheck puts bad input there too.
+func (c *Checks) Explain(ctx context.Context, rt *runtime.Runtime, err error) error {
+	_, refused := errors.AsType[*refusal.Error](err)
+	shown := refused || (c.thorough && err != nil)
+	if !shown || c.refusals.keep("survey", "", rt, err) != nil || c.look(ctx, rt) != nil {
+		return err
 	}
-	return survey
+	return c.report(ctx, rt)
 }
 
 // refusals holds what other modules have refused.
@@ -86,12 +75,12 @@ type refusals struct {
 	modules []string
 }
 
-// moot reports whether the module, or one that it follows, has refused.
-func (r *refusals) moot(module string) bool {
+// stopped reports whether the module, or one that it follows, has refused.
+func (r *refusals) stopped(module string) bool {
 	r.mu.Lock()
 	refused := slices.Contains(r.modules, module)
 	r.mu.Unlock()
-	return refused || slices.ContainsFunc(r.after[module], r.moot)
+	return refused || slices.ContainsFunc(r.after[module], r.stopped)
 }
 
 // keep puts a refusal in the table, and returns any other error.

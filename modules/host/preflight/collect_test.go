@@ -8,6 +8,8 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/progress"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/test/expect"
@@ -16,7 +18,8 @@ import (
 
 func TestCollect(t *testing.T) {
 	c := golden.Cluster(t, "")
-	checks := Thorough(cluster.New(c, cluster.Options{}))
+	want := plan.Cluster{Spec: cluster.Spec{Cluster: *c}}
+	checks := New(want, progress.New(want), nil, nil, nil).Thorough()
 	module := func(name string, err error, after ...string) pipeline.Module {
 		return checks.Collect(pipeline.Module{Name: name, After: after, Tasks: []task.Task{
 			cluster.Decide("decide", "", func(context.Context, *runtime.Runtime) error { return err }),

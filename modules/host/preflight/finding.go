@@ -8,7 +8,7 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/survey"
 )
 
 // severity says whether a finding stops the run.
@@ -45,11 +45,11 @@ func (f *findings) warn(remedy, format string, args ...any) {
 
 // row is a host's part of the table, and a line of the JSON output.
 type row struct {
-	Event    string           `json:"event"`
-	Host     string           `json:"host"`
-	Standing cluster.Standing `json:"standing,omitempty"`
-	System   string           `json:"system,omitempty"`
-	Findings []finding        `json:"findings"`
+	Event    string          `json:"event"`
+	Host     string          `json:"host"`
+	Standing survey.Standing `json:"standing,omitempty"`
+	System   string          `json:"system,omitempty"`
+	Findings []finding       `json:"findings"`
 }
 
 type table []row

@@ -36,7 +36,7 @@ func checkClock(s scene, h *subject, f *findings) {
 	}
 	switch d := skew(h.probe, probe{}); {
 	case h != first || d.Abs() <= workstationLimit:
-	case d < 0 && s.Etcd.Type == config.EtcdKubeKey:
+	case d < 0 && s.EtcdKind().AsService():
 		f.fail("Set whichever clock is wrong.", "the clock is %s the workstation's, so etcd's certificates would not be valid yet", words(d))
 	default:
 		f.warn("Set whichever clock is wrong, or kubectl may refuse the cluster's certificate.", "the clock is %s the workstation's", words(d))

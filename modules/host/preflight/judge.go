@@ -5,12 +5,21 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/supply"
+	"github.com/kubekeel/kubekeel/runtime/config"
 )
+
+// setting is what the hosts must be fit for.
+type setting struct {
+	plan.Cluster
+	stock    *supply.Stock
+	balancer func() config.LoadBalancer
+}
 
 // scene is what the checks judge. They are pure functions of it.
 type scene struct {
-	*cluster.State
+	setting
 	// all are the hosts that answered, in the file's order.
 	all []*subject
 	// blocked holds the connections that failed.

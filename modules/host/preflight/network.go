@@ -5,7 +5,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
@@ -47,7 +47,7 @@ func checkRoutes(s scene, h *subject, f *findings) {
 		f.fail(fmt.Sprintf("Add a default route, or this one, also at boot: ip route add %s dev %s", services, h.linkOf(h.InternalAddress)),
 			"the host has no default route and none to %s, so it could reach no Service", services)
 	}
-	if s.Network.Plugin == config.PluginBridge {
+	if s.PodNetwork().Routed {
 		var far []string
 		for _, other := range s.all {
 			if other != h && other.isNode() && other.placed() && !h.onLink(other.InternalAddress) {
@@ -81,15 +81,15 @@ func overlaps(h *subject, key string, networks, allowed []netip.Prefix, f *findi
 }
 
 // mustResolve reports whether the API's domain is not kk's to put in /etc/hosts.
-func mustResolve(s *cluster.State, h config.Host) bool {
-	return h.Has(config.RoleKubernetes) && (s.System.SkipConfigureOS || !s.EndpointAddress(h).IsValid())
+func mustResolve(want plan.Cluster, h config.Host) bool {
+	return h.Has(config.RoleKubernetes) && (want.System.SkipConfigureOS || !want.FirstEndpoint(h).IsValid())
 }
 
 func checkDomain(s scene, h *subject, f *findings) {
-	if !mustResolve(s.State, h.Host.Host) {
+	if !mustResolve(s.Cluster, h.Host.Host) {
 		return
 	}
-	domain, wanted := s.Endpoint.Domain, s.EndpointAddress(h.Host.Host)
+	domain, wanted := s.Endpoint.Domain, s.FirstEndpoint(h.Host.Host)
 	remedy := "Add it to your DNS, or set controlPlaneEndpoint.address."
 	if wanted.IsValid() {
 		remedy = fmt.Sprintf("Put %q in /etc/hosts, which skipConfigureOS leaves to you.", wanted.String()+" "+domain)

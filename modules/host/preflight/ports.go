@@ -9,6 +9,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/endpoint"
+	"github.com/kubekeel/kubekeel/modules/control/etcdkind"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
@@ -37,7 +38,7 @@ const (
 )
 
 // ports lists what the file makes the hosts listen on.
-func ports(s *cluster.State) []port {
+func (s setting) ports() []port {
 	var (
 		nodes, masters = role(config.RoleKubernetes), role(config.RoleControlPlane)
 		workers        = func(h config.Host) bool { return nodes(h) && !masters(h) }
@@ -45,11 +46,9 @@ func ports(s *cluster.State) []port {
 		etcdClients    = func(h config.Host) bool { return etcd(h) || masters(h) }
 		local, cache   = cluster.Loopback, cluster.CacheAddress
 		all            netip.Addr
-		network        = s.Network
-		calico         = network.Plugin == config.PluginCalico
-		vxlan          = network.Calico.VXLANMode != config.EncapsulateNever
-		metalLB        = s.LoadBalancer.Type == config.LoadBalancerMetalLB
-		oldMetalLB     = cluster.Newer("0.16.0", cmp.Or(s.LoadBalancer.Version, s.Versions.MetalLB))
+		balancer       = s.balancer()
+		metalLB        = balancer.Type == config.LoadBalancerMetalLB
+		oldMetalLB     = cluster.Newer("0.16.0", cmp.Or(balancer.Version, s.Versions.MetalLB))
 	)
 	var list []port
 	for _, group := range []struct {
@@ -67,15 +66,11 @@ func ports(s *cluster.State) []port {
 			{tcp, 10256, "kube-proxy's health", "kube-proxy", nodes, nil, all},
 			{tcp, 10249, "kube-proxy's metrics", "kube-proxy", nodes, nil, local},
 		}},
-		{s.Etcd.Type == config.EtcdKubeKey, []port{
+		{s.ManagesEtcd(), []port{
 			{tcp, s.Etcd.Port, "etcd clients", "etcd", etcd, etcdClients, all},
 			{tcp, s.Etcd.PeerPort, "etcd peers", "etcd", etcd, etcd, all},
 		}},
-		{s.Etcd.Type == config.EtcdKubeadm, []port{
-			{tcp, 2379, "etcd clients", "etcd", etcd, etcd, all},
-			{tcp, 2380, "etcd peers", "etcd", etcd, etcd, all},
-			{tcp, 2381, "etcd's health", "etcd", etcd, nil, local},
-		}},
+		{s.EtcdKind().AsPods(), []port{{tcp, etcdkind.PodHealthPort, "etcd's health", "etcd", etcd, nil, local}}},
 		{s.Endpoint.Mode == config.EndpointHAProxy, []port{
 			{tcp, s.Endpoint.Port, "haproxy", "haproxy", workers, nil, local},
 			{tcp, endpoint.HealthPort, "haproxy's health", "haproxy", workers, nil, local},
@@ -99,19 +94,20 @@ func ports(s *cluster.State) []port {
 			{tcp, 9120, "MetalLB's metrics", "speaker", nodes, nil, all},
 			{tcp, 17472, "MetalLB's health", "speaker", nodes, nil, local},
 		}},
-		{calico, []port{{tcp, 9099, "Calico's health", "calico-node", nodes, nil, local}}},
-		{calico && !vxlan, []port{{tcp, 179, "Calico's BGP", "bird", nodes, nodes, all}}},
-		{calico && vxlan, []port{{udp, 4789, "Calico's VXLAN", "", nodes, nil, all}}},
-		{network.Plugin == config.PluginFlannel && network.Flannel.BackendMode == "vxlan", []port{{udp, 8472, "Flannel's VXLAN", "", nodes, nil, all}}},
-		{network.Plugin == config.PluginFlannel, []port{{tcp, 8081, "Flannel's health", "flanneld", nodes, nil, all}}},
-		{network.Plugin == config.PluginCilium, []port{
-			{udp, 8472, "Cilium's VXLAN", "", nodes, nil, all},
-			{tcp, 4240, "Cilium's health", "cilium", nodes, nil, all},
-		}},
 	} {
 		if group.when {
 			list = append(list, group.ports...)
 		}
+	}
+	for _, p := range s.PodNetwork().Ports {
+		listens := port{protocol: p.Protocol, number: p.Number, what: p.What, program: p.Program, on: nodes}
+		if p.Local {
+			listens.bind = local
+		}
+		if p.Peered {
+			listens.from = nodes
+		}
+		list = append(list, listens)
 	}
 	return list
 }
@@ -130,7 +126,7 @@ func (p probe) holder(protocol string, addr netip.Addr, number int) *socket {
 const nameLength = 15
 
 func checkPorts(s scene, h *subject, f *findings) {
-	for _, p := range ports(s.State) {
+	for _, p := range s.ports() {
 		holder := h.holder(p.protocol, p.bind, p.number)
 		if !p.on(h.Host.Host) || holder == nil {
 			continue

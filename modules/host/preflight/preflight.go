@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"time"
 
@@ -17,14 +18,22 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/host/hooks"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/progress"
 	"github.com/kubekeel/kubekeel/modules/refusal"
+	"github.com/kubekeel/kubekeel/modules/supply"
+	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 // Checks is the preflight of one run.
 type Checks struct {
-	state   *cluster.State
-	pending task.Prepare
+	setting
+	now *progress.Hosts
+	// findings, if set, receives the table as JSON lines.
+	findings io.Writer
+	pending  task.Prepare
 	// thorough checks members as fully as newcomers, and always shows the table.
 	thorough bool
 
@@ -36,14 +45,16 @@ type Checks struct {
 	refusals refusals
 }
 
-// New returns the preflight of a run that will change hosts.
-func New(s *cluster.State) *Checks {
-	return &Checks{state: s, pending: hooks.Pending(s.Cluster), refusals: refusals{after: map[string][]string{}}}
+// New returns the preflight of a run that will change hosts. It follows the check that settles the balancer.
+func New(want plan.Cluster, now *progress.Hosts, stock *supply.Stock, balancer func() config.LoadBalancer, findings io.Writer) *Checks {
+	return &Checks{
+		setting: setting{want, stock, balancer}, now: now, findings: findings,
+		pending: hooks.Pending(&want.Cluster), refusals: refusals{after: map[string][]string{}},
+	}
 }
 
-// Thorough returns the preflight of a run that only checks.
-func Thorough(s *cluster.State) *Checks {
-	c := New(s)
+// Thorough makes it the preflight of a run that only checks, and returns it.
+func (c *Checks) Thorough() *Checks {
 	c.thorough = true
 	return c
 }
@@ -53,21 +64,19 @@ func (c *Checks) Module() pipeline.Module {
 	return pipeline.Module{
 		Name: "preflight",
 		Tasks: []task.Task{
-			task.RemoteTask{Name: "hosts", Desc: "Check the hosts", Hosts: task.Selector(task.AllHosts).Where(c.seen), Action: action.Look(c.inspect)},
+			task.RemoteTask{Name: "hosts", Desc: "Check the hosts", Hosts: task.Selector(task.AllHosts).Where(c.Answers), Action: action.Look(c.inspect)},
 			cluster.Decide("reach", "Check the ports between the hosts", c.reach),
 			cluster.Decide("report", "Judge the hosts", c.report),
 		},
 	}
 }
 
-func (c *Checks) seen(h *runtime.Host) bool { return c.state.Host(h).Seen }
-
 // look does the work of the module's first two tasks, from within another.
 func (c *Checks) look(ctx context.Context, rt *runtime.Runtime) error {
 	var g errgroup.Group
 	g.SetLimit(hostsAtOnce)
 	for _, h := range rt.Hosts() {
-		if c.seen(h) {
+		if c.Answers(h) {
 			g.Go(func() error { return c.inspect(ctx, h) })
 		}
 	}
@@ -78,7 +87,7 @@ func (c *Checks) look(ctx context.Context, rt *runtime.Runtime) error {
 }
 
 func (c *Checks) scene(rt *runtime.Runtime) scene {
-	s := scene{State: c.state, blocked: c.blocked}
+	s := scene{setting: c.setting, blocked: c.blocked}
 	for _, h := range rt.Hosts() {
 		if sub := c.subjects.Get(h); sub != nil {
 			s.all = append(s.all, sub)
@@ -91,11 +100,11 @@ func (c *Checks) table(rt *runtime.Runtime) table {
 	s := c.scene(rt)
 	var t table
 	for _, h := range rt.Hosts() {
-		r := row{Event: "preflight", Host: h.Name, Standing: c.state.Standing(h), Findings: c.refusals.of(h.Name)}
+		r := row{Event: "preflight", Host: h.Name, Standing: c.Found.Standing(h.Name), Findings: c.refusals.of(h.Name)}
 		if sub := c.subjects.Get(h); sub != nil {
 			r.System = sub.describe()
 			// Another cluster's ports and routes would only bury the one finding that counts.
-			if r.Standing != cluster.Other {
+			if r.Standing != survey.Other {
 				r.Findings = append(r.Findings, s.judge(sub, c.thorough)...)
 			}
 		}
@@ -117,8 +126,8 @@ func (c *Checks) report(ctx context.Context, rt *runtime.Runtime) error {
 			}
 		}
 	}
-	if c.state.Findings != nil && (c.thorough || t.count(failure)+t.count(warning) > 0) {
-		if err := t.writeJSON(c.state.Findings); err != nil {
+	if c.findings != nil && (c.thorough || t.count(failure)+t.count(warning) > 0) {
+		if err := t.writeJSON(c.findings); err != nil {
 			return err
 		}
 	}

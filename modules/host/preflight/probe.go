@@ -10,9 +10,10 @@ import (
 
 	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/internal/sh"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/host/containerd"
 	"github.com/kubekeel/kubekeel/modules/host/hostos"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -24,7 +25,7 @@ var probeScript = sh.Read(scripts, "probe")
 type subject struct {
 	*runtime.Host
 	probe
-	survey cluster.Host
+	survey survey.Host
 	// newcomer is false for a host that already does its work in the cluster.
 	newcomer bool
 	// hooked says that a preInstall hook has yet to run, and may mend the host.
@@ -80,16 +81,14 @@ type socket struct {
 
 // isNewcomer is false for a host that already does its work in the cluster.
 func (c *Checks) isNewcomer(h *runtime.Host) bool {
-	s := c.state
 	// Hosts that are no nodes may have no phase that says they are done.
-	return c.seen(h) && !s.IsMember(h) && (h.Has(config.RoleKubernetes) || s.Host(h).Phase == "" || s.Live == nil)
+	return c.Answers(h) && !c.now.IsMember(h) && (h.Has(config.RoleKubernetes) || c.now.Host(h).Phase == "" || c.Live == nil)
 }
 
 var glance = sh.Read(scripts, "glance")
 
 func (c *Checks) inspect(ctx context.Context, h *runtime.Host) (err error) {
-	s := c.state
-	sub := &subject{Host: h, survey: s.Host(h), newcomer: c.isNewcomer(h)}
+	sub := &subject{Host: h, survey: c.now.Host(h), newcomer: c.isNewcomer(h)}
 	defer func() {
 		if err == nil {
 			c.subjects.Set(h, sub)
@@ -100,7 +99,7 @@ func (c *Checks) inspect(ctx context.Context, h *runtime.Host) (err error) {
 		sub.probe = parseProbe(string(out.Stdout), time.Time{}, time.Time{})
 		return err
 	}
-	if sub.probe, err = readProbe(ctx, s, h); err != nil {
+	if sub.probe, err = readProbe(ctx, c.Cluster, h); err != nil {
 		return err
 	}
 	// A member's firewall matters too: it has yet to learn of the newcomers.
@@ -110,30 +109,30 @@ func (c *Checks) inspect(ctx context.Context, h *runtime.Host) (err error) {
 	if sub.hooked, err = c.pending(ctx, h); err != nil || !sub.isNode() || sub.survey.ForeignContainerd == "" {
 		return err
 	}
-	foreign, err := containerd.Inspect(ctx, s, h)
+	foreign, err := containerd.Inspect(ctx, c.Spec, h)
 	sub.foreign = &foreign
 	return err
 }
 
-func readProbe(ctx context.Context, s *cluster.State, h *runtime.Host) (probe, error) {
+func readProbe(ctx context.Context, want plan.Cluster, h *runtime.Host) (probe, error) {
 	var domain string
-	if mustResolve(s, h.Host) {
-		domain = s.Endpoint.Domain
+	if mustResolve(want, h.Host) {
+		domain = want.Endpoint.Domain
 	}
 	cmd := remote.Command{
 		Script: hostos.HasModule + probeScript,
-		Args:   []string{s.Etcd.DataDir},
+		Args:   []string{want.Etcd.DataDir},
 		Env: []string{
 			"COMMANDS=nft iptables " + strings.Join(commandNames(), " "),
-			"MODULES=" + strings.Join(hostos.KernelModules(s), " "),
-			"SYSCTLS=" + strings.Join(hostos.Sysctls(s), " "),
-			"SERVICE=" + s.ServiceAddress(1).String(),
+			"MODULES=" + strings.Join(hostos.KernelModules(want), " "),
+			"SYSCTLS=" + strings.Join(hostos.Sysctls(want.Spec), " "),
+			"SERVICE=" + want.ServiceAddress(1).String(),
 			"DOMAIN=" + domain,
-			"ZONE=" + s.System.Timezone,
+			"ZONE=" + want.System.Timezone,
 			"PATIENCE=" + deadline.Seconds(ctx, 10*time.Second),
 		},
 	}
-	for _, use := range diskUses(s, h.Host) {
+	for _, use := range diskUses(want.Spec, h.Host) {
 		cmd.Args = append(cmd.Args, use.folder)
 	}
 	sent := time.Now()

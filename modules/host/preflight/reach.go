@@ -16,7 +16,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/internal/sh"
-	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
@@ -37,10 +37,10 @@ func (a attempt) target() string { return fmt.Sprintf("%s/%d", a.to.InternalAddr
 // address, which may be a stranger's.
 func (s scene) attempts(thorough bool) []attempt {
 	usable := slices.DeleteFunc(slices.Clone(s.all), func(h *subject) bool {
-		return s.Standing(h.Host) == cluster.Other || !h.placed() || len(missing([]string{"bash", "xargs"}, h.commands)) > 0
+		return s.Found.Standing(h.Name) == survey.Other || !h.placed() || len(missing([]string{"bash", "xargs"}, h.commands)) > 0
 	})
 	var all []attempt
-	for _, p := range ports(s.State) {
+	for _, p := range s.ports() {
 		for _, to := range usable {
 			for _, from := range usable {
 				if p.from != nil && from != to && p.on(to.Host.Host) && p.from(from.Host.Host) && (thorough || from.newcomer || to.newcomer) {

@@ -33,7 +33,7 @@ func checkArch(s scene, h *subject, f *findings) {
 }
 
 func (s scene) artifactLacks(arch string) bool {
-	return s.IsOffline() && !slices.ContainsFunc(s.Supplier.AtHand().Contents(), func(e artifact.Entry) bool { return e.Arch == arch })
+	return s.stock.IsOffline() && !slices.ContainsFunc(s.stock.AtHand().Contents(), func(e artifact.Entry) bool { return e.Arch == arch })
 }
 
 // proxyMode falls back on the file when the survey was cut short.
@@ -61,12 +61,10 @@ func checkKernel(s scene, h *subject, f *findings) {
 		f.warn("Upgrade it to 5.4 or later.", "Kubernetes no longer supports the kernel %s", kernel)
 	case cluster.KernelAtLeast(kernel, 5, 10), hostos.FamilyOf(h.Facts) == hostos.RHEL:
 		// RHEL's older kernels have what the pod networks use.
-	case s.calicoFrom("v3.32.0"):
-		f.warn("Upgrade it, or choose another network.plugin.", "Calico %s asks for kernel 5.10, and this is %s", s.calico(), kernel)
-	case s.Network.Plugin == config.PluginCilium:
-		f.warn("Upgrade it, or choose another network.plugin.", "Cilium asks for kernel 5.10, and this is %s", kernel)
+	case s.podNetworkFrom(s.PodNetwork().Kernel510From):
+		f.warn("Upgrade it, or choose another network.plugin.", "%s %s asks for kernel 5.10, and this is %s", s.PodNetwork().Title, s.podNetworkVersion(), kernel)
 	}
-	if absent := missing(hostos.KernelModules(s.State), h.loaded, h.loadable); len(absent) > 0 {
+	if absent := missing(hostos.KernelModules(s.Cluster), h.loaded, h.loadable); len(absent) > 0 {
 		remedy, name := "Install kmod and the running kernel's modules, or boot the kernel whose modules are installed.", hostos.ModulesPackage(h.Facts)
 		if name != "" {
 			remedy = h.install(name) + "; or put that package in the artifact, and add --with-packages."
@@ -78,29 +76,25 @@ func checkKernel(s scene, h *subject, f *findings) {
 	}
 }
 
-// calico returns the version of Calico that the run installs, or "".
-func (s scene) calico() string {
-	if s.Network.Plugin != config.PluginCalico {
-		return ""
-	}
+func (s scene) podNetworkVersion() string {
 	return s.Versions.NetworkComponent(s.Network).Source.Version
 }
 
-// calicoFrom reports whether the run installs that Calico or a later one.
-func (s scene) calicoFrom(version string) bool {
-	return s.calico() != "" && !cluster.Newer(version, s.calico())
+// podNetworkFrom reports whether the run installs that version of the pod network, or a later one.
+func (s scene) podNetworkFrom(version string) bool {
+	return version != "" && !cluster.Newer(version, s.podNetworkVersion())
 }
 
 // levelTwo are the flags of /proc/cpuinfo that make up x86-64-v2.
 var levelTwo = []string{"cx16", "lahf_lm", "popcnt", "pni", "sse4_1", "sse4_2", "ssse3"}
 
 func checkCPU(s scene, h *subject, f *findings) {
-	if !h.isNode() || h.Facts.Arch != "amd64" || h.cpuFlags == nil || !s.calicoFrom("v3.32.0") {
+	if !h.isNode() || h.Facts.Arch != "amd64" || h.cpuFlags == nil || !s.podNetworkFrom(s.PodNetwork().CPULevel2From) {
 		return
 	}
 	if absent := missing(levelTwo, h.cpuFlags); len(absent) > 0 {
 		f.fail("On a virtual machine, choose a newer CPU type, such as host. Or choose another network.plugin.",
-			"Calico %s needs an x86-64-v2 CPU, and this one lacks %s", s.calico(), strings.Join(absent, ", "))
+			"%s %s needs an x86-64-v2 CPU, and this one lacks %s", s.PodNetwork().Title, s.podNetworkVersion(), strings.Join(absent, ", "))
 	}
 }
 
@@ -143,19 +137,19 @@ type diskUse struct {
 	percent int64
 }
 
-func diskUses(s *cluster.State, h config.Host) []diskUse {
+func diskUses(spec cluster.Spec, h config.Host) []diskUse {
 	uses := []diskUse{{"/usr/local/bin", 400 * mib, 400 * mib, 0}}
 	if h.Has(config.RoleKubernetes) {
-		uses = append(uses, diskUse{s.Registry.ContainerdDataDir, 1536 * mib, 8 * gib, 15}, diskUse{"/var/lib/kubelet", 100 * mib, gib, 10})
+		uses = append(uses, diskUse{spec.Registry.ContainerdDataDir, 1536 * mib, 8 * gib, 15}, diskUse{"/var/lib/kubelet", 100 * mib, gib, 10})
 	}
-	if s.RunsEtcd(h) {
-		uses = append(uses, diskUse{s.Etcd.DataDir, 512 * mib, 2 * gib, 0})
+	if spec.RunsEtcd(h) {
+		uses = append(uses, diskUse{spec.Etcd.DataDir, 512 * mib, 2 * gib, 0})
 	}
 	return uses
 }
 
 func checkDisk(s scene, h *subject, f *findings) {
-	uses := diskUses(s.State, h.Host.Host)
+	uses := diskUses(s.Spec, h.Host.Host)
 	if len(h.disks) != len(uses) {
 		f.warn("See what df says there.", "the free disk space cannot be read")
 		return
@@ -218,14 +212,14 @@ func checkCommands(s scene, h *subject, f *findings) {
 	}
 	switch {
 	case !h.isNode() || !lacks("iptables"):
-	case lacks("nft") && s.Network.Plugin == config.PluginBridge:
+	case lacks("nft") && s.PodNetwork().Routed:
 		need("iptables", "the bridge network needs nft or iptables, and both are missing")
 	default:
 		f.warn(h.install("iptables"), "iptables is missing, so pods may get no hostPort")
 	}
 	switch {
 	case len(s.System.NTPServers) == 0 || s.System.SkipConfigureOS || h.traits.ChronyConf != "":
-	case hostos.ServesTime(s.Cluster, h.Host.Host) && len(s.Hosts) > 1:
+	case hostos.ServesTime(&s.Spec.Cluster, h.Host.Host) && len(s.Hosts) > 1:
 		need("chrony", "system.ntpServers names this host, and it has no chrony to give the time with")
 	case !h.traits.Timesyncd:
 		need("chrony", "system.ntpServers needs chrony or systemd-timesyncd, and both are missing")
@@ -252,13 +246,13 @@ func checkPrepared(s scene, h *subject, f *findings) {
 		return
 	}
 	const orLetKK = ", or take skipConfigureOS out of the file."
-	if h.swap && hostos.RefusesSwap(s.State) {
+	if h.swap && hostos.RefusesSwap(s.Spec) {
 		f.fail("Turn it off, also at boot"+orLetKK, "swap is on, and the kubelet would not start")
 	}
 	for _, module := range h.loadable {
 		f.fail("Load it, also at boot"+orLetKK, "the kernel module %s is not loaded", module)
 	}
-	for _, name := range missing(hostos.Sysctls(s.State), h.sysctlsOn) {
+	for _, name := range missing(hostos.Sysctls(s.Spec), h.sysctlsOn) {
 		f.fail("Set it to 1, also at boot"+orLetKK, "the sysctl %s is off", name)
 	}
 	if h.traits.Enforcing {
@@ -273,7 +267,7 @@ func checkLeftovers(s scene, h *subject, f *findings) {
 	if h.etcdData && s.RunsEtcd(h.Host.Host) {
 		f.fail("Move that folder away, or set etcd.dataDir.", "%s holds the data of an earlier etcd", s.Etcd.DataDir)
 	}
-	if h.isNode() && len(h.networkConfigs) > 0 && s.Network.Plugin != config.PluginNone {
+	if h.isNode() && len(h.networkConfigs) > 0 && !s.PodNetwork().Absent {
 		f.warn("Move it away unless you need it: containerd takes the first file there.", "another pod network has left %s", some(h.networkConfigs))
 	}
 }

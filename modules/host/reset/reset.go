@@ -21,45 +21,35 @@ import (
 	"github.com/kubekeel/kubekeel/modules/host/containerd"
 	"github.com/kubekeel/kubekeel/modules/host/hostos"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/progress"
 	"github.com/kubekeel/kubekeel/modules/services/network"
 	"github.com/kubekeel/kubekeel/modules/services/storage"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
-// Survey looks at the hosts, and refuses those of another cluster. It needs no API.
-func Survey(s *cluster.State) pipeline.Module {
-	return pipeline.Module{
-		Name:     "survey",
-		Required: true,
-		Tasks: []task.Task{
-			cluster.LookAtHosts(s),
-			cluster.Decide("standing", "See whose the hosts are", func(_ context.Context, rt *runtime.Runtime) error { return s.RefuseOthers(rt) }),
-		},
-	}
-}
-
 // Module resets those of the hosts that kk has claimed. Their record goes last,
 // so an interrupted run can be repeated.
-func Module(s *cluster.State, hosts task.Selector) pipeline.Module {
-	claimed := hosts.Where(func(h *runtime.Host) bool { return s.Host(h).Phase != "" })
+func Module(want plan.Cluster, now *progress.Hosts, hosts task.Selector) pipeline.Module {
+	claimed := hosts.Where(func(h *runtime.Host) bool { return want.Found.Host(h.Name).Phase != "" })
 	// Until kubeadm has run, whatever is in its folders is someone else's.
-	used := claimed.Where(func(h *runtime.Host) bool { return s.Host(h).RanKubeadm })
+	used := claimed.Where(func(h *runtime.Host) bool { return want.Found.Host(h.Name).RanKubeadm })
 	return pipeline.Module{
 		Name: "reset",
 		Tasks: slices.Concat(
 			[]task.Task{
 				task.RemoteTask{Name: "record", Desc: "Record that the hosts are being reset", Hosts: claimed, Action: action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 					effect.Announce(ctx, effect.Wipe, h.Name)
-					return s.Release().Plan(ctx, h)
+					return now.Release().Plan(ctx, h)
 				})},
 				task.RemoteTask{Name: "kubelet", Desc: "Stop the kubelet", Hosts: claimed, Action: action.Service{Name: "kubelet", State: action.Stopped, Enabled: new(false)}},
-				task.RemoteTask{Name: "kubeadm", Desc: "Remove the pods and the node's state", Hosts: used, Action: kubeadmReset(s), Attempts: 2},
-				storage.Kept(s, used),
+				task.RemoteTask{Name: "kubeadm", Desc: "Remove the pods and the node's state", Hosts: used, Action: kubeadmReset(want.Spec), Attempts: 2},
+				storage.Kept(want, used),
 				certs.RemoveTimer(claimed),
-				endpoint.DropAddress(s, used),
+				endpoint.DropAddress(want.Spec, used),
 			},
-			etcd.Remove(s, claimed),
-			network.Remove(s.Network, used),
+			etcd.Remove(want, claimed),
+			network.Remove(want.Network, used),
 			hostos.Undo(claimed),
 			[]task.Task{
 				task.RemoteTask{Name: "folders", Desc: "Remove kubeadm's folders", Hosts: used, Action: action.Command{Script: removeFolders, Args: []string{kube.CacheDir}}},
@@ -77,9 +67,9 @@ func Runtime(all bool) pipeline.Module {
 
 var resetScript = sh.Read(scripts, "reset")
 
-func kubeadmReset(s *cluster.State) action.Command {
+func kubeadmReset(spec cluster.Spec) action.Command {
 	// The note outlives the manifest, should the run be cut off between the two.
-	return action.Command{Script: resetScript, Args: []string{s.Kubernetes.ContainerRuntimeEndpoint, "/etc/kubernetes/etcd-data-dir"}}
+	return action.Command{Script: resetScript, Args: []string{spec.Kubernetes.ContainerRuntimeEndpoint, "/etc/kubernetes/etcd-data-dir"}}
 }
 
 var removeFolders = sh.Read(scripts, "remove-folders")
@@ -88,8 +78,8 @@ var removeFolders = sh.Read(scripts, "remove-folders")
 const tidy = `rmdir /etc/kubernetes 2>/dev/null; systemctl daemon-reload`
 
 // Kubeconfig removes the workstation's kubeconfig, whose keys open nothing any more.
-func Kubeconfig(s *cluster.State) pipeline.Module {
-	path := controlplane.KubeconfigPath(s)
+func Kubeconfig(want plan.Cluster) pipeline.Module {
+	path := controlplane.KubeconfigPath(want)
 	return pipeline.Module{
 		Name: "kubeconfig",
 		Tasks: []task.Task{

@@ -14,15 +14,12 @@ import (
 
 // Object is one object of a manifest.
 type Object struct {
-	Kind, Name, Namespace string
-	node                  *yaml.Node
+	APIVersion, Kind, Name, Namespace string
+	node                              *yaml.Node
 }
 
 // ID is of the form Kind/name.
 func (o Object) ID() string { return o.Kind + "/" + o.Name }
-
-// Node returns the object's mapping.
-func (o Object) Node() *yaml.Node { return o.node }
 
 // Objects is a manifest.
 type Objects []Object
@@ -50,8 +47,9 @@ func (m *Objects) add(n *yaml.Node) error {
 		return nil
 	}
 	var head struct {
-		Kind     string
-		Metadata struct{ Name, Namespace string }
+		APIVersion string `yaml:"apiVersion"`
+		Kind       string
+		Metadata   struct{ Name, Namespace string }
 	}
 	if n.Kind == yaml.MappingNode {
 		if err := n.Decode(&head); err != nil {
@@ -60,6 +58,7 @@ func (m *Objects) add(n *yaml.Node) error {
 	}
 	if items := Field(n, "items"); items != nil && strings.HasSuffix(head.Kind, "List") {
 		for _, item := range items.Content {
+			bringAnchors(item, map[*yaml.Node]bool{})
 			if err := m.add(item); err != nil {
 				return err
 			}
@@ -69,8 +68,20 @@ func (m *Objects) add(n *yaml.Node) error {
 	if head.Kind == "" || head.Metadata.Name == "" {
 		return fmt.Errorf("line %d: this is not a Kubernetes object with a kind and a metadata.name", n.Line)
 	}
-	*m = append(*m, Object{head.Kind, head.Metadata.Name, head.Metadata.Namespace, n})
+	*m = append(*m, Object{head.APIVersion, head.Kind, head.Metadata.Name, head.Metadata.Namespace, n})
 	return nil
+}
+
+// bringAnchors lets an item of a List stand alone: its first alias of a node in another item becomes that node.
+func bringAnchors(n *yaml.Node, seen map[*yaml.Node]bool) {
+	if n.Kind == yaml.AliasNode && !seen[n.Alias] {
+		seen[n.Alias] = true
+		*n = *n.Alias
+	}
+	seen[n] = true
+	for _, child := range n.Content {
+		bringAnchors(child, seen)
+	}
 }
 
 // steady drops the layouts that the encoder does not always write back with the same meaning.

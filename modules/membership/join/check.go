@@ -10,21 +10,21 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 // Check refuses a host that the cluster knows at another address, or in another role.
-func Check(s *cluster.State) pipeline.Module {
+func Check(want plan.Cluster) pipeline.Module {
 	return pipeline.Module{
 		Name:     "names",
 		Required: true,
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "check", Desc: "Check the nodes' names and roles", Hosts: cluster.Nodes, Action: action.Look(func(_ context.Context, h *runtime.Host) error {
-				return fits(h.Host, s.Live.Node(h.Name), s.IsMember(h))
+				return fits(h.Host, want.Live.Node(h.Name), want.WasMember(h))
 			})},
 		},
 	}
@@ -47,17 +47,21 @@ func fits(h config.Host, node *kube.Node, member bool) error {
 
 // Reachable fails on a host that is to be added and does not answer. Nodes that
 // the cluster has may be down.
-func Reachable(s *cluster.State) task.Task {
-	return cluster.Decide("reachable", "Check that the new hosts answer", func(_ context.Context, rt *runtime.Runtime) error {
-		var errs []error
-		for _, h := range rt.Hosts() {
-			known := s.Live.Node(h.Name) != nil || !h.Has(config.RoleKubernetes) &&
-				(!s.HoldsState(h) || slices.Contains(s.Live.EtcdEndpoints, etcd.ClientURL(s, h.Host)))
-			// A host that will not let kk in is up, and may be one that was reinstalled.
-			if err := h.Err(); err != nil && (!known || action.IsPermanent(err)) {
-				errs = append(errs, fmt.Errorf("%s: %w", h.Name, err))
-			}
+func Reachable(want plan.Cluster, rt *runtime.Runtime) error {
+	var errs []error
+	for _, h := range rt.Hosts() {
+		// A host that will not let kk in is up, and may be one that was reinstalled.
+		if err := h.Err(); err != nil && (!isKnown(want, h.Host) || action.IsPermanent(err)) {
+			errs = append(errs, fmt.Errorf("%s: %w", h.Name, err))
 		}
-		return errors.Join(errs...)
-	})
+	}
+	return errors.Join(errs...)
+}
+
+// isKnown reports whether the cluster has h in all the roles that it can tell.
+func isKnown(want plan.Cluster, h config.Host) bool {
+	if want.Live.Node(h.Name) != nil {
+		return true
+	}
+	return !h.Has(config.RoleKubernetes) && (!want.HoldsState(h) || slices.Contains(want.Live.EtcdEndpoints, want.EtcdClientURL(h)))
 }

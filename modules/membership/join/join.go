@@ -15,11 +15,15 @@ import (
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/controlplane"
+	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/control/kubeadm"
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
 	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/membership/nodes"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/progress"
+	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -27,70 +31,92 @@ import (
 	"github.com/kubekeel/kubekeel/templates"
 )
 
+// Joins are those of one run.
+type Joins struct {
+	want   plan.Cluster
+	now    *progress.Hosts
+	api    kube.API
+	store  etcd.Store
+	pods   staticpod.Pods
+	planes controlplane.Planes
+}
+
+// New returns the Joins of a run.
+func New(want plan.Cluster, now *progress.Hosts, api kube.API, store etcd.Store, pods staticpod.Pods, planes controlplane.Planes) Joins {
+	return Joins{want, now, api, store, pods, planes}
+}
+
 // Masters joins, one at a time, the control planes that are not nodes yet.
-func Masters(s *cluster.State) pipeline.Module {
-	hosts := cluster.Masters.Where(func(h *runtime.Host) bool { return s.IsNew(h) && h != s.Seed })
-	m := module(s, "join-control-planes", hosts, 1, 1)
+func (j Joins) Masters() pipeline.Module {
+	hosts := cluster.Masters.Where(func(h *runtime.Host) bool { return j.want.IsNew(h) && !j.want.IsSeed(h) })
+	m := j.module("join-control-planes", hosts, 1, 1)
 	m.Tasks = slices.Concat(
-		[]task.Task{task.RemoteTask{Name: "stale", Desc: "Remove the etcd members of reinstalled hosts", Hosts: hosts, Parallel: 1, Action: removeMember(s)}},
+		[]task.Task{task.RemoteTask{Name: "stale", Desc: "Remove the etcd members of reinstalled hosts", Hosts: hosts, Parallel: 1, Action: j.removeMember()}},
 		m.Tasks,
-		[]task.Task{task.RemoteTask{Name: "settings", Desc: "Write kubeadm's config", Hosts: hosts, Parallel: 1, Action: controlplane.Apply(s)}},
+		[]task.Task{task.RemoteTask{Name: "settings", Desc: "Write kubeadm's config", Hosts: hosts, Parallel: 1, Action: j.planes.Apply()}},
 	)
 	return m
 }
 
 // Workers joins, all at once, the workers that are not nodes yet.
-func Workers(s *cluster.State) pipeline.Module {
-	return module(s, "join", cluster.Workers.Where(s.IsNew), 0, 2)
+func (j Joins) Workers() pipeline.Module {
+	return j.module("join", cluster.Workers.Where(j.want.IsNew), 0, 2)
 }
 
-func module(s *cluster.State, name string, joining task.Selector, parallel, attempts int) pipeline.Module {
+func (j Joins) module(name string, joining task.Selector, parallel, attempts int) pipeline.Module {
 	var invite invitation
 	master := func(ctx context.Context, rt *runtime.Runtime) ([]*runtime.Host, error) {
 		if hosts, err := joining(ctx, rt); len(hosts) == 0 {
 			return nil, err
 		}
-		return s.FirstMaster(ctx, rt)
+		return j.api.FirstMaster(ctx, rt)
 	}
 	issued := task.When(func() bool { return invite.ID != "" })
 	return pipeline.Module{
 		Name: name,
 		Tasks: []task.Task{
-			task.RemoteTask{Name: "token", Desc: "Create a join token", Hosts: master, Action: invite.issue(s), Attempts: 5},
-			task.RemoteTask{Name: "controllers", Desc: "Wait for the controller manager", Hosts: master, Action: controllersRun(s)},
-			task.RemoteTask{Name: "kubeadm", Desc: "Run kubeadm join", Hosts: joining, Action: join(s, &invite), Parallel: parallel, Attempts: attempts},
-			task.RemoteTask{Name: "revoke", Desc: "Remove the join token", Hosts: master, Prepare: issued, Action: invite.revoke(s), Attempts: 5},
-			task.RemoteTask{Name: "registered", Desc: "Wait for the new nodes", Hosts: master, Action: registered(s, joining)},
+			task.RemoteTask{Name: "token", Desc: "Create a join token", Hosts: master, Action: invite.issue(j.api), Attempts: 5},
+			task.RemoteTask{Name: "controllers", Desc: "Wait for the controller manager", Hosts: master, Action: j.controllersRun()},
+			task.RemoteTask{Name: "kubeadm", Desc: "Run kubeadm join", Hosts: joining, Action: j.join(&invite), Parallel: parallel, Attempts: attempts},
+			task.RemoteTask{Name: "revoke", Desc: "Remove the join token", Hosts: master, Prepare: issued, Action: invite.revoke(j.api), Attempts: 5},
+			task.RemoteTask{Name: "registered", Desc: "Wait for the new nodes", Hosts: master, Action: j.registered(joining)},
 		},
 	}
 }
 
 // controllersRun saves time: a kubelet whose certificate nobody signs yet backs
 // off, and then sits out that pause. The controllers start together, and one makes this account.
-func controllersRun(s *cluster.State) action.Wait {
-	return action.Wait{For: "the controller manager to start", Until: func(ctx context.Context, master *runtime.Host) error {
-		account, err := kube.Get[kube.Object](ctx, s.API, master, "--namespace=default", "serviceaccount", "default")
-		if err == nil && account == nil {
-			err = errors.New("it has not made the default service account")
-		}
-		return err
-	}, Explain: func(ctx context.Context, master *runtime.Host) string {
-		return staticpod.Logs(ctx, master, "kube-controller-manager")
-	}}
+func (j Joins) controllersRun() kube.Wait {
+	account := kube.Ref{GroupVersion: "v1", Plural: "serviceaccounts", Namespace: "default", Name: "default"}
+	return kube.Wait{
+		API: j.api, For: "the controller manager to start", On: []kube.Ref{account},
+		Until: func(ctx context.Context, c kube.Client) error {
+			found, err := kube.Get[kube.Object](ctx, c, account)
+			if err == nil && found == nil {
+				err = errors.New("it has not made the default service account")
+			}
+			return err
+		},
+		Explain: func(ctx context.Context, master *runtime.Host) string {
+			return staticpod.Logs(ctx, master, "kube-controller-manager")
+		},
+	}
 }
 
 // registered is needed because kubeadm returns before the kubelet has made its Node.
-func registered(s *cluster.State, joining task.Selector) action.Wait {
-	return action.Wait{For: "the new nodes to register", Until: func(ctx context.Context, master *runtime.Host) error {
-		found, err := kube.List[kube.Node](ctx, s.API, master, "nodes")
-		hosts, _ := joining.Where(s.IsMember)(ctx, master.Runtime())
-		for _, h := range hosts {
-			if err == nil && (&cluster.Live{Nodes: found}).Node(h.Name) == nil {
-				err = fmt.Errorf("%s has not; look at journalctl -u kubelet there", h.Name)
+func (j Joins) registered(joining task.Selector) action.Action {
+	return action.For(func(master *runtime.Host) kube.Wait {
+		return kube.Wait{API: j.api, For: "the new nodes to register", On: []kube.Ref{kube.Nodes}, Until: func(ctx context.Context, c kube.Client) error {
+			found, err := c.Nodes(ctx)
+			hosts, _ := joining.Where(j.now.IsMember)(ctx, master.Runtime())
+			for _, h := range hosts {
+				if err == nil && found.Named(h.Name) == nil {
+					err = fmt.Errorf("%s has not; look at journalctl -u kubelet there", h.Name)
+				}
 			}
-		}
-		return err
-	}}
+			return err
+		}}
+	})
 }
 
 // folder holds kubeadm's input, in memory, for as long as it runs.
@@ -98,18 +124,18 @@ const folder = "/run/kubekeel-join"
 
 var joinScript = sh.Read(scripts, "join")
 
-func join(s *cluster.State, invite *invitation) action.Action {
+func (j Joins) join(invite *invitation) action.Action {
 	return action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
-		command := "kubeadm join " + s.EndpointName()
+		command := "kubeadm join " + j.want.EndpointName()
 		return action.Change("$ "+command+"\n", func(ctx context.Context) error {
 			if invite.ID == "" {
 				return action.Permanent(fmt.Errorf("there is no token: %w", action.ErrNotYet))
 			}
-			env, err := input(ctx, s, h, invite)
+			env, err := input(ctx, j.want.Spec, h, invite)
 			if err != nil {
 				return err
 			}
-			if err := prepare(ctx, s, h); err != nil {
+			if err := j.prepare(ctx, h); err != nil {
 				return err
 			}
 			report.Waiting(ctx, "the kubelet to get its certificate")
@@ -121,25 +147,25 @@ func join(s *cluster.State, invite *invitation) action.Action {
 				return fmt.Errorf("%w\n%s  Mend the cause, then run the same command again.", &runtime.ExitError{Command: command, Output: out}, kubelet.Journal(ctx, h))
 			}
 			if h.Has(config.RoleControlPlane) {
-				if err := action.Do(ctx, h, staticpod.Await(s)); err != nil {
+				if err := action.Do(ctx, h, j.pods.Await()); err != nil {
 					return err
 				}
 			}
-			return controlplane.Joined(ctx, s, h)
+			return j.planes.Joined(ctx, h)
 		}), nil
 	})
 }
 
 // input renders kubeadm's two files, as the environment of joinScript.
-func input(ctx context.Context, s *cluster.State, h *runtime.Host, invite *invitation) ([]string, error) {
+func input(ctx context.Context, spec cluster.Spec, h *runtime.Host, invite *invitation) ([]string, error) {
 	data := struct {
 		nodes.Registration
 		Discovery, Server, CA string
 		Token                 secret.Value
 		ControlPlane          *netip.AddrPort
-	}{nodes.Register(s.Cluster, h.Host), folder + "/discovery.yaml", "https://" + s.EndpointName(), invite.CA, invite.token(), nil}
+	}{nodes.Register(&spec.Cluster, h.Host), folder + "/discovery.yaml", "https://" + spec.EndpointName(), invite.CA, invite.token(), nil}
 	if h.Has(config.RoleControlPlane) {
-		data.ControlPlane = new(netip.AddrPortFrom(h.InternalAddress, uint16(s.APIPort())))
+		data.ControlPlane = new(netip.AddrPortFrom(h.InternalAddress, uint16(spec.APIPort())))
 	}
 	text, err := action.Template{Template: templates.KubeadmJoin, Data: data}.Render()
 	if err != nil {
@@ -151,25 +177,25 @@ func input(ctx context.Context, s *cluster.State, h *runtime.Host, invite *invit
 
 // prepare makes way for a host that was reinstalled or whose join was cut off:
 // kubeadm refuses the name of a node that still looks Ready.
-func prepare(ctx context.Context, s *cluster.State, h *runtime.Host) error {
-	known := s.Live.Node(h.Name) != nil || s.Host(h).Phase == cluster.Joining
+func (j Joins) prepare(ctx context.Context, h *runtime.Host) error {
+	known := j.want.Live.Node(h.Name) != nil || j.now.Host(h).Phase == survey.Joining
 	if !known && !h.Has(config.RoleControlPlane) {
-		return s.Enter(ctx, h, cluster.Joining)
+		return j.now.Enter(ctx, h, survey.Joining)
 	}
-	masters, err := s.FirstMaster(ctx, h.Runtime())
+	masters, err := j.api.FirstMaster(ctx, h.Runtime())
 	if err != nil {
 		return err
 	}
-	if err := s.Enter(ctx, h, cluster.Joining); err != nil {
+	if err := j.now.Enter(ctx, h, survey.Joining); err != nil {
 		return err
 	}
 	if h.Has(config.RoleControlPlane) {
-		err = prepareMaster(ctx, s, h, masters[0])
+		err = j.prepareMaster(ctx, h, masters[0])
 	} else {
 		_, err = h.Run(ctx, remote.Command{Args: []string{"systemctl", "stop", "kubelet"}})
 	}
 	if err != nil {
 		return err
 	}
-	return nodes.Forget(ctx, s.API, masters[0], h.Name)
+	return nodes.Forget(ctx, j.api, masters[0], h.Name)
 }

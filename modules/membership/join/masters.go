@@ -7,12 +7,10 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/control/pki"
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
-	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
@@ -20,38 +18,41 @@ var clearScript = sh.Read(scripts, "clear")
 
 // removeMember makes way for a host that was reinstalled, or whose join was cut
 // off. All such go before any joins: etcd takes no new member while one is down.
-func removeMember(s *cluster.State) action.Action {
+func (j Joins) removeMember() action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		if s.Etcd.Type != config.EtcdKubeadm || s.Live == nil {
+		if !j.want.EtcdKind().AsPods() || j.want.Live == nil {
 			return action.Plan{}, nil
 		}
-		return etcd.PlanRemoval(ctx, s, h.Runtime(), h.Host)
+		return j.store.PlanRemoval(ctx, h.Runtime(), h.Host)
 	})
 }
 
 // prepareMaster clears what an earlier attempt left, and hands over the keys.
 // They go through kk and not through a Secret, so nothing can expire or linger.
-func prepareMaster(ctx context.Context, s *cluster.State, h, master *runtime.Host) error {
+func (j Joins) prepareMaster(ctx context.Context, h, master *runtime.Host) error {
 	var data string
-	if s.Etcd.Type == config.EtcdKubeadm {
-		data = s.Etcd.DataDir
-		members, _, err := etcd.Read(ctx, s, h.Runtime())
+	if j.want.EtcdKind().AsPods() {
+		data = j.want.Etcd.DataDir
+		members, _, err := j.store.Read(ctx, h.Runtime())
 		if err == nil {
 			err = members.CanAdd()
 		}
 		if err != nil {
 			return err
 		}
-		if members.Of(s, h.Host) != nil {
+		if members.Of(j.want.Spec, h.Host) != nil {
 			return action.Permanent(fmt.Errorf("etcd still has a member for %s\n  Run the same command again, and skip no task of the joins.", h.Name))
 		}
 	}
-	if _, err := h.Run(ctx, remote.Command{Script: clearScript, Args: append([]string{data}, staticpod.RemoveLine(s)...)}); err != nil {
+	if _, err := h.Run(ctx, remote.Command{Script: clearScript, Args: append([]string{data}, staticpod.RemoveLine(j.want.Spec)...)}); err != nil {
 		return err
 	}
-	paths := pki.Shared(s.Etcd.Type)
-	for i, name := range paths {
-		paths[i] = pki.Dir + name
+	var paths []string
+	for _, name := range pki.Shared {
+		paths = append(paths, pki.Dir+name)
+	}
+	if kind := j.want.EtcdKind(); kind.AsPods() {
+		paths = append(paths, kind.Files(h.Host).CA, kind.Files(h.Host).CAKey)
 	}
 	texts, err := cluster.ReadFiles(ctx, master, paths...)
 	if err != nil {

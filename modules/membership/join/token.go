@@ -5,17 +5,17 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/base64"
+	"fmt"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/internal/deadline"
-	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 	"github.com/kubekeel/kubekeel/runtime/secret"
-	"github.com/kubekeel/kubekeel/templates"
 )
 
 // tokenLife bounds what an interrupted run leaves behind. A run that ends removes its token.
@@ -30,13 +30,22 @@ type invitation struct {
 	CA string
 }
 
-// SecretName is the name under which the API server looks for the token.
-func (i *invitation) SecretName() string { return "bootstrap-token-" + i.ID }
+// ref is where the API server looks for the token.
+func (i *invitation) ref() kube.Ref {
+	return kube.Secrets.In(kube.SystemNamespace).Named("bootstrap-token-" + i.ID)
+}
+
+func (i *invitation) create(ctx context.Context, c kube.Client) error {
+	const object = `{"apiVersion":"v1","kind":"Secret","type":"bootstrap.kubernetes.io/token","metadata":{"name":%q},"stringData":{
+		"description":"Made by kk to join nodes","token-id":%q,"token-secret":%q,"expiration":%q,
+		"usage-bootstrap-authentication":"true","auth-extra-groups":"system:bootstrappers:kubeadm:default-node-token"}}`
+	return c.Send(ctx, kube.Request{Verb: kube.VerbCreate, Ref: i.ref().Named(""), Body: fmt.Appendf(nil, object, i.ref().Name, i.ID, i.Secret.Reveal(), i.Expires)})
+}
 
 func (i *invitation) token() secret.Value { return secret.New(i.ID + "." + i.Secret.Reveal()) }
 
-// issue makes the token here and sends it on stdin, so that no process list shows it.
-func (i *invitation) issue(s *cluster.State) action.Action {
+// issue makes the token here, so that no process list shows it.
+func (i *invitation) issue(api kube.API) action.Action {
 	return action.Func(func(ctx context.Context, master *runtime.Host) (action.Plan, error) {
 		life := deadline.Of(ctx, tokenLife)
 		return action.Change("create a bootstrap token for "+life.String()+"\n", func(ctx context.Context) error {
@@ -52,17 +61,13 @@ func (i *invitation) issue(s *cluster.State) action.Action {
 			random := strings.ToLower(rand.Text())
 			*i = invitation{ID: random[:6], Secret: secret.New(random[6:22]), Expires: string(expires), CA: base64.StdEncoding.EncodeToString(ca)}
 			master.Runtime().Secrets().Add(i.Secret)
-			manifest, err := action.Template{Template: templates.JoinToken, Data: i}.Render()
-			if err == nil {
-				_, err = s.API.Kubectl(ctx, master, bytes.NewReader(manifest), "create", "--validate=false", "-f", "-")
-			}
-			return err
+			return i.create(ctx, api.On(master))
 		}), nil
 	})
 }
 
-func (i *invitation) revoke(s *cluster.State) action.Action {
-	return action.For(func(*runtime.Host) action.Command {
-		return action.Command{Args: s.API.Command("delete", "--namespace=kube-system", "--ignore-not-found", "--wait=false", "secret", i.SecretName())}
+func (i *invitation) revoke(api kube.API) action.Action {
+	return action.Func(func(_ context.Context, master *runtime.Host) (action.Plan, error) {
+		return action.Change("delete "+i.ref().String()+"\n", func(ctx context.Context) error { return api.On(master).Delete(ctx, i.ref()) }), nil
 	})
 }

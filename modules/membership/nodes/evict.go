@@ -1,12 +1,11 @@
 package nodes
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
+	"net/http"
 	"strings"
 	"time"
 
@@ -51,6 +50,8 @@ type pod struct {
 
 func (p pod) String() string { return p.Metadata.Namespace + "/" + p.Metadata.Name }
 
+func (p pod) ref() kube.Ref { return kube.Pods.In(p.Metadata.Namespace).Named(p.Metadata.Name) }
+
 // sortPods leaves out those that have ended or that belong to the node itself.
 func sortPods(all []pod) (movable, bare []pod) {
 	for _, p := range all {
@@ -65,8 +66,8 @@ func sortPods(all []pod) (movable, bare []pod) {
 	return movable, bare
 }
 
-func (e Evict) pods(ctx context.Context, master *runtime.Host, node string) (movable, bare []pod, err error) {
-	all, err := kube.List[pod](ctx, e.API, master, "pods", "--all-namespaces", "--field-selector=spec.nodeName="+node)
+func podsOn(ctx context.Context, c kube.Client, node string) (movable, bare []pod, err error) {
+	all, err := kube.List[pod](ctx, c, kube.Pods.OnNode(node))
 	movable, bare = sortPods(all)
 	return movable, bare, err
 }
@@ -74,12 +75,19 @@ func (e Evict) pods(ctx context.Context, master *runtime.Host, node string) (mov
 func readNode(ctx context.Context, api kube.API, h *runtime.Host) (master *runtime.Host, node *kube.Node, err error) {
 	err = api.OnFirstMaster(ctx, h.Runtime(), func(m *runtime.Host) (err error) {
 		master = m
-		if node, err = kube.Get[kube.Node](ctx, api, m, "node", h.Name); err == nil && node == nil {
-			err = fmt.Errorf("the cluster has no node %s", h.Name)
-		}
+		node, err = Read(ctx, api.On(m), h.Name)
 		return err
 	})
 	return master, node, err
+}
+
+// Read returns a node that must exist.
+func Read(ctx context.Context, c kube.Client, name string) (*kube.Node, error) {
+	node, err := kube.Get[kube.Node](ctx, c, kube.Nodes.Named(name))
+	if err == nil && node == nil {
+		err = fmt.Errorf("the cluster has no node %s", name)
+	}
+	return node, err
 }
 
 // Plan implements [action.Action].
@@ -88,7 +96,7 @@ func (e Evict) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	if err != nil {
 		return action.Plan{}, err
 	}
-	movable, bare, err := e.pods(ctx, master, h.Name)
+	movable, bare, err := podsOn(ctx, e.API.On(master), h.Name)
 	if err != nil {
 		return action.Plan{}, err
 	}
@@ -108,7 +116,7 @@ func (e Evict) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	effect.Announce(ctx, effect.Drain, h.Name)
 	return action.Change(diff, func(ctx context.Context) error {
 		if !node.Spec.Unschedulable {
-			if err := setCordon(ctx, e.API, master, h.Name, true); err != nil {
+			if err := setCordon(ctx, e.API.On(master), h.Name, true); err != nil {
 				return err
 			}
 		}
@@ -117,26 +125,28 @@ func (e Evict) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 }
 
 func (e Evict) empty(ctx context.Context, master *runtime.Host, node string) error {
-	wait := func(timeout time.Duration, remove func(context.Context, *runtime.Host, pod) error) error {
-		return action.Do(ctx, master, action.Wait{
-			For: "the pods to leave " + node, Timeout: timeout,
-			Until: func(ctx context.Context, master *runtime.Host) error { return e.sweep(ctx, master, node, remove) },
+	wait := func(timeout time.Duration, remove remover) error {
+		return action.Do(ctx, master, kube.Wait{
+			API: e.API, For: "the pods to leave " + node, Timeout: timeout, On: []kube.Ref{kube.Pods.OnNode(node), kube.Budgets},
+			Until: func(ctx context.Context, c kube.Client) error { return sweep(ctx, c, node, remove) },
 		})
 	}
-	err := wait(e.Timeout, e.evict)
+	err := wait(e.Timeout, evict)
 	switch {
 	case err == nil, ctx.Err() != nil:
 		return err
 	case e.Force:
 		report.Warnf(ctx, "deleting the pods that are left: %v", err)
-		return action.Permanent(wait(max(e.Timeout, leastGrace), e.delete))
+		return action.Permanent(wait(max(e.Timeout, leastGrace), deletePod))
 	}
 	return action.Permanent(fmt.Errorf("%w\n  Make room for the pods or loosen their budget, then run the same command again. --force-drain deletes them.", err))
 }
 
+type remover func(context.Context, kube.Client, pod) error
+
 // sweep asks each pod to go, and returns nil once there is none.
-func (e Evict) sweep(ctx context.Context, master *runtime.Host, node string, remove func(context.Context, *runtime.Host, pod) error) error {
-	movable, _, err := e.pods(ctx, master, node)
+func sweep(ctx context.Context, c kube.Client, node string, remove remover) error {
+	movable, _, err := podsOn(ctx, c, node)
 	if err != nil {
 		return err
 	}
@@ -146,7 +156,7 @@ func (e Evict) sweep(ctx context.Context, master *runtime.Host, node string, rem
 	for i, p := range movable {
 		g.Go(func() error {
 			if p.Metadata.DeletionTimestamp == "" {
-				reasons[i] = remove(ctx, master, p)
+				reasons[i] = remove(ctx, c, p)
 			}
 			if reasons[i] == nil {
 				reasons[i] = fmt.Errorf("pod %s is still ending", p)
@@ -158,29 +168,27 @@ func (e Evict) sweep(ctx context.Context, master *runtime.Host, node string, rem
 	return errors.Join(reasons...)
 }
 
-func (e Evict) evict(ctx context.Context, master *runtime.Host, p pod) error {
-	body := fmt.Sprintf(`{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":%q}}`, p.Metadata.Name)
-	path := "/api/v1/namespaces/" + p.Metadata.Namespace + "/pods/" + p.Metadata.Name + "/eviction"
-	_, err := e.API.Kubectl(ctx, master, strings.NewReader(body), "create", kube.RequestTimeout(ctx), "--raw", path, "-f", "-")
-	if exit, ok := errors.AsType[*runtime.ExitError](err); !ok || !bytes.Contains(bytes.ToLower(exit.Output.Stderr), []byte("budget")) {
-		return err
+func evict(ctx context.Context, c kube.Client, p pod) error {
+	body := fmt.Appendf(nil, `{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":%q}}`, p.Metadata.Name)
+	refused := c.Send(ctx, kube.Request{Verb: kube.VerbCreate, Ref: p.ref(), Subresource: "eviction", Body: body})
+	if refused == nil {
+		return nil
 	}
-	budgets, err := kube.List[Budget](ctx, e.API, master, "poddisruptionbudgets", "--namespace="+p.Metadata.Namespace)
-	if err != nil {
-		return err
-	}
-	budgets = slices.DeleteFunc(budgets, func(b Budget) bool { return !b.Spec.Selector.matches(p.Metadata.Labels) })
+	budgets, _ := kube.List[Budget](ctx, c, kube.Budgets.In(p.Metadata.Namespace)) // without them, the server's own words serve
 	var names []string
 	for _, b := range budgets {
-		names = append(names, b.String())
+		if b.Spec.Selector.matches(p.Metadata.Labels) {
+			names = append(names, b.String())
+		}
 	}
-	return fmt.Errorf("pod %s is held by the disruption budget %s", p, strings.Join(names, ", and by "))
+	// The server fails on a pod that has two.
+	if isHeld := len(names) > 1 || (len(names) == 1 && kube.HasCode(refused, http.StatusTooManyRequests)); isHeld {
+		return fmt.Errorf("pod %s is held by the disruption budget %s", p, strings.Join(names, ", and by "))
+	}
+	return fmt.Errorf("pod %s: %w", p, refused)
 }
 
-func (e Evict) delete(ctx context.Context, master *runtime.Host, p pod) error {
-	_, err := e.API.Kubectl(ctx, master, nil, "delete", "pod", "--wait=false", "--ignore-not-found", "--namespace="+p.Metadata.Namespace, p.Metadata.Name)
-	return err
-}
+func deletePod(ctx context.Context, c kube.Client, p pod) error { return c.Delete(ctx, p.ref()) }
 
 // Uncordon lets pods back onto a node that [Evict] cordoned, in whichever run.
 func Uncordon(api kube.API) action.Action {
@@ -189,11 +197,11 @@ func Uncordon(api kube.API) action.Action {
 		if err != nil || node.Metadata.Annotations[cordonAnnotation] == "" {
 			return action.Plan{}, err
 		}
-		return action.Change("uncordon "+h.Name+"\n", func(ctx context.Context) error { return setCordon(ctx, api, master, h.Name, false) }), nil
+		return action.Change("uncordon "+h.Name+"\n", func(ctx context.Context) error { return setCordon(ctx, api.On(master), h.Name, false) }), nil
 	})
 }
 
-func setCordon(ctx context.Context, api kube.API, master *runtime.Host, node string, on bool) error {
+func setCordon(ctx context.Context, c kube.Client, node string, on bool) error {
 	var patch struct {
 		Metadata struct {
 			Annotations map[string]*string `json:"annotations"`
@@ -210,5 +218,5 @@ func setCordon(ctx context.Context, api kube.API, master *runtime.Host, node str
 	if err != nil {
 		return err
 	}
-	return api.Patch(ctx, master, "", "node/"+node, text)
+	return c.Patch(ctx, kube.Nodes.Named(node), text)
 }

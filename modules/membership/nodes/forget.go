@@ -30,7 +30,7 @@ type address struct {
 // Forget drops what a node last reported, if the cluster has it. kubeadm join
 // can then take it over, with its labels, its pod range and its pods.
 func Forget(ctx context.Context, api kube.API, master *runtime.Host, name string) error {
-	if node, err := kube.Get[kube.Node](ctx, api, master, "node", name); err != nil || node == nil {
+	if node, err := kube.Get[kube.Node](ctx, api.On(master), kube.Nodes.Named(name)); err != nil || node == nil {
 		return err
 	}
 	var p statusPatch
@@ -46,6 +46,5 @@ func Forget(ctx context.Context, api kube.API, master *runtime.Host, name string
 	if err != nil {
 		return err
 	}
-	_, err = api.Kubectl(ctx, master, nil, "patch", "node", name, "--subresource=status", "--type=merge", "--patch="+string(patch))
-	return err
+	return api.On(master).Send(ctx, kube.Request{Verb: kube.VerbPatch, Ref: kube.Nodes.Named(name), Subresource: "status", Body: patch})
 }

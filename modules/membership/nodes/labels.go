@@ -11,7 +11,6 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kubekeel/kubekeel/core/action"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -38,14 +37,11 @@ type nodePatch struct {
 	} `json:"spec"`
 }
 
-func label(s *cluster.State) action.Action {
+func label(api kube.API, again func(*runtime.Host) bool) action.Action {
 	return action.Func(func(ctx context.Context, master *runtime.Host) (action.Plan, error) {
 		rt := master.Runtime()
-		if s.SameNodes(rt) && len(patchesFor(s, rt, s.Live.Nodes)) == 0 {
-			return action.Plan{}, nil
-		}
-		nodes, err := kube.List[kube.Node](ctx, s.API, master, "nodes")
-		patches := patchesFor(s, rt, nodes)
+		nodes, err := api.On(master).Nodes(ctx)
+		patches := patchesFor(again, rt, nodes)
 		if err != nil || len(patches) == 0 {
 			return action.Plan{}, err
 		}
@@ -62,7 +58,7 @@ func label(s *cluster.State) action.Action {
 					if err != nil {
 						return err
 					}
-					return s.API.Patch(ctx, master, "", "node/"+p.node, text)
+					return api.On(master).Patch(ctx, kube.Nodes.Named(p.node), text)
 				})
 			}
 			return g.Wait()
@@ -77,10 +73,10 @@ type pending struct {
 	changes []string
 }
 
-func patchesFor(s *cluster.State, rt *runtime.Runtime, nodes []kube.Node) (all []pending) {
+func patchesFor(again func(*runtime.Host) bool, rt *runtime.Runtime, nodes []kube.Node) (all []pending) {
 	for _, node := range nodes {
 		_, labelled := node.Metadata.Annotations[labelsAnnotation]
-		if h := rt.Host(node.Metadata.Name); h != nil && (!s.KeepsSettings || s.IsNew(h) || !labelled) {
+		if h := rt.Host(node.Metadata.Name); h != nil && (!labelled || again(h)) {
 			if patch, changes := patchFor(node, h.Host); changes != nil {
 				all = append(all, pending{h.Name, patch, changes})
 			}

@@ -12,23 +12,26 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/host/hooks"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/modules/services/network"
+	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 // Module installs the add-ons in the file's order. The nodes must have their images.
-func Module(s *cluster.State) pipeline.Module {
+func Module(spec cluster.Spec, api kube.API, stock *supply.Stock) pipeline.Module {
 	m := pipeline.Module{Name: "addons"}
-	if slices.ContainsFunc(s.Addons, func(a config.Addon) bool { return !a.Sources.Chart.IsZero() }) {
-		m.Tasks = append(m.Tasks, s.InstallHelm(cluster.Masters))
+	if slices.ContainsFunc(spec.Addons, func(a config.Addon) bool { return !a.Sources.Chart.IsZero() }) {
+		m.Tasks = append(m.Tasks, stock.InstallHelm(cluster.Masters))
 	}
-	for _, a := range s.Addons {
+	for _, a := range spec.Addons {
 		m.Tasks = slices.Concat(m.Tasks,
 			hooks.Tasks("PreInstall-"+a.Name, a.PreInstall),
-			addon{s, a}.tasks(),
+			newAddon(api, stock, a).tasks(),
 			hooks.Tasks("PostInstall-"+a.Name, a.PostInstall),
 		)
 	}
@@ -36,20 +39,20 @@ func Module(s *cluster.State) pipeline.Module {
 }
 
 // Check reads the files of the pod network and of every add-on, so that a bad one
-// is refused before any host is changed. It follows [cluster.Supply].
-func Check(s *cluster.State) pipeline.Module {
+// is refused before any host is changed. It follows [supply.Stock.Check].
+func Check(want plan.Cluster, api kube.API, stock *supply.Stock) pipeline.Module {
 	return pipeline.Module{Name: "addons-check", Tasks: []task.Task{
-		cluster.Decide("files", "Read the charts and manifests", func(context.Context, *runtime.Runtime) error { return check(s) }),
+		cluster.Decide("files", "Read the charts and manifests", func(context.Context, *runtime.Runtime) error { return check(want, api, stock) }),
 	}}
 }
 
-func check(s *cluster.State) error {
+func check(want plan.Cluster, api kube.API, stock *supply.Stock) error {
 	var errs []error
-	if s.Parts == nil || slices.Contains(s.Parts, artifact.Network) {
-		errs = append(errs, network.Check(s))
+	if want.Parts == nil || slices.Contains(want.Parts, artifact.Network) {
+		errs = append(errs, network.Check(want, stock))
 	}
-	for _, a := range s.Addons {
-		for _, step := range (addon{s, a}).steps() {
+	for _, a := range want.Addons {
+		for _, step := range newAddon(api, stock, a).steps() {
 			if _, err := step.read(); err != nil {
 				errs = append(errs, refusal.Input("Mend the file or the add-on's sources; paths are relative to the Cluster file.", "add-on %s: %v", a.Name, err))
 			}
@@ -59,8 +62,13 @@ func check(s *cluster.State) error {
 }
 
 type addon struct {
-	state *cluster.State
+	api   kube.API
+	stock *supply.Stock
 	config.Addon
+}
+
+func newAddon(api kube.API, stock *supply.Stock, a config.Addon) addon {
+	return addon{api: api, stock: stock, Addon: a}
 }
 
 // step is an add-on's chart or its manifests.
@@ -86,7 +94,7 @@ func (a addon) tasks() []task.Task {
 	for _, step := range a.steps() {
 		tasks = append(tasks, task.RemoteTask{
 			Name: a.Name + "." + step.name, Desc: fmt.Sprintf("Install add-on %s (%s)", a.Name, step.name),
-			Hosts: a.state.FirstMaster, Attempts: 1 + a.Retries, Delay: a.Delay,
+			Hosts: a.api.FirstMaster, Attempts: 1 + a.Retries, Delay: a.Delay,
 			Action: action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 				install, err := step.read()
 				if err != nil {

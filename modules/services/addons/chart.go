@@ -14,9 +14,9 @@ import (
 
 func (a addon) release() (_ action.Action, err error) {
 	c := a.Sources.Chart
-	r := kube.Release{API: a.state.Helm(), Name: a.Name, Namespace: a.Namespace, Set: c.Values, Wait: c.Wait}
+	r := kube.Release{API: a.api, Name: a.Name, Namespace: a.Namespace, Set: c.Values, Wait: c.Wait}
 	if c.Repo != "" {
-		r.Chart = a.state.Source(artifact.RepoChart(c))
+		r.Chart = a.stock.Source(artifact.RepoChart(c))
 	} else if r.Chart, err = kube.LocalChart(filepath.Join(c.Path, c.Name)); err != nil {
 		return nil, err
 	}
@@ -25,7 +25,7 @@ func (a addon) release() (_ action.Action, err error) {
 	}
 	source, name := action.LocalFile(c.ValuesFile), c.ValuesFile
 	if artifact.IsURL(name) {
-		source, name = a.state.Source(artifact.URLFile(name)), download.Public(name)
+		source, name = a.stock.Source(artifact.URLFile(name)), download.Public(name)
 	}
 	values, err := source.ReadAll()
 	if err != nil {

@@ -22,8 +22,8 @@ type manifests struct {
 	ground kube.Apply
 	// rest is nil if there are no other objects.
 	rest *kube.Apply
-	// definitions are the CRDs, as kind/name.
-	definitions []string
+	// definitions are the CRDs.
+	definitions []kube.Ref
 }
 
 func (a addon) manifests() (action.Action, error) {
@@ -38,7 +38,7 @@ func (a addon) manifests() (action.Action, error) {
 	var m manifests
 	for _, o := range ground {
 		if o.Kind == "CustomResourceDefinition" {
-			m.definitions = append(m.definitions, o.ID())
+			m.definitions = append(m.definitions, crds.Named(o.Name))
 		}
 	}
 	if m.ground, err = a.apply("first.yaml", ground); err != nil || len(rest) == 0 {
@@ -74,7 +74,7 @@ func (a addon) read(source string) (manifest.Objects, error) {
 	if !artifact.IsURL(source) {
 		return manifest.ReadFiles(source, a.Sources.YAML.Values)
 	}
-	text, err := a.state.Source(artifact.URLFile(source)).ReadAll()
+	text, err := a.stock.Source(artifact.URLFile(source)).ReadAll()
 	if err != nil {
 		return nil, err
 	}
@@ -85,7 +85,7 @@ func (a addon) apply(name string, objects manifest.Objects) (kube.Apply, error) 
 	text, err := objects.Text()
 	// The objects may be Secrets.
 	file := action.Copy{Source: action.Bytes(text), Dest: kube.ConfigPath("addons/" + a.Name + "/" + name), Mode: 0o600, Scope: kube.Scope, Secret: true}
-	return kube.Apply{API: a.state.API, Manifest: file, Manager: "addon-" + a.Name}, err
+	return kube.Apply{API: a.api, Manifest: file, Manager: "addon-" + a.Name}, err
 }
 
 // Plan implements [action.Action].
@@ -104,7 +104,7 @@ func (m manifests) Plan(ctx context.Context, h *runtime.Host) (action.Plan, erro
 			return err
 		}
 		if len(m.definitions) > 0 {
-			if err := action.Do(ctx, h, action.Wait{For: "the CRDs to be served", Until: m.established}); err != nil {
+			if err := action.Do(ctx, h, kube.Wait{API: m.ground.API, For: "the CRDs to be served", On: []kube.Ref{crds}, Until: m.established}); err != nil {
 				return err
 			}
 		}
@@ -112,13 +112,15 @@ func (m manifests) Plan(ctx context.Context, h *runtime.Host) (action.Plan, erro
 	}), err
 }
 
+var crds = kube.Ref{GroupVersion: "apiextensions.k8s.io/v1", Plural: "customresourcedefinitions"}
+
 type definition struct {
 	kube.Object
 	Status struct{ Conditions []kube.Condition }
 }
 
-func (m manifests) established(ctx context.Context, h *runtime.Host) error {
-	found, err := kube.List[definition](ctx, m.ground.API, h, m.definitions...)
+func (m manifests) established(ctx context.Context, c kube.Client) error {
+	found, err := kube.List[definition](ctx, c, m.definitions...)
 	for _, d := range found {
 		if !slices.ContainsFunc(d.Status.Conditions, func(c kube.Condition) bool { return c.Type == "Established" && c.Status == "True" }) {
 			return fmt.Errorf("%s has the conditions %v", d.Object, d.Status.Conditions)

@@ -9,22 +9,21 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
-const namespace = "kube-system"
-
 // DNS holds what its modules hand on. [DNS.Check] must run before the others.
 type DNS struct {
-	s       *cluster.State
+	want    plan.Cluster
+	api     kube.API
 	nodes   task.PerHost[node]
 	objects objects
-	seen    kube.Snapshot
-	plan
+	decision
 }
 
 // New returns the DNS modules of a run.
-func New(s *cluster.State) *DNS { return &DNS{s: s} }
+func New(want plan.Cluster, api kube.API) *DNS { return &DNS{want: want, api: api} }
 
 // Check looks and decides. It follows the survey, and may refuse.
 func (d *DNS) Check() pipeline.Module {
@@ -33,7 +32,7 @@ func (d *DNS) Check() pipeline.Module {
 		Required: true,
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "nodes", Desc: "Read the nodes' resolvers", Hosts: cluster.Nodes, Action: action.Look(d.lookAtNode)},
-			task.RemoteTask{Name: "cluster", Desc: "Look at the cluster's DNS", Hosts: d.s.FirstMaster, Action: action.Look(d.lookAtCluster), Attempts: 5},
+			task.RemoteTask{Name: "cluster", Desc: "Look at the cluster's DNS", Hosts: d.api.FirstMaster, Action: action.Look(d.lookAtCluster), Attempts: 5},
 			cluster.Decide("plan", "Plan the cluster's DNS", d.decide),
 		},
 	}
@@ -41,7 +40,7 @@ func (d *DNS) Check() pipeline.Module {
 
 // CoreDNS writes the name server's Corefile and Services, which need no node.
 func (d *DNS) CoreDNS() pipeline.Module {
-	master := d.s.FirstMaster
+	master := d.api.FirstMaster
 	return pipeline.Module{
 		Name: "coredns",
 		Tasks: []task.Task{
@@ -58,7 +57,7 @@ func (d *DNS) CoreDNS() pipeline.Module {
 
 // Cache runs a DNS cache on every node. It needs its image there.
 func (d *DNS) Cache() pipeline.Module {
-	master, wanted := d.s.FirstMaster, task.If(d.s.Kubernetes.NodeLocalDNS)
+	master, wanted := d.api.FirstMaster, task.If(d.want.Kubernetes.NodeLocalDNS)
 	return pipeline.Module{
 		Name: "nodelocaldns",
 		Tasks: []task.Task{
@@ -71,12 +70,12 @@ func (d *DNS) Cache() pipeline.Module {
 // Switch deploys CoreDNS, which needs its image on the nodes. Once it runs, it
 // moves the kubelets, removes what they have left, and ends with a lookup.
 func (d *DNS) Switch() pipeline.Module {
-	master, running, switching := d.s.FirstMaster, task.When(d.s.PodsCanStart), task.When(d.switchesKubelets)
+	master, running, switching := d.api.FirstMaster, task.If(d.want.PodsCanStart()), task.If(d.switchesKubelets())
 	return pipeline.Module{
 		Name: "dns",
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "apply", Desc: "Deploy CoreDNS", Hosts: master, Prepare: task.When(d.touchesDeployment), Action: action.For(d.deployment), Attempts: 5},
-			task.RemoteTask{Name: "ready", Desc: "Wait for the DNS pods", Hosts: master, Prepare: running, Action: action.For(d.rollout)},
+			task.RemoteTask{Name: "ready", Desc: "Wait for the DNS pods", Hosts: master, Prepare: running, Action: d.rollout()},
 			task.RemoteTask{Name: "kubelet-config", Desc: "Set the name server of later nodes", Hosts: master, Prepare: switching, Action: action.Func(d.storeForKubelets), Attempts: 5},
 			task.RemoteTask{Name: "kubelets", Desc: "Set the kubelets' name server", Hosts: cluster.Nodes, Prepare: switching, Action: action.Func(d.switchKubelet), Observe: d.switched},
 			task.RemoteTask{Name: "remove-cache", Desc: "Remove nodelocaldns", Hosts: master, Prepare: d.cacheCanGo, Action: d.remove(cacheDaemonSet, cacheConfigMap), Attempts: 5},
@@ -89,8 +88,8 @@ func (d *DNS) Switch() pipeline.Module {
 // Lookup checks, and changes nothing: the pods of each node can resolve a Service.
 func (d *DNS) Lookup() pipeline.Module {
 	return pipeline.Module{Name: "dns", Tasks: []task.Task{
-		task.RemoteTask{Name: "lookup", Desc: "Look up a Service", Hosts: cluster.Nodes, Prepare: task.When(d.s.PodsCanStart), Action: action.For(func(h *runtime.Host) action.Wait {
-			if stored := clusterDNSIn(d.s.Live.KubeletConfiguration); stored != nil {
+		task.RemoteTask{Name: "lookup", Desc: "Look up a Service", Hosts: cluster.Nodes, Prepare: task.If(d.want.PodsCanStart()), Action: action.For(func(h *runtime.Host) action.Wait {
+			if stored := clusterDNSIn(d.want.Live.KubeletConfiguration); stored != nil {
 				return d.lookupThrough(stored[0])
 			}
 			return d.lookup(h)
@@ -98,8 +97,8 @@ func (d *DNS) Lookup() pipeline.Module {
 	}}
 }
 
-func (d *DNS) remove(objects ...string) action.Action {
-	return kube.Delete{API: d.s.API, Namespace: namespace, Objects: objects}
+func (d *DNS) remove(objects ...kube.Ref) action.Action {
+	return kube.Delete{API: d.api, Objects: objects}
 }
 
 func (d *DNS) configure(c *configMap) action.Action {
@@ -107,14 +106,14 @@ func (d *DNS) configure(c *configMap) action.Action {
 		if !c.write {
 			return action.Plan{}, nil
 		}
-		return kube.Apply{API: d.s.API, Manifest: c.manifest(), Missing: c.missing}.Plan(ctx, h)
+		return kube.Apply{API: d.api, Manifest: c.manifest(), Missing: c.missing}.Plan(ctx, h)
 	})
 }
 
-func (d *DNS) rollout(h *runtime.Host) kube.Rollout {
-	workloads := []string{coreDeployment}
-	if d.s.Kubernetes.NodeLocalDNS {
+func (d *DNS) rollout() kube.Rollout {
+	workloads := []kube.Ref{coreDeployment}
+	if d.want.Kubernetes.NodeLocalDNS {
 		workloads = append(workloads, cacheDaemonSet)
 	}
-	return kube.Rollout{API: d.s.API, Namespace: namespace, Workloads: workloads, DeadNodes: len(d.s.DeadNodes(h.Runtime()))}
+	return kube.Rollout{API: d.api, Workloads: workloads, DeadNodes: d.want.DeadNodes()}
 }

@@ -21,11 +21,11 @@ import (
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
-func (d *DNS) switchesKubelets() bool { return !d.s.Foreign || d.s.ReconfigureKubelets }
+func (d *DNS) switchesKubelets() bool { return !d.want.Foreign || d.want.ReconfigureKubelets }
 
 func (d *DNS) kubeadmLeavesDNS() bool {
 	var stored struct{ DNS struct{ Disabled bool } }
-	return yaml.Unmarshal([]byte(d.s.Live.ClusterConfiguration), &stored) == nil && stored.DNS.Disabled
+	return yaml.Unmarshal([]byte(d.want.Live.ClusterConfiguration), &stored) == nil && stored.DNS.Disabled
 }
 
 // withClusterDNS sets the name servers in a KubeletConfiguration, and keeps the rest.
@@ -46,12 +46,12 @@ func withClusterDNS(configuration string, servers []netip.Addr) (string, error) 
 
 // storeForKubelets sets what kubeadm gives to a kubelet that joins or is upgraded.
 func (d *DNS) storeForKubelets(ctx context.Context, master *runtime.Host) (action.Plan, error) {
-	if d.s.Live == nil || slices.Equal(clusterDNSIn(d.s.Live.KubeletConfiguration), d.clusterDNS) {
+	if d.want.Live == nil || slices.Equal(clusterDNSIn(d.want.Live.KubeletConfiguration), d.clusterDNS) {
 		return action.Plan{}, nil
 	}
-	const name = "configmap/kubelet-config"
+	name := configMaps.Named("kubelet-config")
 	// Read anew, since another module may have changed it after the survey.
-	stored, err := kube.Get[kube.ConfigMap](ctx, d.s.API, master, "--namespace", namespace, name)
+	stored, err := kube.Get[kube.ConfigMap](ctx, d.api.On(master), name)
 	if err != nil {
 		return action.Plan{}, err
 	}
@@ -63,12 +63,12 @@ func (d *DNS) storeForKubelets(ctx context.Context, master *runtime.Host) (actio
 	if err != nil || wanted == old {
 		return action.Plan{}, err
 	}
-	return action.Change(action.Diff(name, old, wanted), func(ctx context.Context) error {
+	return action.Change(action.Diff(name.String(), old, wanted), func(ctx context.Context) error {
 		patch, err := json.Marshal(map[string]map[string]string{"data": {"kubelet": wanted}})
 		if err != nil {
 			return err
 		}
-		return d.s.API.Patch(ctx, master, namespace, name, patch)
+		return d.api.On(master).Patch(ctx, name, patch)
 	}), nil
 }
 
@@ -86,13 +86,13 @@ func (d *DNS) switched(h *runtime.Host, o task.Outcome) {
 
 func (d *DNS) cacheCanGo(ctx context.Context, h *runtime.Host) (bool, error) {
 	// The ConfigMap alone is what an interrupted run leaves.
-	ours := d.objects.madeByKK(cacheDaemonSet) ||
-		!d.objects.has(cacheDaemonSet) && d.objects[cacheConfigMap].Metadata.Annotations[digestAnnotation] != ""
-	return !d.s.Kubernetes.NodeLocalDNS && ours && d.canGo(ctx, h.Runtime(), "the DNS cache", cluster.CacheAddress), nil
+	halfRemoved := !d.objects.has(cacheDaemonSet) && d.objects[cacheConfigMap].Metadata.Annotations[digestAnnotation] != ""
+	ours := d.objects.madeByKK(cacheDaemonSet) || halfRemoved
+	return !d.want.Kubernetes.NodeLocalDNS && ours && d.canGo(ctx, h.Runtime(), "the DNS cache", cluster.CacheAddress), nil
 }
 
 func (d *DNS) aliasCanGo(ctx context.Context, h *runtime.Host) (bool, error) {
-	return !d.s.DNS.KeepKubeDNSService && d.objects.has(aliasService) && !d.aliasHoldsAddress() &&
+	return !d.want.DNS.KeepKubeDNSService && d.objects.has(aliasService) && !d.aliasHoldsAddress() &&
 		d.canGo(ctx, h.Runtime(), "the Service kube-dns", d.objects.address(aliasService)), nil
 }
 
@@ -120,8 +120,8 @@ func (d *DNS) users(rt *runtime.Runtime, address netip.Addr) (using, unknown []s
 			using = append(using, h.Name)
 		}
 	}
-	for _, n := range d.s.Live.Nodes {
-		if d.nodes.Get(d.s.HostOf(rt, n)).clusterDNS == nil {
+	for _, n := range d.want.Live.Nodes {
+		if d.nodes.Get(rt.Host(d.want.HostOf(n))).clusterDNS == nil {
 			unknown = append(unknown, n.Metadata.Name)
 		}
 	}

@@ -33,7 +33,7 @@ func (d *DNS) lookup(h *runtime.Host) action.Wait {
 }
 
 func (d *DNS) lookupThrough(servers ...netip.Addr) action.Wait {
-	q := question{name: "kubernetes.default.svc." + d.domain() + ".", want: d.s.ServiceAddress(1)}
+	q := question{name: "kubernetes.default.svc." + d.domain() + ".", want: d.want.ServiceAddress(1)}
 	return action.Wait{
 		For:     q.name + " to resolve through " + list(servers),
 		Timeout: lookupTimeout,

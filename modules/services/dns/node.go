@@ -36,14 +36,14 @@ type node struct {
 var nodeScript = sh.Read(scripts, "node")
 
 func (d *DNS) lookAtNode(ctx context.Context, h *runtime.Host) error {
-	paths := slices.DeleteFunc(model{DNS: d.s.DNS}.named(), func(server string) bool { return !isPath(server) })
+	paths := slices.DeleteFunc(model{DNS: d.want.DNS}.named(), func(server string) bool { return !isPath(server) })
 	out, err := h.Run(ctx, remote.Command{Script: nodeScript, Args: slices.Concat([]string{kubelet.ConfigPath}, paths, behindStub)})
 	if err != nil {
 		return err
 	}
 	n := parseNode(string(out.Stdout))
 	d.nodes.Set(h, n)
-	if n.squatter != "" && d.s.Kubernetes.NodeLocalDNS {
+	if n.squatter != "" && d.want.Kubernetes.NodeLocalDNS {
 		return refusal.New("Bind that program to the addresses that it serves, or set kubernetes.nodelocaldns to false.",
 			"the DNS cache cannot listen on %s, since a program has its port on every address: %s", cluster.CacheAddress, n.squatter)
 	}

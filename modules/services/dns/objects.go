@@ -3,6 +3,7 @@ package dns
 import (
 	"context"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/modules/cluster"
@@ -12,17 +13,18 @@ import (
 	"github.com/kubekeel/kubekeel/templates"
 )
 
-const (
-	coreService    = "service/coredns"
-	aliasService   = "service/kube-dns"
-	coreConfigMap  = "configmap/coredns"
-	cacheConfigMap = "configmap/nodelocaldns"
-	coreDeployment = "deployment/coredns"
-	cacheDaemonSet = "daemonset/nodelocaldns"
-
-	// aliasOffset is where in the service network kubeadm puts kube-dns.
-	aliasOffset = 10
+var (
+	configMaps     = kube.ConfigMaps.In(kube.SystemNamespace)
+	coreConfigMap  = configMaps.Named("coredns")
+	cacheConfigMap = configMaps.Named("nodelocaldns")
+	coreService    = kube.Services.In(kube.SystemNamespace).Named("coredns")
+	aliasService   = kube.Services.In(kube.SystemNamespace).Named("kube-dns")
+	coreDeployment = kube.Deployments.In(kube.SystemNamespace).Named("coredns")
+	cacheDaemonSet = kube.DaemonSets.In(kube.SystemNamespace).Named("nodelocaldns")
 )
+
+// aliasOffset is where in the service network kubeadm puts kube-dns.
+const aliasOffset = 10
 
 // object is any one of the above.
 type object struct {
@@ -33,38 +35,34 @@ type object struct {
 	}
 }
 
-// objects are those that exist, by kind/name.
-type objects map[string]object
+// objects are those that exist.
+type objects map[kube.Ref]object
 
-func (o objects) has(name string) bool {
+func (o objects) has(name kube.Ref) bool {
 	_, ok := o[name]
 	return ok
 }
 
 // address is zero for a Service that is missing or headless.
-func (o objects) address(service string) netip.Addr {
+func (o objects) address(service kube.Ref) netip.Addr {
 	addr, _ := netip.ParseAddr(o[service].Spec.ClusterIP)
 	return addr
 }
 
-func (o objects) madeByKK(name string) bool {
+func (o objects) madeByKK(name kube.Ref) bool {
 	return o[name].Metadata.Labels["app.kubernetes.io/managed-by"] == "kubekeel"
 }
 
-func (d *DNS) lookAtCluster(ctx context.Context, master *runtime.Host) (err error) {
+func (d *DNS) lookAtCluster(ctx context.Context, master *runtime.Host) error {
 	d.objects = objects{}
-	if d.s.Live == nil {
+	if d.want.Live == nil {
 		return nil
 	}
-	d.seen, err = d.s.API.Look(ctx, master, "--namespace", namespace,
-		coreService, aliasService, coreConfigMap, cacheConfigMap, coreDeployment, cacheDaemonSet,
-		"serviceaccount/coredns", "clusterrole/system:coredns", "clusterrolebinding/system:coredns")
-	if err != nil {
-		return err
-	}
-	found, err := kube.Items[object](d.seen)
+	all := []kube.Ref{coreService, aliasService, coreConfigMap, cacheConfigMap, coreDeployment, cacheDaemonSet}
+	found, err := kube.List[object](ctx, d.api.On(master), all...)
 	for _, o := range found {
-		d.objects[strings.ToLower(o.Kind)+"/"+o.Metadata.Name] = o
+		name := strings.ToLower(o.Kind) + "/" + o.Metadata.Name
+		d.objects[all[slices.IndexFunc(all, func(r kube.Ref) bool { return r.String() == name })]] = o
 	}
 	return err
 }
@@ -74,13 +72,13 @@ func (d *DNS) lacksService() bool { return !d.objects.has(coreService) }
 func (d *DNS) aliasHoldsAddress() bool { return d.objects.address(aliasService) == d.address }
 
 func (d *DNS) lacksAlias() bool {
-	return d.s.DNS.KeepKubeDNSService && d.address != d.s.ServiceAddress(aliasOffset) && (!d.objects.has(aliasService) || d.aliasHoldsAddress())
+	return d.want.DNS.KeepKubeDNSService && d.address != d.want.ServiceAddress(aliasOffset) && (!d.objects.has(aliasService) || d.aliasHoldsAddress())
 }
 
 func (d *DNS) service(*runtime.Host) kube.Apply { return d.newService("coredns", d.address) }
 
 func (d *DNS) alias(*runtime.Host) kube.Apply {
-	return d.newService("kube-dns", d.s.ServiceAddress(aliasOffset))
+	return d.newService("kube-dns", d.want.ServiceAddress(aliasOffset))
 }
 
 func (d *DNS) newService(name string, address netip.Addr) kube.Apply {
@@ -88,12 +86,12 @@ func (d *DNS) newService(name string, address netip.Addr) kube.Apply {
 		Name    string
 		Address netip.Addr
 	}{name, address}
-	return kube.Apply{API: d.s.API, Manifest: kube.Manifest(name+"-svc.yaml", templates.DNSService, data), Missing: true}
+	return kube.Apply{API: d.api, Manifest: kube.Manifest(name+"-svc.yaml", templates.DNSService, data), Missing: true}
 }
 
 // othersDeployment is true where CoreDNS's image and pods are not kk's to choose.
 func (d *DNS) othersDeployment() bool {
-	return d.s.Foreign && d.objects.has(coreDeployment) && !d.objects.madeByKK(coreDeployment)
+	return d.want.Foreign && d.objects.has(coreDeployment) && !d.objects.madeByKK(coreDeployment)
 }
 
 func (d *DNS) touchesDeployment() bool { return !d.othersDeployment() || d.coreConfig.stamp() != "" }
@@ -103,22 +101,22 @@ func (d *DNS) deployment(*runtime.Host) kube.Apply {
 		Image, Stamp string
 		Replicas     int
 	}{
-		Image: d.s.Registry.Rename(d.s.Versions.CoreDNSImage()),
+		Image: d.want.Registry.Rename(d.want.Versions.CoreDNSImage()),
 		Stamp: d.coreConfig.stamp(),
 		// Whoever scaled it up knows better.
-		Replicas: max(min(2, len(d.s.HostsWith(config.RoleKubernetes))), d.objects[coreDeployment].Spec.Replicas),
+		Replicas: max(min(2, len(d.want.HostsWith(config.RoleKubernetes))), d.objects[coreDeployment].Spec.Replicas),
 	}
 	template := templates.CoreDNS
 	if d.othersDeployment() {
 		template = templates.CoreDNSRestart
 	}
-	return kube.Apply{API: d.s.API, Manifest: kube.Manifest("coredns.yaml", template, data), Missing: !d.objects.has(coreDeployment), Seen: d.seen}
+	return kube.Apply{API: d.api, Manifest: kube.Manifest("coredns.yaml", template, data), Missing: !d.objects.has(coreDeployment)}
 }
 
 func (d *DNS) daemonSet(*runtime.Host) kube.Apply {
 	data := struct {
 		Image, Stamp string
 		Address      netip.Addr
-	}{d.s.Registry.Rename(d.s.Versions.NodeCacheImage()), d.cacheConfig.stamp(), cluster.CacheAddress}
-	return kube.Apply{API: d.s.API, Manifest: kube.Manifest("nodelocaldns.yaml", templates.NodeLocalDNS, data), Missing: !d.objects.has(cacheDaemonSet), Seen: d.seen}
+	}{d.want.Registry.Rename(d.want.Versions.NodeCacheImage()), d.cacheConfig.stamp(), cluster.CacheAddress}
+	return kube.Apply{API: d.api, Manifest: kube.Manifest("nodelocaldns.yaml", templates.NodeLocalDNS, data), Missing: !d.objects.has(cacheDaemonSet)}
 }

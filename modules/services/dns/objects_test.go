@@ -3,14 +3,14 @@ package dns
 import (
 	"testing"
 
-	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/golden"
+	"github.com/kubekeel/kubekeel/test/scene"
 )
 
 func TestRendered(t *testing.T) {
-	d := New(cluster.New(golden.Cluster(t, `registry: {privateRegistry: "registry.example:5000"}`), cluster.Options{}))
-	d.s.Versions = golden.Versions
+	d := New(scene.New(t, `registry: {privateRegistry: "registry.example:5000"}`).Undecided(), kube.API{})
 	expect.NoError(t, d.chooseAddresses(t.Context()))
 	d.coreConfig = planConfigMap("coredns", ". {\n}\n", nil, "", false)
 	d.cacheConfig = d.coreConfig
@@ -31,9 +31,9 @@ func TestServices(t *testing.T) {
 		{name: "coredns exists", coredns: "10.233.0.7", kubeDNS: "10.233.0.10", address: "10.233.0.7"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			d := New(cluster.New(golden.Cluster(t, c.sections), cluster.Options{}))
+			d := New(scene.New(t, c.sections).Undecided(), kube.API{})
 			d.objects = objects{}
-			for name, address := range map[string]string{coreService: c.coredns, aliasService: c.kubeDNS} {
+			for name, address := range map[kube.Ref]string{coreService: c.coredns, aliasService: c.kubeDNS} {
 				var o object
 				if o.Spec.ClusterIP = address; address != "" {
 					d.objects[name] = o

@@ -15,8 +15,8 @@ import (
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
-// plan is what [DNS.Check] decides.
-type plan struct {
+// decision is what [DNS.Check] decides.
+type decision struct {
 	// address is that of the Service coredns.
 	address netip.Addr
 	// clusterDNS is what the kubelets are to give to pods.
@@ -28,7 +28,7 @@ func (d *DNS) decide(ctx context.Context, rt *runtime.Runtime) error {
 	if err := d.chooseAddresses(ctx); err != nil {
 		return err
 	}
-	m := model{DNS: d.s.DNS, domain: d.domain(), address: d.address, resolvers: map[string][]string{}}
+	m := model{DNS: d.want.DNS, domain: d.domain(), address: d.address, resolvers: map[string][]string{}}
 	if err := m.check(); err != nil {
 		return err
 	}
@@ -45,7 +45,7 @@ func (d *DNS) decide(ctx context.Context, rt *runtime.Runtime) error {
 	}
 	var coreErr, cacheErr error
 	d.coreConfig, coreErr = d.planCorefile(ctx, "coredns", core)
-	if d.s.Kubernetes.NodeLocalDNS {
+	if d.want.Kubernetes.NodeLocalDNS {
 		d.cacheConfig, cacheErr = d.planCorefile(ctx, "nodelocaldns", m.cache())
 	}
 	d.advise(ctx, rt)
@@ -53,34 +53,34 @@ func (d *DNS) decide(ctx context.Context, rt *runtime.Runtime) error {
 }
 
 func (d *DNS) domain() string {
-	if d.s.Live != nil && d.s.Live.DNSDomain != "" {
-		return d.s.Live.DNSDomain
+	if d.want.Live != nil && d.want.Live.DNSDomain != "" {
+		return d.want.Live.DNSDomain
 	}
-	return d.s.Kubernetes.DNSDomain
+	return d.want.Kubernetes.DNSDomain
 }
 
 func (d *DNS) chooseAddresses(ctx context.Context) error {
-	d.address = d.s.CoreDNSAddress()
+	d.address = d.want.CoreDNSAddress()
 	switch live := d.objects.address(coreService); {
 	case live.IsValid():
-		if d.s.DNS.ClusterIP.IsValid() && live != d.address {
+		if d.want.DNS.ClusterIP.IsValid() && live != d.address {
 			report.Warnf(ctx, "the Service coredns keeps its address %s, though dns.clusterIP says %s\n  To move it, delete that Service and run the same command again.", live, d.address)
 		}
 		d.address = live
 	case d.objects.has(coreService):
 		return refusal.New("Delete or rename it, then run the same command again.", "the Service kube-system/coredns has no address")
-	case !d.s.ServiceNetwork().Contains(d.address):
+	case !d.want.ServiceNetwork().Contains(d.address):
 		return refusal.Input("Choose an address in that network, or leave dns.clusterIP out.",
-			"dns.clusterIP %s is outside the cluster's service network %s", d.address, d.s.ServiceNetwork())
+			"dns.clusterIP %s is outside the cluster's service network %s", d.address, d.want.ServiceNetwork())
 	}
 
 	var stated kubeletDNS
-	err := d.s.Kubernetes.KubeletConfiguration.Decode(&stated)
+	err := d.want.Kubernetes.KubeletConfiguration.Decode(&stated)
 	switch d.clusterDNS = parseAddresses(stated.ClusterDNS...); {
 	case err != nil || len(d.clusterDNS) != len(stated.ClusterDNS):
 		return refusal.Input("Write it as clusterDNS: [ADDRESS], or leave it out.", "kubernetes.kubeletConfiguration.clusterDNS is not a list of addresses")
 	case d.clusterDNS != nil:
-	case d.s.Kubernetes.NodeLocalDNS:
+	case d.want.Kubernetes.NodeLocalDNS:
 		d.clusterDNS = []netip.Addr{cluster.CacheAddress}
 	default:
 		d.clusterDNS = []netip.Addr{d.address}
@@ -90,14 +90,14 @@ func (d *DNS) chooseAddresses(ctx context.Context) error {
 
 // resolvers joins what the nodes have in a resolv.conf, since CoreDNS may run on any.
 func (d *DNS) resolvers(rt *runtime.Runtime, path string) []string {
-	pods := d.s.Network.PodCIDRs
-	if d.s.Live != nil {
-		pods = d.s.Live.PodCIDRs
+	pods := d.want.Network.PodCIDRs
+	if d.want.Live != nil {
+		pods = d.want.Live.PodCIDRs
 	}
 	ipv6 := slices.ContainsFunc(pods, func(p netip.Prefix) bool { return p.Addr().Is6() })
 	var servers []string
 	for _, h := range rt.Role(config.RoleKubernetes) {
-		servers = append(servers, texts(d.nodes.Get(h).upstreams(path, d.s.ServiceNetwork(), ipv6))...)
+		servers = append(servers, texts(d.nodes.Get(h).upstreams(path, d.want.ServiceNetwork(), ipv6))...)
 	}
 	return servers
 }
@@ -108,10 +108,10 @@ func (d *DNS) planCorefile(ctx context.Context, name string, wanted corefile) (c
 		return configMap{}, err
 	}
 	var live *kube.ConfigMap
-	if o, ok := d.objects["configmap/"+name]; ok {
+	if o, ok := d.objects[configMaps.Named(name)]; ok {
 		live = &o.ConfigMap
 	}
-	c := planConfigMap(name, text, live, d.domain(), d.s.Force)
+	c := planConfigMap(name, text, live, d.domain(), d.want.Force)
 	if c.edits != "" {
 		report.Warnf(ctx, "somebody edited the ConfigMap kube-system/%s, so kk leaves it alone\n"+
 			"  Move the edit into the file's dns section, then run with --force, which makes this change:\n%s", name, strings.TrimSuffix(c.edits, "\n"))
@@ -121,13 +121,13 @@ func (d *DNS) planCorefile(ctx context.Context, name string, wanted corefile) (c
 
 // advise says what this run leaves to the operator.
 func (d *DNS) advise(ctx context.Context, rt *runtime.Runtime) {
-	if !d.s.PodsCanStart() {
+	if !d.want.PodsCanStart() {
 		report.Warnf(ctx, "network.plugin is none, so CoreDNS cannot start yet\n  Install a pod network, then check DNS with kk deploy dns.")
 	}
-	if d.s.Foreign && !d.kubeadmLeavesDNS() {
+	if d.want.Foreign && !d.kubeadmLeavesDNS() {
 		report.Warnf(ctx, "kubeadm upgrade will rewrite CoreDNS and the Service kube-dns on this cluster\n"+
 			"  Set dns.disabled: true in the ConfigMap kube-system/kubeadm-config, or run kk deploy dns after each upgrade.")
-		if d.address == d.s.ServiceAddress(aliasOffset) {
+		if d.address == d.want.ServiceAddress(aliasOffset) {
 			report.Warnf(ctx, "without dns.disabled: true, kubeadm upgrade will fail: it wants %s for kube-dns", d.address)
 		}
 	}

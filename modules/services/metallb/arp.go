@@ -14,8 +14,7 @@ import (
 )
 
 const (
-	proxyConfigMap = "configmap/kube-proxy"
-	proxyKey       = "config.conf"
+	proxyKey = "config.conf"
 	// restartOwed is set in the same write as the change, so that it outlives an interruption.
 	restartOwed = "kubekeel.io/restart-owed"
 )
@@ -46,8 +45,8 @@ func withStrictARP(configuration string) (string, error) {
 
 // strictARP keeps the nodes, which all hold the pool's addresses under IPVS, from answering for them.
 func (m *MetalLB) strictARP(ctx context.Context, master *runtime.Host) (action.Plan, error) {
-	api := m.s.API
-	stored, err := kube.Get[kube.ConfigMap](ctx, api, master, "--namespace=kube-system", proxyConfigMap)
+	c := m.api.On(master)
+	stored, err := kube.Get[kube.ConfigMap](ctx, c, kube.ProxyConfig)
 	if err != nil || stored == nil {
 		return action.Plan{}, err
 	}
@@ -59,18 +58,18 @@ func (m *MetalLB) strictARP(ctx context.Context, master *runtime.Host) (action.P
 	if wanted == old && stored.Metadata.Annotations[restartOwed] == "" {
 		return action.Plan{}, nil
 	}
-	return action.Change(action.Diff(proxyConfigMap, old, wanted)+"$ kubectl rollout restart daemonset/kube-proxy\n", func(ctx context.Context) error {
+	return action.Change(action.Diff(kube.ProxyConfig.String(), old, wanted)+"$ kubectl rollout restart daemonset/kube-proxy\n", func(ctx context.Context) error {
 		text, err := json.Marshal(wanted)
 		if err != nil {
 			return err
 		}
 		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"true"}},"data":{%q:%s}}`, restartOwed, proxyKey, text)
-		if err := api.Patch(ctx, master, "kube-system", proxyConfigMap, patch); err != nil {
+		if err := c.Patch(ctx, kube.ProxyConfig, patch); err != nil {
 			return err
 		}
-		if _, err := api.Kubectl(ctx, master, nil, "rollout", "restart", "--namespace=kube-system", "daemonset/kube-proxy"); err != nil {
+		if err := c.Restart(ctx, kube.Proxy); err != nil {
 			return err
 		}
-		return api.Patch(ctx, master, "kube-system", proxyConfigMap, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:null}}}`, restartOwed))
+		return c.Patch(ctx, kube.ProxyConfig, fmt.Appendf(nil, `{"metadata":{"annotations":{%q:null}}}`, restartOwed))
 	}), nil
 }

@@ -25,20 +25,23 @@ const (
 	kubeletPort    = 10250
 )
 
-var guardObjects = []string{"validatingadmissionpolicybinding/" + guardName, "validatingadmissionpolicy/" + guardName}
+var guardObjects = []kube.Ref{
+	{GroupVersion: "admissionregistration.k8s.io/v1", Plural: "validatingadmissionpolicybindings", Name: guardName},
+	{GroupVersion: "admissionregistration.k8s.io/v1", Plural: "validatingadmissionpolicies", Name: guardName},
+}
 
 func (m *MetalLB) hasPolicies() bool {
-	v, err := cluster.Release(m.s.Live.Version)
+	v, err := cluster.Release(m.want.Live.Version)
 	return err != nil || v.Minor() >= policiesStable
 }
 
 // planGuard lists the ports of the pool's owner, and refuses what the guard would come too late for.
 func (m *MetalLB) planGuard(ctx context.Context, rt *runtime.Runtime) error {
-	s, owner := m.s, m.pool.owner
-	if s.Live != nil && !m.hasPolicies() {
-		return refusal.New(examples, "Kubernetes %s has no ValidatingAdmissionPolicy to keep Services off the ports of %s, so its address cannot be the pool", s.Live.Version, owner.name)
+	owner := m.pool.owner
+	if m.want.Live != nil && !m.hasPolicies() {
+		return refusal.New(examples, "Kubernetes %s has no ValidatingAdmissionPolicy to keep Services off the ports of %s, so its address cannot be the pool", m.want.Live.Version, owner.name)
 	}
-	m.ports = []int{22, s.APIPort(), s.Etcd.Port, s.Etcd.PeerPort, kubeletPort}
+	m.ports = []int{22, m.want.APIPort(), m.want.Etcd.Port, m.want.Etcd.PeerPort, kubeletPort}
 	for _, h := range rt.Role(config.RoleKubernetes) {
 		if !slices.Contains(owner.addresses, h.InternalAddress) {
 			continue
@@ -46,7 +49,7 @@ func (m *MetalLB) planGuard(ctx context.Context, rt *runtime.Runtime) error {
 		// The file's port may be a forwarded one, and may not know a foreign cluster's.
 		listeners := m.hosts.Get(h).listeners
 		m.ports = slices.Concat(m.ports, listeners["sshd"], []int{cmp.Or(h.Port, 22)})
-		if s.Foreign {
+		if m.want.Foreign {
 			m.ports = slices.Concat(m.ports, listeners["kube-apiserver"], listeners["etcd"], listeners["kubelet"])
 		}
 	}
@@ -56,7 +59,7 @@ func (m *MetalLB) planGuard(ctx context.Context, rt *runtime.Runtime) error {
 	if len(m.pool.ranges) > len(m.pool.ownersAddresses()) {
 		report.Warnf(ctx, "%s alone announces the whole pool, since its own address is in it\n  Leave that address out, so that the others can move between nodes.", owner.name)
 	}
-	return errors.Join(refuseClashes(m.found.services, m.pool, m.ports), refuseAdvertisements(m.found.advertisements, m.pool, s.LoadBalancer.Namespace))
+	return errors.Join(refuseClashes(m.found.services, m.pool, m.ports), refuseAdvertisements(m.found.advertisements, m.pool, m.want.LoadBalancer.Namespace))
 }
 
 // refuseClashes applies the guard's rule to the Services that are already there.
@@ -115,5 +118,5 @@ func (m *MetalLB) guard(*runtime.Host) kube.Apply {
 		Message: fmt.Sprintf("a LoadBalancer Service gets the address of %s, which needs the TCP ports %v for SSH, the API, etcd and the kubelet; use another port",
 			m.pool.owner.name, m.ports),
 	}
-	return kube.Apply{API: m.s.API, Manifest: kube.Manifest("metallb-guard.yaml", templates.MetalLBGuard, data), Missing: m.s.Live == nil, Seen: m.found.seen}
+	return kube.Apply{API: m.api, Manifest: kube.Manifest("metallb-guard.yaml", templates.MetalLBGuard, data), Missing: m.want.Live == nil}
 }

@@ -9,7 +9,7 @@ import (
 )
 
 func mastersPool(t *testing.T) pool {
-	p, err := sample("cw", nft).settle(nil, nil)
+	p, err := sample("cw", nft).pool(nil, nil)
 	expect.NoError(t, err)
 	return p
 }

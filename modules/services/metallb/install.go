@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -18,7 +19,7 @@ import (
 )
 
 func (m *MetalLB) namespace(*runtime.Host) kube.Apply {
-	return kube.Apply{API: m.s.API, Manifest: kube.Manifest("metallb-namespace.yaml", templates.MetalLBNamespace, m.s.LoadBalancer), Missing: m.s.Live == nil, Seen: m.found.seen}
+	return kube.Apply{API: m.api, Manifest: kube.Manifest("metallb-namespace.yaml", templates.MetalLBNamespace, m.settings), Missing: m.want.Live == nil}
 }
 
 func (m *MetalLB) release(ctx context.Context, master *runtime.Host) (action.Plan, error) {
@@ -26,17 +27,16 @@ func (m *MetalLB) release(ctx context.Context, master *runtime.Host) (action.Pla
 	if err != nil {
 		return action.Plan{}, action.Permanent(err)
 	}
-	settings := m.s.LoadBalancer
+	settings := m.settings
 	own := slices.DeleteFunc(slices.Clone(m.found.workloads), func(w kube.Workload) bool { return !m.found.isOwn(w) })
 	return kube.Release{
-		API: m.s.Helm(), Name: releaseName, Namespace: settings.Namespace,
-		Chart:  m.s.Source(artifact.Item{Kind: artifact.KindChart, Name: "metallb", Version: m.version()}),
+		API: m.api, Name: releaseName, Namespace: settings.Namespace,
+		Chart:  m.stock.Source(artifact.Item{Kind: artifact.KindChart, Name: "metallb", Version: m.version()}),
 		Values: values,
 		// Helm would wait for the speakers of dead nodes too.
-		Wait:    settings.Wait && len(m.s.DeadNodes(master.Runtime())) == 0,
+		Wait:    settings.Wait && m.want.DeadNodes() == 0,
 		Timeout: settings.Timeout,
-		Repair:  len(own) < len(workloadKinds),
-		Seen:    m.found.release,
+		Repair:  len(own) < len(m.workloads()),
 	}.Plan(ctx, master)
 }
 
@@ -47,7 +47,7 @@ type component struct {
 
 // values returns kk's values, and then the file's.
 func (m *MetalLB) values() ([][]byte, error) {
-	settings := m.s.LoadBalancer
+	settings := m.settings
 	controllerImage, speakerImage := artifact.Versions{MetalLB: m.version()}.MetalLBImages()
 	data := struct {
 		Controller, Speaker component
@@ -68,7 +68,7 @@ func (m *MetalLB) values() ([][]byte, error) {
 	if noWorker {
 		tolerate(&data.Controller, kube.ControlPlaneRole)
 	}
-	for _, h := range m.s.Hosts {
+	for _, h := range m.want.Hosts {
 		// No other node may announce the owner's address.
 		if m.pool.owner != nil && slices.Contains(m.pool.owner.addresses, h.InternalAddress) {
 			for _, taint := range h.Taints {
@@ -82,18 +82,20 @@ func (m *MetalLB) values() ([][]byte, error) {
 }
 
 func (m *MetalLB) component(image string) component {
-	image = m.s.Registry.Rename(image)
+	image = m.want.Registry.Rename(image)
 	colon := strings.LastIndexByte(image, ':')
 	return component{Repository: image[:colon], Tag: image[colon+1:]}
 }
 
-// workloadKinds are those of the controller and the speaker.
-var workloadKinds = []string{"deployments", "daemonsets"}
+// workloads are the controller and the speaker.
+func (m *MetalLB) workloads() []kube.Ref {
+	return []kube.Ref{kube.Deployments.In(m.settings.Namespace).Labelled(ownRelease), kube.DaemonSets.In(m.settings.Namespace).Labelled(ownRelease)}
+}
 
-func (m *MetalLB) rollout(h *runtime.Host) kube.Rollout {
+func (m *MetalLB) rollout() kube.Rollout {
 	return kube.Rollout{
-		API: m.s.API, Namespace: m.s.LoadBalancer.Namespace, Workloads: workloadKinds, Selector: ownRelease,
-		DeadNodes: len(m.s.DeadNodes(h.Runtime())), Timeout: m.s.LoadBalancer.Timeout,
+		API: m.api, Workloads: m.workloads(),
+		DeadNodes: m.want.DeadNodes(), Timeout: m.settings.Timeout,
 	}
 }
 
@@ -101,28 +103,28 @@ func (m *MetalLB) applyPool(*runtime.Host) kube.Apply {
 	data := struct {
 		Name, Namespace, Owner string
 		Addresses              []string
-	}{Name: poolName, Namespace: m.s.LoadBalancer.Namespace, Addresses: m.pool.addresses()}
+	}{Name: poolName, Namespace: m.settings.Namespace, Addresses: m.pool.addresses()}
 	if m.pool.owner != nil {
 		data.Owner = m.pool.owner.hostname
 	}
-	return kube.Apply{API: m.s.API, Manifest: kube.Manifest("metallb-pool.yaml", templates.MetalLBPool, data), Missing: len(m.found.pools) == 0, Seen: m.found.seen}
+	return kube.Apply{API: m.api, Manifest: kube.Manifest("metallb-pool.yaml", templates.MetalLBPool, data), Missing: len(m.found.pools) == 0}
 }
 
 // webhook waits until the API server would take the pool.
 func (m *MetalLB) webhook(_ *runtime.Host) action.Wait {
-	namespace := m.s.LoadBalancer.Namespace
+	namespace := m.settings.Namespace
 	return action.Wait{
 		For:     "MetalLB's webhook to accept the pool",
-		Timeout: m.s.LoadBalancer.Timeout,
+		Timeout: m.settings.Timeout,
 		Until: func(ctx context.Context, h *runtime.Host) error {
-			err := m.applyPool(h).Try(ctx, h)
-			if err != nil && strings.Contains(err.Error(), "denied the request") {
+			err := m.applyPool(h).Try(ctx, m.api.On(h))
+			if kube.HasCode(err, http.StatusForbidden) {
 				return action.Permanent(err)
 			}
 			return err
 		},
 		Explain: func(ctx context.Context, h *runtime.Host) string {
-			return m.s.API.ExplainPods(namespace)(ctx, h) +
+			return m.api.ExplainPods(namespace)(ctx, h) +
 				"\n  If the controller runs, the API server cannot reach its port 9443: check the pod network and any firewall between the nodes."
 		},
 	}

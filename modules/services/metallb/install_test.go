@@ -4,9 +4,10 @@ import (
 	"testing"
 
 	"github.com/kubekeel/kubekeel/core/action"
-	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/golden"
+	"github.com/kubekeel/kubekeel/test/scene"
 )
 
 func TestRendered(t *testing.T) {
@@ -21,11 +22,11 @@ loadBalancer:
   values: {speaker: {logLevel: debug}}`},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			m := New(cluster.New(golden.Cluster(t, c.sections), cluster.Options{}))
-			m.s.Versions, m.layout, m.ports = golden.Versions, sample(c.roles, nft), []int{22, 6443}
+			m := New(scene.New(t, c.sections).Undecided(), kube.API{}, nil)
+			m.layout, m.ports = sample(c.roles, nft), []int{22, 6443}
 			m.layout.nodes[0].hostname = "node1"
 			var err error
-			m.pool, err = m.layout.settle(nil, nil)
+			m.pool, err = m.layout.pool(nil, nil)
 			expect.NoError(t, err)
 			values, err := m.values()
 			expect.NoError(t, err)

@@ -2,7 +2,6 @@ package metallb
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -23,9 +22,9 @@ type found struct {
 	// services are those of type LoadBalancer.
 	services              []kube.Service
 	pools, advertisements []resource
-	// seen has those too, and the rest of what kk applies.
-	seen kube.Snapshot
 }
+
+const ownKinds = "metallb.io/v1beta1"
 
 // resource is an IPAddressPool or an L2Advertisement.
 type resource struct {
@@ -40,46 +39,38 @@ type resource struct {
 const noOwnedPods = "!pod-template-hash,!controller-revision-hash,!job-name"
 
 func (m *MetalLB) lookAtCluster(ctx context.Context, master *runtime.Host) error {
-	if m.s.Live == nil {
+	if m.want.Live == nil {
 		return nil
 	}
 	var f found
 	var g errgroup.Group
+	c := m.api.On(master)
 	g.Go(func() (err error) {
-		f.release, err = m.s.API.LastRevision(ctx, master, "", releaseName)
+		f.release, err = c.LastRevision(ctx, "", releaseName)
 		return err
 	})
 	g.Go(func() (err error) {
-		f.workloads, err = kube.List[kube.Workload](ctx, m.s.API, master, "deployments,daemonsets,pods", "--all-namespaces", "--selector", noOwnedPods)
-		return err
-	})
-	var builtIn, custom kube.Snapshot
-	g.Go(func() (err error) {
-		kinds := "services,namespaces"
-		if m.hasPolicies() {
-			kinds += ",validatingadmissionpolicies,validatingadmissionpolicybindings"
-		}
-		builtIn, err = m.s.API.Look(ctx, master, kinds, "--all-namespaces")
+		f.workloads, err = kube.List[kube.Workload](ctx, c, kube.Deployments, kube.DaemonSets, kube.Pods.Labelled(noOwnedPods))
 		return err
 	})
 	g.Go(func() (err error) {
-		custom, err = m.s.API.Look(ctx, master, "ipaddresspools.metallb.io,l2advertisements.metallb.io", "--all-namespaces")
-		if kube.UnknownKind(err) {
-			return nil
-		}
+		f.services, err = kube.List[kube.Service](ctx, c, kube.Services)
+		return err
+	})
+	g.Go(func() (err error) {
+		f.pools, err = kube.List[resource](ctx, c, kube.Ref{GroupVersion: ownKinds, Plural: "ipaddresspools"})
+		return err
+	})
+	g.Go(func() (err error) {
+		f.advertisements, err = kube.List[resource](ctx, c, kube.Ref{GroupVersion: ownKinds, Plural: "l2advertisements"})
 		return err
 	})
 	if err := g.Wait(); err != nil {
 		return fmt.Errorf("cannot tell whether the cluster has a load balancer: %w", err)
 	}
-	f.seen = append(builtIn, custom...)
-	var errs [3]error
-	f.services, errs[0] = kube.Items[kube.Service](f.seen, "Service")
-	f.pools, errs[1] = kube.Items[resource](f.seen, "IPAddressPool")
-	f.advertisements, errs[2] = kube.Items[resource](f.seen, "L2Advertisement")
 	f.services = slices.DeleteFunc(f.services, func(s kube.Service) bool { return s.Spec.Type != "LoadBalancer" })
 	m.found = f
-	return errors.Join(errs[:]...)
+	return nil
 }
 
 // host is what a node says about its network.

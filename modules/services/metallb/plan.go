@@ -33,11 +33,11 @@ func (m *MetalLB) decide(ctx context.Context, rt *runtime.Runtime) error {
 	if err := m.adoptRelease(); err != nil {
 		return err
 	}
-	if err := m.settlePool(ctx, rt); err != nil {
+	if err := m.choosePool(ctx, rt); err != nil {
 		return err
 	}
 	report.Infof(ctx, "kube-proxy mode %s; pool %s, since %s", m.layout.mode, m.pool, m.pool.reason)
-	if m.install = m.s.PodsCanStart(); !m.install {
+	if m.install = m.want.PodsCanStart(); !m.install {
 		report.Warnf(ctx, "network.plugin is none, so MetalLB cannot start yet\n  Install a pod network, then run kk deploy metallb.")
 	}
 	return nil
@@ -45,7 +45,7 @@ func (m *MetalLB) decide(ctx context.Context, rt *runtime.Runtime) error {
 
 func (m *MetalLB) standBack(ctx context.Context, others []controller) {
 	// Not even helm or an image is to reach the hosts.
-	m.s.LoadBalancer.Type = config.LoadBalancerNone
+	m.settings.Type = config.LoadBalancerNone
 	for _, c := range others {
 		if works, reason, remedy := m.found.judge(c); works {
 			report.Infof(ctx, "the cluster already has %s, so kk installs nothing; %s", c, reason)
@@ -58,7 +58,7 @@ func (m *MetalLB) standBack(ctx context.Context, others []controller) {
 
 // adoptRelease keeps what the file leaves open as the live release has it.
 func (m *MetalLB) adoptRelease() error {
-	r, wanted := m.found.release, &m.s.LoadBalancer
+	r, wanted := m.found.release, &m.settings
 	if r == nil {
 		return nil
 	}
@@ -66,20 +66,20 @@ func (m *MetalLB) adoptRelease() error {
 		return refusal.Input("Set loadBalancer.namespace to "+live+".", "kk's MetalLB runs in the namespace %s, and cannot move to %s", live, wanted.Namespace)
 	}
 	version, err := r.ChartVersion()
-	if !m.s.Upgrades || cluster.Newer(version, m.s.Versions.MetalLB) {
+	if !m.run.Upgrades || cluster.Newer(version, m.want.Versions.MetalLB) {
 		wanted.Version = cmp.Or(wanted.Version, version)
 	}
 	return err
 }
 
-func (m *MetalLB) version() string { return cmp.Or(m.s.LoadBalancer.Version, m.s.Versions.MetalLB) }
+func (m *MetalLB) version() string { return cmp.Or(m.settings.Version, m.want.Versions.MetalLB) }
 
-func (m *MetalLB) settlePool(ctx context.Context, rt *runtime.Runtime) (err error) {
+func (m *MetalLB) choosePool(ctx context.Context, rt *runtime.Runtime) (err error) {
 	m.layout = m.readLayout(rt)
 	var inCluster []config.AddressRange
 	for _, p := range m.found.pools {
 		switch {
-		case p.Metadata.Namespace != m.s.LoadBalancer.Namespace:
+		case p.Metadata.Namespace != m.settings.Namespace:
 		case p.Metadata.Name == poolName:
 			inCluster = parseRanges(p.Spec.Addresses)
 		default:
@@ -88,10 +88,10 @@ func (m *MetalLB) settlePool(ctx context.Context, rt *runtime.Runtime) (err erro
 			}
 		}
 	}
-	if m.pool, err = m.layout.settle(m.s.LoadBalancer.Addresses, inCluster); err != nil {
+	if m.pool, err = m.layout.pool(m.settings.Addresses, inCluster); err != nil {
 		return err
 	}
-	if m.layout.mode == config.ProxyIPVS && !m.s.Foreign && forbidsStrictARP(m.s.Kubernetes.KubeProxyConfiguration) {
+	if m.layout.mode == config.ProxyIPVS && !m.want.Foreign && forbidsStrictARP(m.want.Kubernetes.KubeProxyConfiguration) {
 		return refusal.Input("Remove that setting.", "kubernetes.kubeProxyConfiguration turns off ipvs.strictARP, so every node would answer ARP for MetalLB's addresses")
 	}
 	switch {
@@ -120,16 +120,15 @@ func parseRanges(texts []string) []config.AddressRange {
 }
 
 func (m *MetalLB) readLayout(rt *runtime.Runtime) layout {
-	s := m.s
-	l := layout{nodes: m.readNodes(rt), mode: s.ProxyMode, api: s.Endpoint.Address}
-	pods, services := s.Network.PodCIDRs, s.Network.ServiceCIDRs
-	if s.Live != nil {
-		pods, services = s.Live.PodCIDRs, s.Live.ServiceCIDRs
-		if endpoint, err := netip.ParseAddrPort(s.Live.Endpoint); err == nil {
+	l := layout{nodes: m.readNodes(rt), mode: m.want.ProxyMode, api: m.want.Endpoint.Address}
+	pods, services := m.want.Network.PodCIDRs, m.want.Network.ServiceCIDRs
+	if m.want.Live != nil {
+		pods, services = m.want.Live.PodCIDRs, m.want.Live.ServiceCIDRs
+		if endpoint, err := netip.ParseAddrPort(m.want.Live.Endpoint); err == nil {
 			l.api = endpoint.Addr()
 		}
-		if !m.AppliesProxyMode || s.ProxyMode != config.ProxyIPVS {
-			l.mode = cmp.Or(s.Live.ProxyMode, s.ProxyMode)
+		if !m.run.SetsProxyMode || m.want.ProxyMode != config.ProxyIPVS {
+			l.mode = cmp.Or(m.want.Live.ProxyMode, m.want.ProxyMode)
 		}
 	}
 	for _, network := range pods {
@@ -149,14 +148,14 @@ func (m *MetalLB) readLayout(rt *runtime.Runtime) layout {
 // readNodes joins the file's nodes and the cluster's. Of a node in both, the cluster knows best.
 func (m *MetalLB) readNodes(rt *runtime.Runtime) []node {
 	var live []kube.Node
-	if m.s.Live != nil {
-		live = slices.Clone(m.s.Live.Nodes)
+	if m.want.Live != nil {
+		live = slices.Clone(m.want.Live.Nodes)
 	}
 	var nodes []node
 	for _, h := range rt.Role(config.RoleKubernetes) {
 		n := node{name: h.Name, hostname: h.Name, controlPlane: h.Has(config.RoleControlPlane)}
 		n.addresses = slices.DeleteFunc([]netip.Addr{h.InternalAddress, h.InternalAddressIPv6}, func(a netip.Addr) bool { return !a.IsValid() })
-		if i := slices.IndexFunc(live, func(l kube.Node) bool { return m.s.HostOf(rt, l) == h }); i >= 0 {
+		if i := slices.IndexFunc(live, func(l kube.Node) bool { return m.want.HostOf(l) == h.Name }); i >= 0 {
 			n = liveNode(live[i])
 			live = slices.Delete(live, i, i+1)
 		}

@@ -81,9 +81,9 @@ const examples = "Give free addresses of the nodes' subnet, as in one of these:\
 	"    loadBalancer: {addresses: [203.0.113.240-203.0.113.250]}\n" +
 	"    loadBalancer: {addresses: [203.0.113.64/28]}"
 
-// settle returns the pool that the file gives, else the one that the cluster has,
+// pool returns the one that the file gives, else the one that the cluster has,
 // else a new one; and refuses it if it is not safe.
-func (l layout) settle(inFile, inCluster []config.AddressRange) (p pool, err error) {
+func (l layout) pool(inFile, inCluster []config.AddressRange) (p pool, err error) {
 	switch {
 	case len(inFile) > 0:
 		p = pool{ranges: inFile, origin: given, reason: "loadBalancer.addresses gives it"}

@@ -60,7 +60,7 @@ func TestPool(t *testing.T) {
 		{name: "the file wins over the cluster", roles: "cw", mode: nft, inFile: wide, inCluster: "203.0.113.11/32", pool: wide},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			p, err := sample(c.roles, c.mode).settle(ranges(c.inFile), ranges(c.inCluster))
+			p, err := sample(c.roles, c.mode).pool(ranges(c.inFile), ranges(c.inCluster))
 			expect.NoError(t, err)
 			expect.Equal(t, p.String(), c.pool)
 			var owner string
@@ -103,7 +103,7 @@ func TestPoolRefusals(t *testing.T) {
 			if c.change != nil {
 				c.change(&l)
 			}
-			_, err := l.settle(ranges(c.inFile), ranges(c.inCluster))
+			_, err := l.pool(ranges(c.inFile), ranges(c.inCluster))
 			expect.Error(t, err, c.want)
 			// The file's own mistake has another exit code, and needs no example.
 			_, input := errors.AsType[*refusal.InputError](err)

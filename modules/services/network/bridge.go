@@ -14,6 +14,8 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/membership/nodes"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/progress"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -28,13 +30,13 @@ const (
 )
 
 // Bridge gives each node a bridge for its pods and routes to the other nodes'.
-func Bridge(s *cluster.State) pipeline.Module {
-	b := &bridge{state: s}
-	wanted := task.If(s.Network.Plugin == config.PluginBridge)
+func Bridge(want plan.Cluster, now *progress.Hosts, api kube.API) pipeline.Module {
+	b := &bridge{want: want, now: now, api: api}
+	wanted := task.If(want.PodNetwork().Routed)
 	return pipeline.Module{
 		Name: "bridge",
 		Tasks: []task.Task{
-			task.RemoteTask{Name: "ranges", Desc: "Read the nodes' pod ranges", Hosts: s.FirstMaster, Prepare: wanted, Action: action.Func(b.awaitRanges), Attempts: 5},
+			task.RemoteTask{Name: "ranges", Desc: "Read the nodes' pod ranges", Hosts: api.FirstMaster, Prepare: wanted, Action: action.Func(b.awaitRanges), Attempts: 5},
 			task.RemoteTask{Name: "files", Desc: "Generate the bridge and the routes", Hosts: cluster.Nodes, Prepare: wanted, Action: action.Func(b.write)},
 			task.RemoteTask{
 				Name: "routes", Desc: "Add the routes", Hosts: cluster.Nodes, Prepare: wanted,
@@ -45,33 +47,37 @@ func Bridge(s *cluster.State) pipeline.Module {
 }
 
 type bridge struct {
-	state *cluster.State
+	want plan.Cluster
+	now  *progress.Hosts
+	api  kube.API
 	// nodes are the cluster's, also those that the file does not list.
-	nodes []kube.Node
+	nodes kube.NodeList
 }
 
 func (b *bridge) awaitRanges(ctx context.Context, master *runtime.Host) (action.Plan, error) {
-	if rt := master.Runtime(); b.state.SameNodes(rt) && b.take(rt, b.state.Live.Nodes) == nil {
+	if rt := master.Runtime(); b.want.SameNodes() && b.take(rt, b.want.Live.Nodes) == nil {
 		return action.Plan{}, nil
 	}
-	if err := b.readRanges(ctx, master); err == nil || b.nodes == nil {
+	if err := b.readRanges(ctx, master.Runtime(), b.api.On(master)); err == nil || b.nodes == nil {
 		return action.Plan{}, err
 	}
-	return action.Wait{For: "the nodes' pod ranges", Until: b.readRanges}.Plan(ctx, master)
+	return kube.Wait{API: b.api, For: "the nodes' pod ranges", On: []kube.Ref{kube.Nodes}, Until: func(ctx context.Context, c kube.Client) error {
+		return b.readRanges(ctx, master.Runtime(), c)
+	}}.Plan(ctx, master)
 }
 
-func (b *bridge) readRanges(ctx context.Context, master *runtime.Host) error {
-	found, err := kube.List[kube.Node](ctx, b.state.API, master, "nodes")
+func (b *bridge) readRanges(ctx context.Context, rt *runtime.Runtime, c kube.Client) error {
+	found, err := c.Nodes(ctx)
 	if err != nil {
 		return err
 	}
-	return b.take(master.Runtime(), found)
+	return b.take(rt, found)
 }
 
 // take keeps the nodes, and fails if a member has no range yet.
 func (b *bridge) take(rt *runtime.Runtime, found []kube.Node) error {
 	b.nodes = append([]kube.Node{}, found...)
-	for _, h := range nodes.Members(b.state, rt) {
+	for _, h := range nodes.Members(b.now, rt) {
 		if b.rangesOf(h.Name) == nil {
 			return fmt.Errorf("%s has none; network.kubePodsCIDR may have no block left", h.Name)
 		}
@@ -80,7 +86,7 @@ func (b *bridge) take(rt *runtime.Runtime, found []kube.Node) error {
 }
 
 func (b *bridge) rangesOf(name string) []netip.Prefix {
-	if node := (&cluster.Live{Nodes: b.nodes}).Node(name); node != nil {
+	if node := b.nodes.Named(name); node != nil {
 		return node.Spec.PodCIDRs
 	}
 	return nil
@@ -101,7 +107,7 @@ func (b *bridge) write(ctx context.Context, h *runtime.Host) (action.Plan, error
 	if _, err := fmt.Sscan(string(out.Stdout), &mtu); err != nil {
 		return action.Plan{}, fmt.Errorf("cannot read the MTU of the link that has %s: %w", h.InternalAddress, err)
 	}
-	return bridgeFiles(bridgeSettings{MTU: mtu, Ranges: ranges, Networks: b.state.Network.PodCIDRs, Routes: b.routesFrom(h.Name)}).Plan(ctx, h)
+	return bridgeFiles(bridgeSettings{MTU: mtu, Ranges: ranges, Networks: b.want.Network.PodCIDRs, Routes: b.routesFrom(h.Name)}).Plan(ctx, h)
 }
 
 type bridgeSettings struct {
@@ -122,8 +128,8 @@ func (b *bridge) routesFrom(self string) []route {
 	for _, node := range b.nodes {
 		addresses := node.InternalIPs()
 		// A node that has just registered may not have reported its addresses yet.
-		if i := slices.IndexFunc(b.state.Hosts, func(h config.Host) bool { return h.Name == node.Metadata.Name }); i >= 0 {
-			addresses = []netip.Addr{b.state.Hosts[i].InternalAddress, b.state.Hosts[i].InternalAddressIPv6}
+		if i := slices.IndexFunc(b.want.Hosts, func(h config.Host) bool { return h.Name == node.Metadata.Name }); i >= 0 {
+			addresses = []netip.Addr{b.want.Hosts[i].InternalAddress, b.want.Hosts[i].InternalAddressIPv6}
 		}
 		for _, pods := range node.Spec.PodCIDRs {
 			i := slices.IndexFunc(addresses, func(a netip.Addr) bool { return a.IsValid() && a.Is4() == pods.Addr().Is4() })

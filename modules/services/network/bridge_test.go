@@ -5,13 +5,13 @@ import (
 	"net/netip"
 	"testing"
 
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/golden"
+	"github.com/kubekeel/kubekeel/test/scene"
 )
 
 func TestBridgeFiles(t *testing.T) {
-	b := bridge{state: cluster.New(golden.Cluster(t, ""), cluster.Options{})}
+	b := bridge{want: scene.New(t, "").Undecided()}
 	// node2 has not reported its address, node3 has no range yet, and the file does not list stranger.
 	expect.NoError(t, json.Unmarshal([]byte(`[
 		{"metadata": {"name": "node1"}, "spec": {"podCIDRs": ["10.233.64.0/24", "fd00:1::/120"]}},

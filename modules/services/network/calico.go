@@ -14,6 +14,8 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/kube/manifest"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/templates"
@@ -21,25 +23,25 @@ import (
 
 const typha = "calico-typha"
 
-func calicoTasks(s *cluster.State) []task.Task {
-	workloads := []string{"daemonset/calico-node"}
-	if !s.NetworkLeftToUser() {
-		workloads = append(workloads, "deployment/calico-kube-controllers")
-	}
+var typhaObjects = []kube.Ref{
+	kube.Deployments.In(kube.SystemNamespace).Named(typha), kube.Services.In(kube.SystemNamespace).Named(typha), kube.Budgets.In(kube.SystemNamespace).Named(typha),
+}
+
+func calicoTasks(want plan.Cluster, api kube.API, stock *supply.Stock) []task.Task {
 	return []task.Task{
-		task.RemoteTask{Name: "pools", Desc: "Update Calico's address pools", Hosts: s.FirstMaster, Action: updatePools(s), Attempts: 5},
-		apply(s, "Deploy Calico", calicoManifest),
-		ready(s, "Wait for Calico", "kube-system", workloads...),
+		task.RemoteTask{Name: "pools", Desc: "Update Calico's address pools", Hosts: api.FirstMaster, Action: updatePools(want.Spec, api), Attempts: 5},
+		apply(want, api, stock, calicoManifest),
+		ready(want, api),
 		task.RemoteTask{
-			Name: "typha", Desc: "Remove Typha, which is off", Hosts: s.FirstMaster, Prepare: task.If(!s.Network.Calico.Typha.Enabled), Attempts: 5,
-			Action: kube.Delete{API: s.API, Namespace: "kube-system", Objects: []string{"deployment/" + typha, "service/" + typha, "poddisruptionbudget/" + typha}},
+			Name: "typha", Desc: "Remove Typha, which is off", Hosts: api.FirstMaster, Prepare: task.If(!want.Network.Calico.Typha.Enabled), Attempts: 5,
+			Action: kube.Delete{API: api, Objects: typhaObjects},
 		},
 	}
 }
 
-func calicoManifest(s *cluster.State) (action.Copy, error) {
-	return s.Customize(s.Versions.NetworkComponent(s.Network), templates.CalicoPatch, calicoSettingsOf(s.Cluster), func(o manifest.Object) bool {
-		return o.Name == typha && !s.Network.Calico.Typha.Enabled
+func calicoManifest(want plan.Cluster, stock *supply.Stock) (action.Copy, error) {
+	return stock.Customize(want.Versions.NetworkComponent(want.Network), templates.CalicoPatch, calicoSettingsOf(&want.Cluster), func(o manifest.Object) bool {
+		return o.Name == typha && !want.Network.Calico.Typha.Enabled
 	})
 }
 
@@ -91,7 +93,7 @@ func calicoSettingsOf(c *config.Cluster) calicoSettings {
 // typhaReplicas follows Calico's advice: one for 200 nodes, from 3 to 20, and fewer than there are nodes.
 func typhaReplicas(nodes int) int { return max(1, min(max(nodes/200+1, 3), 20, nodes-1)) }
 
-const poolKind = "ippools.crd.projectcalico.org"
+var ipPools = kube.Ref{GroupVersion: "crd.projectcalico.org/v1", Plural: "ippools"}
 
 type livePool struct {
 	kube.Object
@@ -102,13 +104,13 @@ type livePool struct {
 }
 
 // updatePools makes up for Calico's reading its pools' settings only when it creates them.
-func updatePools(s *cluster.State) action.Func {
+func updatePools(spec cluster.Spec, api kube.API) action.Func {
 	return func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		live, err := kube.List[livePool](ctx, s.API, h, poolKind)
-		if err != nil && !errors.Is(err, action.ErrNotYet) && !kube.UnknownKind(err) {
+		live, err := kube.List[livePool](ctx, api.On(h), ipPools)
+		if err != nil && !errors.Is(err, action.ErrNotYet) {
 			return action.Plan{}, err
 		}
-		stale := stalePools(live, calicoSettingsOf(s.Cluster).Pools)
+		stale := stalePools(live, calicoSettingsOf(&spec.Cluster).Pools)
 		if len(stale) == 0 {
 			return action.Plan{}, nil
 		}
@@ -120,7 +122,7 @@ func updatePools(s *cluster.State) action.Func {
 			for _, p := range stale {
 				spec, err := json.Marshal(p.Spec.poolModes)
 				if err == nil {
-					err = s.API.Patch(ctx, h, "", poolKind+"/"+p.Metadata.Name, fmt.Appendf(nil, `{"spec":%s}`, spec))
+					err = api.On(h).Patch(ctx, ipPools.Named(p.Metadata.Name), fmt.Appendf(nil, `{"spec":%s}`, spec))
 				}
 				if err != nil {
 					return err

@@ -7,26 +7,28 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/templates"
 )
 
-func ciliumTasks(s *cluster.State) []task.Task {
+func ciliumTasks(want plan.Cluster, api kube.API, stock *supply.Stock) []task.Task {
 	return []task.Task{
-		s.InstallHelm(cluster.Masters),
+		stock.InstallHelm(cluster.Masters),
 		task.RemoteTask{
-			Name: "apply", Desc: "Deploy Cilium", Hosts: s.FirstMaster, Attempts: 5,
+			Name: "apply", Desc: "Deploy Cilium", Hosts: api.FirstMaster, Attempts: 5,
 			Action: action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-				values, err := ciliumValues(s)
+				values, err := ciliumValues(want)
 				if err != nil {
 					return action.Plan{}, action.Permanent(err)
 				}
-				chart := s.Source(s.Versions.NetworkComponent(s.Network).Source)
-				return kube.Release{API: s.Helm(), Name: "cilium", Namespace: "kube-system", Chart: chart, Values: [][]byte{values}}.Plan(ctx, h)
+				chart := stock.Source(want.Versions.NetworkComponent(want.Network).Source)
+				return kube.Release{API: api, Name: "cilium", Namespace: "kube-system", Chart: chart, Values: [][]byte{values}}.Plan(ctx, h)
 			}),
 		},
-		ready(s, "Wait for Cilium", "kube-system", "daemonset/cilium", "deployment/cilium-operator"),
+		ready(want, api),
 	}
 }
 
@@ -38,12 +40,12 @@ type ciliumSettings struct {
 }
 
 // ciliumValues names no device: Cilium's tunnels end at each node's InternalIP.
-func ciliumValues(s *cluster.State) ([]byte, error) {
-	images := s.Versions.NetworkComponent(s.Network).Images
+func ciliumValues(want plan.Cluster) ([]byte, error) {
+	images := want.Versions.NetworkComponent(want.Network).Images
 	return action.Template{Template: templates.CiliumValues, Data: ciliumSettings{
-		Agent: s.Registry.Rename(images[0]), Operator: s.Registry.Rename(images[1]),
+		Agent: want.Registry.Rename(images[0]), Operator: want.Registry.Rename(images[1]),
 		// No two operators share a node.
-		Operators: min(2, len(s.HostsWith(config.RoleKubernetes))),
-		DualStack: len(s.Network.PodCIDRs) > 1, ReplaceProxy: s.Kubernetes.DisableKubeProxy, Endpoint: s.Endpoint,
+		Operators: min(2, len(want.HostsWith(config.RoleKubernetes))),
+		DualStack: len(want.Network.PodCIDRs) > 1, ReplaceProxy: want.Kubernetes.DisableKubeProxy, Endpoint: want.Endpoint,
 	}}.Copy().Source.ReadAll()
 }

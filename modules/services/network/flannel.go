@@ -4,13 +4,20 @@ import (
 	"net/netip"
 
 	"github.com/kubekeel/kubekeel/core/action"
-	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/templates"
 )
 
-func flannelManifest(s *cluster.State) (action.Copy, error) {
-	return s.Customize(s.Versions.NetworkComponent(s.Network), templates.FlannelPatch, flannelSettingsOf(s.Network), nil)
+func flannelTasks(want plan.Cluster, api kube.API, stock *supply.Stock) []task.Task {
+	return []task.Task{apply(want, api, stock, flannelManifest), ready(want, api)}
+}
+
+func flannelManifest(want plan.Cluster, stock *supply.Stock) (action.Copy, error) {
+	return stock.Customize(want.Versions.NetworkComponent(want.Network), templates.FlannelPatch, flannelSettingsOf(want.Network), nil)
 }
 
 // flannelSettings is Flannel's net-conf.json.

@@ -14,35 +14,51 @@ import (
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/host/containerd"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/progress"
+	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
+// Images are those that the nodes lack.
+type Images struct {
+	want     plan.Cluster
+	now      *progress.Hosts
+	stock    *supply.Stock
+	runtimes containerd.Runtime
+}
+
+// New returns the Images of a run.
+func New(want plan.Cluster, now *progress.Hosts, stock *supply.Stock, runtimes containerd.Runtime) Images {
+	return Images{want, now, stock, runtimes}
+}
+
 // Core imports the images that kubeadm needs.
-func Core(s *cluster.State, g cluster.Group) pipeline.Module {
-	m := module(s, "images"+g.Suffix, g.Hosts, func(i artifact.Item) bool { return i.Part == artifact.Node })
-	m.Tasks = append(m.Tasks, containerd.Sandbox(s, g.Hosts))
+func (im Images) Core(g cluster.Group) pipeline.Module {
+	m := im.module("images"+g.Suffix, g.Hosts, func(i artifact.Item) bool { return i.Part == artifact.Node })
+	m.Tasks = append(m.Tasks, im.runtimes.Sandbox(g.Hosts))
 	return m
 }
 
 // Rest imports the images of what runs on top, which can wait until kubeadm has begun.
-func Rest(s *cluster.State) pipeline.Module {
-	return module(s, "images-addons", cluster.Nodes, func(i artifact.Item) bool { return i.Part != artifact.Node })
+func (im Images) Rest() pipeline.Module {
+	return im.module("images-addons", cluster.Nodes, func(i artifact.Item) bool { return i.Part != artifact.Node })
 }
 
-func module(s *cluster.State, name string, hosts task.Selector, keep func(artifact.Item) bool) pipeline.Module {
+func (im Images) module(name string, hosts task.Selector, keep func(artifact.Item) bool) pipeline.Module {
 	return pipeline.Module{
 		Name: name,
 		Tasks: []task.Task{
 			task.RemoteTask{
 				Name: "import", Desc: "Import images", Hosts: hosts, Attempts: 2, Timeout: cluster.TransferTimeout,
 				Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
-					items := slices.DeleteFunc(s.Lacks(h, artifact.KindImage), func(i artifact.Item) bool { return !keep(i) })
-					if s.Pulls() {
-						return planPull(s, h, items)
+					items := slices.DeleteFunc(im.stock.Lacks(h, artifact.KindImage), func(i artifact.Item) bool { return !keep(i) })
+					if im.want.Pulls() {
+						return planPull(im.want, h, items)
 					}
-					return planImport(s, h, items)
+					return im.planImport(h, items)
 				}),
 			},
 		},
@@ -51,13 +67,13 @@ func module(s *cluster.State, name string, hosts task.Selector, keep func(artifa
 
 var importScript = containerd.Images + sh.Read(scripts, "import")
 
-func planImport(s *cluster.State, h *runtime.Host, items []artifact.Item) (action.Plan, error) {
+func (im Images) planImport(h *runtime.Host, items []artifact.Item) (action.Plan, error) {
 	if len(items) == 0 {
 		return action.Plan{}, nil
 	}
 	images, names := make([]artifact.Image, len(items)), make([]string, len(items))
 	for i, item := range items {
-		image, err := s.Bundle.Image(item)
+		image, err := im.stock.Image(item)
 		if err != nil {
 			return action.Plan{}, action.Permanent(err)
 		}
@@ -67,7 +83,7 @@ func planImport(s *cluster.State, h *runtime.Host, items []artifact.Item) (actio
 		archive, size := artifact.Archive(images...)
 		defer archive.Close()
 		_, err := h.Run(ctx, remote.Command{
-			Script: importScript, Args: append([]string{s.Socket(), cluster.PinLabel}, names...),
+			Script: importScript, Args: append([]string{im.want.Socket(), cluster.PinLabel}, names...),
 			Stdin: report.Transfer(ctx, archive, size),
 		})
 		return err

@@ -12,6 +12,7 @@ import (
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/host/containerd"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/supply/download"
 	"github.com/kubekeel/kubekeel/modules/supply/registry/client"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -23,13 +24,13 @@ var pullScript = containerd.Images + sh.Read(scripts, "pull")
 
 // planPull has the node pull now what its pods would pull later, so that a
 // failure is seen at once, and with its cause.
-func planPull(s *cluster.State, h *runtime.Host, items []artifact.Item) (action.Plan, error) {
+func planPull(want plan.Cluster, h *runtime.Host, items []artifact.Item) (action.Plan, error) {
 	// Other makers' manifests need the second name that only this pull gives their images.
-	items = slices.DeleteFunc(items, func(i artifact.Item) bool { return s.SkipPull && i.Part == artifact.Node })
+	items = slices.DeleteFunc(items, func(i artifact.Item) bool { return want.SkipPull && i.Part == artifact.Node })
 	if len(items) == 0 {
 		return action.Plan{}, nil
 	}
-	access, err := client.AccessTo(s.Registry, s.Registry.PrivateRegistry)
+	access, err := client.AccessTo(want.Registry, want.Registry.PrivateRegistry)
 	if err != nil {
 		return action.Plan{}, action.Permanent(err)
 	}
@@ -37,16 +38,16 @@ func planPull(s *cluster.State, h *runtime.Host, items []artifact.Item) (action.
 	if access.Username != "" {
 		login = base64.StdEncoding.EncodeToString([]byte(access.Username + ":" + access.Password.Reveal()))
 	}
-	registry, _, _ := strings.Cut(s.Registry.PrivateRegistry, "/")
+	registry, _, _ := strings.Cut(want.Registry.PrivateRegistry, "/")
 	var diff strings.Builder
 	for _, item := range items {
-		fmt.Fprintln(&diff, "pull", s.ImageName(item))
+		fmt.Fprintln(&diff, "pull", want.ImageName(item))
 	}
 	return action.Change(diff.String(), func(ctx context.Context) error {
 		for _, item := range items {
-			args := []string{s.Socket(), cluster.PinLabel, registry, s.ImageName(item)}
+			args := []string{want.Socket(), cluster.PinLabel, registry, want.ImageName(item)}
 			// An add-on's manifests name the image as its maker does.
-			if own := artifact.NameOnNode(item.Name); own != s.ImageName(item) {
+			if own := artifact.NameOnNode(item.Name); own != want.ImageName(item) {
 				args = append(args, own)
 			}
 			out, err := h.Run(ctx, remote.Command{Script: pullScript, Args: args, Env: []string{"LOGIN=" + login}})

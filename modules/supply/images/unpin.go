@@ -16,21 +16,21 @@ import (
 )
 
 // Unpin lets the kubelet collect other versions of the images that a node runs.
-func Unpin(s *cluster.State) action.Action {
+func (im Images) Unpin() action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		out, err := h.Run(ctx, remote.Command{Script: containerd.Images + `images list --quiet "labels.\"$2\"==pinned"`, Args: []string{s.Socket(), cluster.PinLabel}})
+		out, err := h.Run(ctx, remote.Command{Script: containerd.Images + `images list --quiet "labels.\"$2\"==pinned"`, Args: []string{im.want.Socket(), cluster.PinLabel}})
 		if err != nil {
 			return action.Plan{}, err
 		}
 		var wanted, replacing []string
-		for _, item := range s.Needs(h, s.Versions) {
+		for _, item := range im.stock.Needs(h, im.want.Versions) {
 			if item.Kind != artifact.KindImage {
 				continue
 			}
-			names := []string{s.ImageName(item), artifact.NameOnNode(item.Name)}
+			names := []string{im.want.ImageName(item), artifact.NameOnNode(item.Name)}
 			wanted = append(wanted, names...)
 			// Workloads may use several tags of one image, and the host's own containerd its own pause.
-			if item.Part != artifact.Addons && (item.Name != s.Versions.PauseImage() || s.Host(h).ForeignContainerd == "") {
+			if item.Part != artifact.Addons && (item.Name != im.want.Versions.PauseImage() || im.now.Host(h).ForeignContainerd == "") {
 				replacing = append(replacing, names...)
 			}
 		}
@@ -40,7 +40,7 @@ func Unpin(s *cluster.State) action.Action {
 		}
 		return action.Change("unpin "+strings.Join(old, "\nunpin ")+"\n", func(ctx context.Context) error {
 			for _, name := range old {
-				if _, err := h.Run(ctx, remote.Command{Script: unpinScript, Args: []string{s.Socket(), cluster.PinLabel, name}}); err != nil {
+				if _, err := h.Run(ctx, remote.Command{Script: unpinScript, Args: []string{im.want.Socket(), cluster.PinLabel, name}}); err != nil {
 					return err
 				}
 			}

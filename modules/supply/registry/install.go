@@ -18,6 +18,8 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/pki"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/modules/supply/export"
 	"github.com/kubekeel/kubekeel/modules/supply/registry/client"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -62,27 +64,45 @@ func settingsOf(r config.Registry) (settings, error) {
 	return s, err
 }
 
-// Supply gets the registry's program, and changes no host.
-func Supply(s *cluster.State) pipeline.Module {
+// Installer runs the registry on the registry hosts.
+type Installer struct {
+	want     plan.Cluster
+	stock    *supply.Stock
+	supplier supply.Supplier
+
+	// These come from the check.
+	versions artifact.Versions
+	bundle   *artifact.Bundle
+
+	settings
+	identity pki.Pair
+}
+
+// NewInstaller returns the modules of kk init registry.
+func NewInstaller(want plan.Cluster, stock *supply.Stock, supplier supply.Supplier) *Installer {
+	return &Installer{want: want, stock: stock, supplier: supplier}
+}
+
+// Check gets the registry's program, and changes no host.
+func (i *Installer) Check() pipeline.Module {
 	return pipeline.Module{
 		Name:     "artifact",
 		Required: true,
 		Tasks: []task.Task{task.LocalTask{
 			Name: "verify", Desc: "Verify the registry's program", Timeout: cluster.TransferTimeout,
 			Plan: func(ctx context.Context, rt *runtime.Runtime) (action.Plan, error) {
-				return action.Plan{}, getProgram(ctx, s, rt)
+				return action.Plan{}, i.getProgram(ctx, rt)
 			},
 		}},
 	}
 }
 
-// Install runs the registry on the registry hosts. It follows [Supply].
-func Install(s *cluster.State) pipeline.Module {
-	i := &installer{state: s}
+// Module installs and starts the registry.
+func (i *Installer) Module() pipeline.Module {
 	return pipeline.Module{
 		Name: "registry",
 		Tasks: []task.Task{
-			cluster.Decide("certificate", "Read or make the registry's certificate", i.settle),
+			cluster.Decide("certificate", "Read or make the registry's certificate", i.findCertificate),
 			task.RemoteTask{Name: "files", Desc: "Install the registry", Hosts: registryHosts, Action: action.Func(i.files), Attempts: 2, Timeout: cluster.TransferTimeout},
 			task.RemoteTask{
 				Name: "start", Desc: "Start the registry", Hosts: registryHosts,
@@ -99,29 +119,24 @@ func Install(s *cluster.State) pipeline.Module {
 	}
 }
 
-type installer struct {
-	state *cluster.State
-	settings
-	identity pki.Pair
-}
-
-func getProgram(ctx context.Context, s *cluster.State, rt *runtime.Runtime) (err error) {
+func (i *Installer) getProgram(ctx context.Context, rt *runtime.Runtime) (err error) {
+	i.versions = i.want.Versions
 	// A running cluster's record has no say in the registry's version.
-	if offered, err := s.Supplier.Versions(""); err == nil {
-		s.Versions.Registry = offered.Registry
+	if offered, err := i.supplier.Versions(""); err == nil {
+		i.versions.Registry = offered.Registry
 	}
 	var items []artifact.Item
 	for _, h := range rt.Role(config.RoleRegistry) {
-		if s.Host(h).Seen {
-			items = append(items, export.RegistryProgram(s.Versions, h.Facts.Arch))
+		if i.want.Answers(h) {
+			items = append(items, export.RegistryProgram(i.versions, h.Facts.Arch))
 		}
 	}
-	s.Bundle, err = s.Supplier.Get(ctx, s.Versions, items)
+	i.bundle, err = i.supplier.Get(ctx, i.versions, items)
 	return err
 }
 
-func (i *installer) settle(ctx context.Context, rt *runtime.Runtime) (err error) {
-	if i.settings, err = settingsOf(i.state.Registry); err != nil {
+func (i *Installer) findCertificate(ctx context.Context, rt *runtime.Runtime) (err error) {
+	if i.settings, err = settingsOf(i.want.Registry); err != nil {
 		return err
 	}
 	if i.access.Username == "" {
@@ -131,13 +146,13 @@ func (i *installer) settle(ctx context.Context, rt *runtime.Runtime) (err error)
 		return nil
 	}
 	if i.identity, err = findIdentity(ctx, rt, i.Name); err == nil {
-		i.state.SetRegistryCertificate(i.identity.Cert)
+		i.stock.SetRegistryCertificate(i.identity.Cert)
 	}
 	return err
 }
 
-func (i *installer) files(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-	program := i.state.Source(export.RegistryProgram(i.state.Versions, h.Facts.Arch))
+func (i *Installer) files(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+	program := supply.SourceIn(i.bundle, export.RegistryProgram(i.versions, h.Facts.Arch))
 	files := append(i.configFiles(), action.Copy{Source: program, Dest: programPath, Mode: 0o755, Scope: scope})
 	if i.TLS {
 		files = append(files,
@@ -183,12 +198,12 @@ func (s settings) passwords(ctx context.Context, h *runtime.Host) ([]byte, error
 	return append(append(user, hash...), '\n'), action.Permanent(err)
 }
 
-func (i *installer) answers(ctx context.Context, h *runtime.Host) error {
-	c, err := clientOn(ctx, i.state, h)
+func (i *Installer) answers(ctx context.Context, h *runtime.Host) error {
+	c, err := clientOn(ctx, i.want.Spec, i.stock, h)
 	if err != nil {
 		return err
 	}
-	return c.Ping(ctx, i.state.Registry.PrivateRegistry)
+	return c.Ping(ctx, i.want.Registry.PrivateRegistry)
 }
 
 func journal(ctx context.Context, h *runtime.Host) string {
@@ -197,7 +212,7 @@ func journal(ctx context.Context, h *runtime.Host) string {
 }
 
 // Remove takes away the registry if all is set, and says where its images stay.
-func Remove(s *cluster.State, all bool) pipeline.Module {
+func Remove(spec cluster.Spec, all bool) pipeline.Module {
 	hosts := registryHosts.Where(func(*runtime.Host) bool { return all })
 	installed := func(ctx context.Context, h *runtime.Host) (bool, error) {
 		paths, err := h.Conn().Installed(ctx, scope)
@@ -208,7 +223,7 @@ func Remove(s *cluster.State, all bool) pipeline.Module {
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "stop", Desc: "Stop the registry", Hosts: hosts, Prepare: installed, Action: action.Service{Name: service, State: action.Stopped, Enabled: new(false)}},
 			task.RemoteTask{Name: "data", Desc: "Keep the registry's images", Hosts: hosts, Prepare: installed, Action: action.Look(func(ctx context.Context, _ *runtime.Host) error {
-				report.Infof(ctx, "the registry's images stay in %s", s.Registry.RegistryDataDir)
+				report.Infof(ctx, "the registry's images stay in %s", spec.Registry.RegistryDataDir)
 				return nil
 			})},
 			task.RemoteTask{Name: "files", Desc: "Remove the registry", Hosts: hosts, Action: action.Uninstall{Scope: scope}},

@@ -13,6 +13,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/modules/supply/download"
 	"github.com/kubekeel/kubekeel/modules/supply/registry/client"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -23,38 +24,38 @@ import (
 const imagesAtOnce = 4
 
 // Check only looks. It fails, before any host is changed, where [Push] would:
-// on a registry that cannot be used, or a damaged image. It follows [cluster.Supply].
-func Check(s *cluster.State) pipeline.Module {
-	return pushModule(s, "push-check", "Check the registry", func(ctx context.Context, c client.Client) (action.Plan, error) {
-		_, err := planPush(ctx, s, c)
+// on a registry that cannot be used, or a damaged image. It follows [supply.Stock.Check].
+func Check(spec cluster.Spec, stock *supply.Stock) pipeline.Module {
+	return pushModule(spec, stock, "push-check", "Check the registry", func(ctx context.Context, c client.Client) (action.Plan, error) {
+		_, err := planPush(ctx, spec, stock, c)
 		return action.Plan{}, err
 	})
 }
 
-// Push fills privateRegistry from what the supplier has, if s.Pushes says so. Each registry
+// Push fills privateRegistry from what the supplier has, if that is for kk to do. Each registry
 // host has its own storage, so each is filled, over its SSH connection.
-func Push(s *cluster.State) pipeline.Module {
-	return pushModule(s, "push", "Push images", func(ctx context.Context, c client.Client) (action.Plan, error) {
-		return planPush(ctx, s, c)
+func Push(spec cluster.Spec, stock *supply.Stock) pipeline.Module {
+	return pushModule(spec, stock, "push", "Push images", func(ctx context.Context, c client.Client) (action.Plan, error) {
+		return planPush(ctx, spec, stock, c)
 	})
 }
 
-func pushModule(s *cluster.State, name, desc string, plan func(context.Context, client.Client) (action.Plan, error)) pipeline.Module {
+func pushModule(spec cluster.Spec, stock *supply.Stock, name, desc string, plan func(context.Context, client.Client) (action.Plan, error)) pipeline.Module {
 	m := pipeline.Module{Name: name}
 	switch {
-	case !s.Pushes():
-	case len(s.HostsWith(config.RoleRegistry)) == 0:
+	case !stock.Pushes():
+	case len(spec.HostsWith(config.RoleRegistry)) == 0:
 		m.Tasks = []task.Task{task.LocalTask{
 			Name: "images", Desc: desc, Timeout: cluster.TransferTimeout,
 			Plan: func(ctx context.Context, _ *runtime.Runtime) (action.Plan, error) {
-				return plan(ctx, client.Client{Settings: s.Registry})
+				return plan(ctx, client.Client{Settings: spec.Registry})
 			},
 		}}
 	default:
 		m.Tasks = []task.Task{task.RemoteTask{
 			Name: "images", Desc: desc, Hosts: registryHosts, Timeout: cluster.TransferTimeout,
 			Action: action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-				c, err := clientOn(ctx, s, h)
+				c, err := clientOn(ctx, spec, stock, h)
 				if err != nil {
 					return action.Plan{}, err
 				}
@@ -70,10 +71,10 @@ func pushModule(s *cluster.State, name, desc string, plan func(context.Context, 
 }
 
 // clientOn returns a client for the registry on a host, whatever the workstation's DNS says.
-func clientOn(ctx context.Context, s *cluster.State, h *runtime.Host) (client.Client, error) {
-	certificate, err := s.RegistryCertificate(ctx, h.Runtime())
+func clientOn(ctx context.Context, spec cluster.Spec, stock *supply.Stock, h *runtime.Host) (client.Client, error) {
+	certificate, err := stock.RegistryCertificate(ctx, h.Runtime())
 	return client.Client{
-		Settings: s.Registry, Certificate: certificate,
+		Settings: spec.Registry, Certificate: certificate,
 		Dial: func(ctx context.Context, port string) (net.Conn, error) {
 			conn, err := h.Conn().DialContext(ctx, "tcp", net.JoinHostPort(h.InternalAddress.String(), port))
 			if err == nil {
@@ -85,12 +86,12 @@ func clientOn(ctx context.Context, s *cluster.State, h *runtime.Host) (client.Cl
 	}, err
 }
 
-func planPush(ctx context.Context, s *cluster.State, c client.Client) (action.Plan, error) {
-	b := s.Supplier.AtHand()
+func planPush(ctx context.Context, spec cluster.Spec, stock *supply.Stock, c client.Client) (action.Plan, error) {
+	b := stock.AtHand()
 	if b == nil {
 		return action.Plan{}, nil
 	}
-	uploads, err := client.Uploads(b, s.Registry.Rename)
+	uploads, err := client.Uploads(b, spec.Registry.Rename)
 	if err != nil {
 		return action.Plan{}, err
 	}

@@ -1,0 +1,42 @@
+package cluster
+
+import (
+	"context"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
+)
+
+// The hosts of a cluster.
+var (
+	Nodes   = task.Role(config.RoleKubernetes)
+	Masters = task.Role(config.RoleControlPlane)
+	// Workers leaves out those that are control planes too.
+	Workers = Nodes.Where(func(h *runtime.Host) bool { return !h.Has(config.RoleControlPlane) })
+)
+
+// Group is a set of nodes that is supplied together. Control planes go first, so
+// that the workers' transfers overlap with kubeadm init and do not delay it.
+type Group struct {
+	Hosts task.Selector
+	// Suffix ends the names of the group's modules.
+	Suffix string
+	// Restarts is how many hosts restart a service at once; 0 means all.
+	Restarts int
+}
+
+// The groups.
+var (
+	MasterGroup = Group{Hosts: Masters, Restarts: 1}
+	NodeGroup   = Group{Hosts: Nodes}
+	WorkerGroup = Group{Hosts: Workers, Suffix: "-workers"}
+)
+
+// Decide returns a task that only thinks.
+func Decide(name, desc string, decide func(ctx context.Context, rt *runtime.Runtime) error) task.LocalTask {
+	return task.LocalTask{Name: name, Desc: desc, Plan: func(ctx context.Context, rt *runtime.Runtime) (action.Plan, error) {
+		return action.Plan{}, decide(ctx, rt)
+	}}
+}

@@ -1,0 +1,50 @@
+// Package cluster holds what follows from the Cluster file alone, and the words
+// that all modules share.
+package cluster
+
+import (
+	"slices"
+
+	"github.com/kubekeel/kubekeel/modules/control/etcdkind"
+	"github.com/kubekeel/kubekeel/modules/services/podnet"
+	"github.com/kubekeel/kubekeel/runtime/config"
+)
+
+// Spec is the Cluster file. It is passed by value, so that no module can change another's.
+type Spec struct{ config.Cluster }
+
+// EtcdKind returns how the cluster has its etcd.
+func (s Spec) EtcdKind() etcdkind.Kind { return etcdkind.Of(s.Etcd) }
+
+// ManagesEtcd reports whether kk starts, upgrades and backs up etcd.
+func (s Spec) ManagesEtcd() bool { return etcdkind.IsManaged(s.EtcdKind()) }
+
+// RunsEtcd reports whether h is to be a member of etcd, under systemd or kubeadm.
+func (s Spec) RunsEtcd(h config.Host) bool { return s.ManagesEtcd() && h.Has(s.EtcdKind().Role()) }
+
+// EtcdPeerURL is where the other members reach h's.
+func (s Spec) EtcdPeerURL(h config.Host) string {
+	return etcdkind.URL(h.InternalAddress, s.Etcd.PeerPort)
+}
+
+// EtcdClientURL is where clients reach h's member.
+func (s Spec) EtcdClientURL(h config.Host) string {
+	return etcdkind.URL(h.InternalAddress, s.Etcd.Port)
+}
+
+// HoldsState reports whether h is to run a control plane or etcd.
+func (s Spec) HoldsState(h config.Host) bool { return h.Has(config.RoleControlPlane) || s.RunsEtcd(h) }
+
+// Joins reports whether h is to be a member of the cluster: a node, or a host of etcd.
+func (s Spec) Joins(h config.Host) bool { return h.Has(config.RoleKubernetes) || s.RunsEtcd(h) }
+
+// PodNetwork describes the file's pod network.
+func (s Spec) PodNetwork() podnet.Network { return podnet.Of(s.Network) }
+
+// HostNamed returns the file's host of that name, if it has one.
+func (s Spec) HostNamed(name string) (config.Host, bool) {
+	if i := slices.IndexFunc(s.Hosts, func(h config.Host) bool { return h.Name == name }); i >= 0 {
+		return s.Hosts[i], true
+	}
+	return config.Host{Name: name}, false
+}

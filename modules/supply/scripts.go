@@ -1,0 +1,6 @@
+package supply
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

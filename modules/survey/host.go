@@ -1,0 +1,168 @@
+package survey
+
+import (
+	"cmp"
+	"context"
+	"net/netip"
+	"strconv"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kubekeel/kubekeel/internal/sh"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
+	"github.com/kubekeel/kubekeel/runtime/remote"
+)
+
+// Host is what the survey found on a host.
+type Host struct {
+	// Seen is false for a host that did not answer.
+	Seen  bool
+	Facts runtime.Facts
+	Record
+	// CA is the digest of the cluster's CA certificate, if the host has one.
+	CA string
+	// Kubernetes lists the kubeconfigs, static pods and etcd settings that tie the host to a cluster.
+	Kubernetes []string
+	// KubeKey says that KubeKey has been here.
+	KubeKey bool
+	// ForeignContainerd is the path of a containerd that kk did not install.
+	ForeignContainerd string
+	CgroupV1          bool
+	// Unprivileged hosts, such as containers, cannot raise limits or lower OOM scores.
+	Unprivileged bool
+	CloudInit    bool
+	// Endpoint is what the API's domain means in kk's block of /etc/hosts.
+	Endpoint netip.Addr
+	// Unsettled says that a change to the control plane's manifests was interrupted.
+	Unsettled bool
+	Etcd      EtcdService
+	// Wiped says that kubeadm's files, or an etcd host's data, are gone, whatever the record says.
+	Wiped bool
+}
+
+// EtcdService is what a host has of the etcd that kk runs under systemd.
+type EtcdService struct {
+	// Settings says that kk has written etcd.env, from which the next three are.
+	Settings                    bool
+	DataDir, ClientURL, PeerURL string
+	// Data says that there is a log in DataDir or, without Settings, in the file's folder.
+	Data bool
+	// Unsettled says that a restart with new settings was interrupted.
+	Unsettled bool
+	// Backups says that the timer is enabled.
+	Backups bool
+}
+
+// Standing is how a host relates to the cluster in the file.
+type Standing string
+
+// The standings.
+const (
+	Unknown   Standing = "unreachable"
+	Clean     Standing = "clean"
+	HalfBuilt Standing = "half-built"
+	Member    Standing = "ours"
+	Other     Standing = "another cluster's"
+)
+
+// Standing classifies the host for the cluster of that name.
+func (h Host) Standing(cluster string) Standing {
+	switch {
+	case !h.Seen:
+		return Unknown
+	case h.Phase == "" && len(h.Kubernetes) == 0:
+		return Clean
+	case h.Phase == "", h.Cluster != cluster, h.Phase == Preparing && h.CA != "" && len(h.Kubernetes) > 0:
+		return Other
+	case h.Phase == Joined && !h.Wiped:
+		return Member
+	}
+	return HalfBuilt
+}
+
+// PreviousManifests holds the static pods that worked, until their successors do.
+const PreviousManifests = "/etc/kubernetes/previous-manifests"
+
+var surveyScript = sh.Read(scripts, "survey")
+
+const capSysResource = 1 << 24
+
+func parseSurvey(text string) Host {
+	h := Host{Seen: true}
+	for line := range strings.Lines(text) {
+		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
+		switch key {
+		case "ca":
+			h.CA = value
+		case "kubernetes":
+			h.Kubernetes = append(h.Kubernetes, value)
+		case "unsettled":
+			h.Unsettled = true
+		case "endpoint":
+			h.Endpoint, _ = netip.ParseAddr(value)
+		case "etcd-dir":
+			h.Etcd.Settings, h.Etcd.DataDir = true, value
+		case "etcd-client":
+			h.Etcd.ClientURL = value
+		case "etcd-peer":
+			h.Etcd.PeerURL = value
+		case "etcd-data":
+			h.Etcd.Data = true
+		case "etcd-unsettled":
+			h.Etcd.Unsettled = true
+		case "etcd-backups":
+			h.Etcd.Backups = true
+		case "kubekey":
+			h.KubeKey = true
+		case "cgroup1":
+			h.CgroupV1 = true
+		case "cloudinit":
+			h.CloudInit = true
+		case "containerd":
+			h.ForeignContainerd = value
+		case "userns":
+			h.Unprivileged = true
+		case "capabilities":
+			if bits, err := strconv.ParseUint(value, 16, 64); err == nil && bits&capSysResource == 0 {
+				h.Unprivileged = true
+			}
+		}
+	}
+	h.Wiped = h.CA == "" && len(h.Kubernetes) == 0
+	return h
+}
+
+// ReadHost looks at one host.
+func ReadHost(ctx context.Context, spec cluster.Spec, h *runtime.Host) (Host, error) {
+	var record Record
+	var g errgroup.Group
+	g.Go(func() (err error) {
+		record, err = readRecord(ctx, h)
+		return err
+	})
+	out, err := h.Run(ctx, remote.Command{Script: surveyScript, Args: []string{spec.Endpoint.Domain, spec.Etcd.DataDir}})
+	if recordErr := g.Wait(); err != nil || recordErr != nil {
+		return Host{}, cmp.Or(err, recordErr)
+	}
+	host := parseSurvey(string(out.Stdout))
+	host.Record, host.Facts = record, h.Facts
+	if host.Etcd.Settings && record.Phase == "" {
+		host.Kubernetes = append(host.Kubernetes, "/etc/etcd.env")
+	}
+	if !h.Has(config.RoleKubernetes) && host.Etcd.Data {
+		host.Wiped = false
+	}
+	if host.ForeignContainerd == cluster.ContainerdPath {
+		found, err := h.Conn().Stat(ctx, remote.Query{Path: cluster.ContainerdPath})
+		if err != nil {
+			return Host{}, err
+		}
+		if found[0].Scope == cluster.ContainerdScope {
+			host.ForeignContainerd = ""
+		}
+	}
+	return host, nil
+}

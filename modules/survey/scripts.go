@@ -1,0 +1,6 @@
+package survey
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

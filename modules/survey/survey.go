@@ -1,0 +1,78 @@
+// Package survey finds out what is on the hosts and in the live cluster. It changes nothing.
+package survey
+
+import (
+	"context"
+	"maps"
+	"sync"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/runtime"
+)
+
+// Found is what a survey found. It never changes.
+type Found struct {
+	// Live is nil when there is no cluster, or its API was not asked.
+	Live *Live
+
+	cluster string
+	hosts   map[string]Host
+}
+
+// NewFound returns the finding of these hosts, by name, for a cluster of that name.
+func NewFound(cluster string, hosts map[string]Host, live *Live) Found {
+	return Found{Live: live, cluster: cluster, hosts: maps.Clone(hosts)}
+}
+
+// Host returns what was on the host of that name. It is zero for one that did not answer.
+func (f Found) Host(name string) Host { return f.hosts[name] }
+
+// Standing classifies a host.
+func (f Found) Standing(name string) Standing { return f.hosts[name].Standing(f.cluster) }
+
+// IsMember reports whether the host answered, and was part of the cluster.
+func (f Found) IsMember(name string) bool { return f.Standing(name) == Member }
+
+// Survey gathers a [Found].
+type Survey struct {
+	spec cluster.Spec
+
+	mu    sync.Mutex
+	hosts map[string]Host
+	live  *Live
+}
+
+// New returns a survey that has found nothing yet.
+func New(spec cluster.Spec) *Survey { return &Survey{spec: spec, hosts: map[string]Host{}} }
+
+// Hosts is the first task of every operation on a cluster.
+func (s *Survey) Hosts() task.Task {
+	return task.RemoteTask{Name: "hosts", Desc: "Look at the hosts", Action: action.Look(func(ctx context.Context, h *runtime.Host) error {
+		host, err := ReadHost(ctx, s.spec, h)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.hosts[h.Name] = host
+		return err
+	})}
+}
+
+// ReadCluster asks the API.
+func (s *Survey) ReadCluster(ctx context.Context, rt *runtime.Runtime, api kube.API) error {
+	return api.OnFirstMaster(ctx, rt, func(master *runtime.Host) error {
+		live, err := readLive(ctx, api, master)
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		s.live = live
+		return err
+	})
+}
+
+// Found returns what the survey has found so far.
+func (s *Survey) Found() Found {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return NewFound(s.spec.Name, s.hosts, s.live)
+}
