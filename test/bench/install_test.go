@@ -65,7 +65,7 @@ func race(t *testing.T, rate string) (kk, script cost) {
 
 func TestInstall(t *testing.T) {
 	kk, script := race(t, "")
-	atMost(t, "kk over the plain script", kk.over(script), 0.75)
+	atMost(t, "kk over the plain script", kk.over(script), 0.45)
 	atMost(t, "kk's memory in MB", kk.megabytes, 150)
 }
 
@@ -111,7 +111,7 @@ func TestSecondRun(t *testing.T) {
 	}
 	t.Logf("first: %v\nsecond: %v", firsts, seconds)
 	atMost(t, "the second run, in seconds", median(seconds).wall.Seconds(), 3)
-	atMost(t, "the second run over the first", median(seconds).over(median(firsts)), 0.05)
+	atMost(t, "the second run over the first", median(seconds).over(median(firsts)), 0.02)
 	atMost(t, "kk's memory in MB", median(firsts).megabytes, 150)
 }
 

@@ -72,7 +72,7 @@ func kkRun(t *testing.T, f *fleet.Fleet, pipeline string) func() cost {
 
 func atMost(t *testing.T, what string, got, target float64) {
 	t.Helper()
-	judge(t, got <= target, fmt.Sprintf("%s: %.2f (target: at most %g)", what, got, target))
+	judge(t, got <= target, fmt.Sprintf("%s: %.3g (target: at most %g)", what, got, target))
 }
 
 func atLeast(t *testing.T, what string, got, target float64) {

@@ -106,9 +106,9 @@ func TestGrowFromOneMasterToThree(t *testing.T) {
 		l.Create(t, file).Unchanged(t)
 
 		// With one restart at a time, some API server always answers.
-		gap := watch(t, func() error { return anyAPIServer(l, "GET", "/readyz", "", "node1", "node2", "node3") })
+		gap := harness.Watch(t, func() error { return l.AnyAPIServer("GET", "/readyz", "", "node1", "node2", "node3") })
 		l.Create(t, l.Config(t, spec+"kubernetes: {apiserverArgs: [event-ttl=2h]}"))
-		expect.Equal(t, gap().failures, 0)
+		expect.Equal(t, gap().Failures, 0)
 		expect.Contains(t, l.SSH(t, "node3", "pgrep -a kube-apiserver"), "event-ttl=2h")
 
 		l.Master = "node2"

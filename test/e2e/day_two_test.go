@@ -13,26 +13,6 @@ import (
 
 const older, newer = "v1.33.4", "v1.34.3"
 
-const twoReplicas = `
-apiVersion: apps/v1
-kind: Deployment
-metadata: {name: web}
-spec:
-  replicas: 2
-  selector: {matchLabels: {app: web}}
-  template:
-    metadata: {labels: {app: web}}
-    spec:
-      terminationGracePeriodSeconds: 4
-      containers:
-      - name: web
-        image: ` + harness.Busybox + `
-        command: [sh, -c, "echo web >/tmp/index.html && exec httpd -f -p 8080 -h /tmp"]
-        readinessProbe: {httpGet: {port: 8080}, periodSeconds: 1}
----
-{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: %d, selector: {matchLabels: {app: web}}}}
-`
-
 func upgradeTo(t *testing.T, file, version string, flags ...string) []string {
 	return append([]string{"upgrade", "-f", file, "-a", harness.Artifact(t, version)}, flags...)
 }
@@ -41,7 +21,7 @@ func upgradeTo(t *testing.T, file, version string, flags ...string) []string {
 func upAtOlder(t *testing.T, l *harness.Lab, spec string, kept int) (file string) {
 	file = l.Config(t, spec+"loadBalancer: {addresses: [10.77.0.100/32]}")
 	l.KK(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t, older))
-	l.Apply(t, fmt.Sprintf(twoReplicas, kept)+"---\n"+balancedService("web", 80))
+	l.Apply(t, fmt.Sprintf(harness.TwoReplicas, kept)+"---\n"+balancedService("web", 80))
 	l.Kubectl(t, "rollout", "status", "deployment/web", "--timeout=2m")
 	answersAt(t, l, "10.77.0.100")
 	return file

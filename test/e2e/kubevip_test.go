@@ -33,9 +33,9 @@ func TestKubeVIPFailsOver(t *testing.T) {
 	l.Master = masters[0]
 
 	// Address gives 10.77.0.10 for node0.
-	gap := watch(t, func() error { return anyAPIServer(l, "GET", "/readyz", "", "node0") })
+	gap := harness.Watch(t, func() error { return l.AnyAPIServer("GET", "/readyz", "", "node0") })
 	staysReady(t, l, first[0], "node4")
 	t.Log(gap())
 	expect.Equal(t, len(holders(masters...)), 1)
-	expect.NoError(t, anyAPIServer(l, "GET", "/readyz", "", "node0"))
+	expect.NoError(t, l.AnyAPIServer("GET", "/readyz", "", "node0"))
 }

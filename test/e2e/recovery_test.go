@@ -172,7 +172,7 @@ func TestRenewAfterExpiry(t *testing.T) {
 			for _, c := range certificates(t, l, file) {
 				expect.Equal(t, c.DaysLeft >= 364, true)
 			}
-			expect.NoError(t, anyAPIServer(l, "GET", "/api/v1/nodes", "", "node1"))
+			expect.NoError(t, l.AnyAPIServer("GET", "/api/v1/nodes", "", "node1"))
 			isHealthy(t, l, file, 2)
 			serves(t, l, all...)
 			l.Create(t, file).Unchanged(t)

@@ -28,23 +28,23 @@ func TestUpgradeUnderLoad(t *testing.T) {
 
 			var acknowledged []string
 			var sent int
-			writes := watch(t, func() error {
+			writes := harness.Watch(t, func() error {
 				sent++
 				name := fmt.Sprint("write-", sent)
-				err := anyAPIServer(l, "POST", "/api/v1/namespaces/default/configmaps", fmt.Sprintf(`{"metadata":{"name":%q}}`, name), c.masters...)
+				err := l.AnyAPIServer("POST", "/api/v1/namespaces/default/configmaps", fmt.Sprintf(`{"metadata":{"name":%q}}`, name), c.masters...)
 				if err == nil {
 					acknowledged = append(acknowledged, "configmap/"+name)
 				}
 				return err
 			})
-			fetches := watch(t, func() error { return request(nil, "GET", "http://10.77.0.100", "") })
+			fetches := harness.Watch(t, func() error { return harness.Request(nil, "GET", "http://10.77.0.100", "") })
 			l.KK(t, upgradeTo(t, file, newer)...)
 			written, fetched := writes(), fetches()
 			t.Logf("writes: %s; fetches: %s", written, fetched)
 
 			stored := strings.Fields(l.Kubectl(t, "get", "configmaps", "-o", "name"))
-			if lost := slices.DeleteFunc(acknowledged, func(name string) bool { return slices.Contains(stored, name) }); len(lost) > 0 || written.successes == 0 {
-				t.Errorf("of %d acknowledged writes, these are lost: %s", written.successes, lost)
+			if lost := slices.DeleteFunc(acknowledged, func(name string) bool { return slices.Contains(stored, name) }); len(lost) > 0 || written.Successes == 0 {
+				t.Errorf("of %d acknowledged writes, these are lost: %s", written.Successes, lost)
 			}
 			isUpgraded(t, l, file, len(c.masters))
 			answersAt(t, l, "10.77.0.100")

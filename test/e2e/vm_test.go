@@ -123,7 +123,7 @@ func TestVMLife(t *testing.T) {
 	stage(t, "the power is cut just as kubeadm has written its files", func(t *testing.T) {
 		throughAPowerCut(t, l, create, "test -e /etc/kubernetes/manifests/kube-apiserver.yaml")
 		l.Pod(t, "client", "node1")
-		l.Apply(t, fmt.Sprintf(twoReplicas, 0)+"---\n"+balancedService("web", 80)+
+		l.Apply(t, fmt.Sprintf(harness.TwoReplicas, 0)+"---\n"+balancedService("web", 80)+
 			"\n---\n{apiVersion: v1, kind: Service, metadata: {name: six}, spec: {ipFamilies: [IPv6], clusterIP: 'fd85:2::80', selector: {app: web}, ports: [{port: 80, targetPort: 8080}]}}")
 	})
 	t.Run("the hosts are fit", hostsAreFit)

@@ -84,3 +84,24 @@ func (l *Lab) Disk(t testing.TB, node string) string {
 find /etc /opt /usr/local /usr/libexec /root /home /var/lib ! -type d ! -path '/var/lib/systemd/*' -printf '%p %m %s %l\n' | sort
 md5sum /etc/hosts /etc/hostname`)
 }
+
+// TwoReplicas is a Deployment web, and its disruption budget with a %d for the pods that must stay.
+const TwoReplicas = `
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: web}
+spec:
+  replicas: 2
+  selector: {matchLabels: {app: web}}
+  template:
+    metadata: {labels: {app: web}}
+    spec:
+      terminationGracePeriodSeconds: 4
+      containers:
+      - name: web
+        image: ` + Busybox + `
+        command: [sh, -c, "echo web >/tmp/index.html && exec httpd -f -p 8080 -h /tmp"]
+        readinessProbe: {httpGet: {port: 8080}, periodSeconds: 1}
+---
+{apiVersion: policy/v1, kind: PodDisruptionBudget, metadata: {name: web}, spec: {minAvailable: %d, selector: {matchLabels: {app: web}}}}
+`

@@ -8,8 +8,9 @@ for item in etc/kubernetes etc/ssl/etcd etc/etcd.env; do
 done
 sync -f "$keep" || exit
 ! systemctl -q is-enabled kubelet 2>/dev/null || systemctl stop kubelet || exit
-[ ! -e /etc/etcd.env ] || systemctl -q disable --now etcd || exit
+# The API server goes first, since etcd waits for its watches.
 "$@" || exit
+[ ! -e /etc/etcd.env ] || systemctl -q disable --now etcd || exit
 if cd /etc/kubernetes 2>/dev/null; then
 	rm -rf pki/etcd pki/ca.* pki/sa.* pki/apiserver* pki/front-proxy-* /var/lib/kubelet/pki /var/lib/kubelet/config.yaml
 	rm -rf previous-manifests admin.conf super-admin.conf kubelet.conf controller-manager.conf scheduler.conf

@@ -142,7 +142,7 @@ func (cp Planes) replace(ctx context.Context, h *runtime.Host, text []byte, comp
 	for _, name := range components {
 		differs, err := staticpod.Differs(ctx, h, scratch, name)
 		if err == nil && differs && name == "etcd" {
-			err = cp.store.CheckRestart(ctx, h)
+			_, err = cp.store.CheckRestart(ctx, h)
 		}
 		if err == nil && differs {
 			report.Infof(ctx, "restarting %s", name)

@@ -75,18 +75,14 @@ func (ms Members) CanAdd() error {
 }
 
 // CheckRestart is [Members.CanRestart] for h's member, and announces an outage.
-func (e Store) CheckRestart(ctx context.Context, h *runtime.Host) error {
+func (e Store) CheckRestart(ctx context.Context, h *runtime.Host) (outage bool, err error) {
 	members, _, err := e.Read(ctx, h.Runtime())
-	if err != nil {
-		return err
-	}
 	m := members.Of(e.want.Spec, h.Host)
 	if m == nil {
-		return nil
+		return false, err
 	}
-	outage, err := members.CanRestart(*m)
-	if outage {
+	if outage, err = members.CanRestart(*m); outage {
 		report.Warnf(ctx, "etcd has no member to spare, so the API is out for a moment while %s restarts", m)
 	}
-	return err
+	return outage, err
 }

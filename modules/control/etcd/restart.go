@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
@@ -39,10 +40,11 @@ func (e Store) Restart() action.Action {
 			return write, err
 		}
 		restart, err := Service().Plan(ctx, h)
-		if err != nil || write.Apply == nil && restart.Apply == nil {
+		if err != nil || (write.Apply == nil && restart.Apply == nil) {
 			return action.Plan{}, err
 		}
-		if err := e.CheckRestart(ctx, h); err != nil {
+		outage, err := e.CheckRestart(ctx, h)
+		if err != nil {
 			return action.Plan{}, err
 		}
 		return action.Change(write.Diff+restart.Diff, func(ctx context.Context) error {
@@ -52,9 +54,27 @@ func (e Store) Restart() action.Action {
 			if err := action.Do(ctx, h, env); err != nil {
 				return err
 			}
+			if outage {
+				defer hasten(ctx, h)()
+			}
 			return e.try(ctx, h)
 		}), nil
 	})
+}
+
+var hastenScript = sh.Read(scripts, "hasten")
+
+// hasten cuts etcd's next stop short, until the returned function is called. A member that
+// is asked to stop takes no more requests, and waits 15 s for the API servers' watches to end.
+// Only after that would it hand its leadership over, which is no use without a quorum.
+func hasten(ctx context.Context, h *runtime.Host) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var running sync.WaitGroup
+	running.Go(func() { _, _ = h.Run(ctx, remote.Command{Script: hastenScript}) }) // without it, the stop only takes longer
+	return func() {
+		cancel()
+		running.Wait()
+	}
 }
 
 // Resume finishes a [Restart] that was interrupted, so that the API can answer.

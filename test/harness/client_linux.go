@@ -1,6 +1,4 @@
-//go:build e2efull
-
-package e2e
+package harness
 
 import (
 	"context"
@@ -15,47 +13,45 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/kubekeel/kubekeel/test/harness"
 )
 
-// gaps is what a client saw.
-type gaps struct {
-	successes, failures int
-	longest             time.Duration
+// Gaps is what a client saw.
+type Gaps struct {
+	Successes, Failures int
+	Longest             time.Duration
 }
 
-// watch repeats try, ten times a second, until the returned function is called.
-func watch(t *testing.T, try func() error) (stop func() gaps) {
+// Watch repeats try, ten times a second, until the returned function is called.
+func Watch(t testing.TB, try func() error) (stop func() Gaps) {
 	ctx, cancel := context.WithCancel(t.Context())
-	done := make(chan gaps, 1)
+	done := make(chan Gaps, 1)
 	go func() {
-		var seen gaps
+		var seen Gaps
 		last := time.Now()
 		for ; ctx.Err() == nil; time.Sleep(100 * time.Millisecond) {
 			if try() != nil {
-				seen.failures++
+				seen.Failures++
 				continue
 			}
-			seen.successes, seen.longest, last = seen.successes+1, max(seen.longest, time.Since(last)), time.Now()
+			seen.Successes, seen.Longest, last = seen.Successes+1, max(seen.Longest, time.Since(last)), time.Now()
 		}
-		seen.longest = max(seen.longest, time.Since(last))
+		seen.Longest = max(seen.Longest, time.Since(last))
 		done <- seen
 	}()
-	return func() gaps {
+	return func() Gaps {
 		cancel()
 		return <-done
 	}
 }
 
-// request makes one connection, as the workstation, and wants a 2xx answer.
-func request(settings *tls.Config, method, url, body string) error {
+// Request makes one connection, as the workstation, and wants a 2xx answer.
+func Request(settings *tls.Config, method, url, body string) error {
 	req, err := http.NewRequest(method, url, strings.NewReader(body))
 	if err != nil {
 		return err
 	}
 	req.Header.Set("Content-Type", "application/json")
-	client := http.Client{Timeout: 3 * time.Second, Transport: &http.Transport{DialContext: harness.Dial, TLSClientConfig: settings, DisableKeepAlives: true}}
+	client := http.Client{Timeout: 3 * time.Second, Transport: &http.Transport{DialContext: Dial, TLSClientConfig: settings, DisableKeepAlives: true}}
 	answer, err := client.Do(req)
 	if err != nil {
 		return err
@@ -67,8 +63,8 @@ func request(settings *tls.Config, method, url, body string) error {
 	return nil
 }
 
-// anyAPIServer tries the masters in turn, as a balancer would, with the kubeconfig that kk saved.
-func anyAPIServer(l *harness.Lab, method, path, body string, masters ...string) error {
+// AnyAPIServer tries the masters in turn, as a balancer would, with the kubeconfig that kk saved.
+func (l *Lab) AnyAPIServer(method, path, body string, masters ...string) error {
 	kubeconfig, err := os.ReadFile(filepath.Join(l.WorkDir, "config-lab"))
 	if err != nil {
 		return err
@@ -86,13 +82,13 @@ func anyAPIServer(l *harness.Lab, method, path, body string, masters ...string) 
 	settings := &tls.Config{Certificates: []tls.Certificate{pair}, RootCAs: x509.NewCertPool()}
 	settings.RootCAs.AppendCertsFromPEM(field("certificate-authority"))
 	for _, master := range masters {
-		if err = request(settings, method, "https://"+harness.Address(master)+":6443"+path, body); err == nil {
+		if err = Request(settings, method, "https://"+Address(master)+":6443"+path, body); err == nil {
 			break
 		}
 	}
 	return err
 }
 
-func (g gaps) String() string {
-	return fmt.Sprintf("%d succeeded, %d failed, longest gap %.1f s", g.successes, g.failures, g.longest.Seconds())
+func (g Gaps) String() string {
+	return fmt.Sprintf("%d succeeded, %d failed, longest gap %.1f s", g.Successes, g.Failures, g.Longest.Seconds())
 }
