@@ -139,3 +139,20 @@ func (c Client) Healthy(ctx context.Context, server netip.AddrPort) error {
 	_, err := c.ask(ctx, Request{Verb: VerbGet, Endpoint: "/healthz", Server: server, Unverified: true}, healthTime)
 	return err
 }
+
+// KubeletPod is a pod as its kubelet has it.
+type KubeletPod struct {
+	Object
+	Status struct{ Phase string }
+}
+
+// KubeletPods asks a kubelet, which signs its own certificate, for the pods that it is to run.
+func (c Client) KubeletPods(ctx context.Context, kubelet netip.AddrPort) ([]KubeletPod, error) {
+	text, err := c.ask(ctx, Request{Verb: VerbGet, Endpoint: "/pods", Server: kubelet, Unverified: true}, answerTime)
+	if err != nil {
+		return nil, err
+	}
+	var pods struct{ Items []KubeletPod }
+	err = json.Unmarshal(text, &pods)
+	return pods.Items, err
+}

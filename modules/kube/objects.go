@@ -54,9 +54,10 @@ type Node struct {
 		Unschedulable bool
 	}
 	Status struct {
-		Addresses  []struct{ Type, Address string }
-		Conditions []Condition
-		NodeInfo   struct{ KubeletVersion, ContainerRuntimeVersion, BootID string }
+		Addresses       []struct{ Type, Address string }
+		Conditions      []Condition
+		DaemonEndpoints struct{ KubeletEndpoint struct{ Port uint16 } }
+		NodeInfo        struct{ KubeletVersion, ContainerRuntimeVersion, BootID string }
 	}
 }
 

@@ -28,17 +28,6 @@ func those(s scene.Scene, holds func(*runtime.Host) bool) string {
 	return strings.Join(names, " ")
 }
 
-// isRefused checks for an error with these words or, without any, for none.
-func isRefused(t *testing.T, err error, words string) bool {
-	t.Helper()
-	if words == "" {
-		expect.NoError(t, err)
-	} else {
-		expect.Error(t, err, words)
-	}
-	return words != ""
-}
-
 func TestCreateFromEachState(t *testing.T) {
 	upgrading := scene.With(member, func(h *survey.Host) { h.Upgrading = "v1.35.1" })
 	claimed := scene.With(clean, func(h *survey.Host) { h.Cluster, h.Phase = "sample", survey.Preparing })
@@ -73,7 +62,7 @@ func TestCreateFromEachState(t *testing.T) {
 		t.Run(c.name, func(t *testing.T) {
 			s := scene.New(t, golden.TwoMasters, c.hosts...)
 			want, err := plan.Create(s.Request, s.Found)
-			if !isRefused(t, err, c.refusal) {
+			if !expect.Refusal(t, err, c.refusal) {
 				expect.Equal(t, want.Seed.Name, c.seed)
 				expect.Equal(t, want.Seed.OwnsData, c.ownData)
 				expect.Equal(t, those(s, want.IsNew), c.added)

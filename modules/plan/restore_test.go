@@ -34,7 +34,7 @@ func TestRestoreFromEachState(t *testing.T) {
 			s := scene.New(t, golden.TwoMasters, c.hosts...)
 			s.Found.Live = nil
 			want, err := plan.Restore(s.Request, s.Found, plan.Saved{Versions: golden.Versions, CA: member.CA, Hardened: true})
-			if !isRefused(t, err, c.refusal) {
+			if !expect.Refusal(t, err, c.refusal) {
 				expect.Equal(t, want.Seed, plan.Seed{Name: "node1", Phase: survey.Restoring, OwnsData: true})
 				expect.Equal(t, want.Hardened, true)
 				expect.Equal(t, those(s, func(h *runtime.Host) bool { return want.Spares(h.Host) }), c.spared)

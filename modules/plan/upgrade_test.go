@@ -48,7 +48,7 @@ func TestNextHopFromEachState(t *testing.T) {
 			s := scene.New(t, golden.TwoMasters, c.hosts...)
 			s.Catalog, s.Skip, s.Found.Live.Version = scene.Catalog{scene.Release(next), scene.Release(last)}, strings.Fields(c.skip), c.api
 			hop, err := plan.NextHop(s.Request, s.Found, plan.Course{WithEtcd: true})
-			if !isRefused(t, err, c.refusal) {
+			if !expect.Refusal(t, err, c.refusal) {
 				expect.Equal(t, hop.Versions.Kubernetes, c.to)
 				expect.Equal(t, hop.NeedsBackup(), c.backup)
 				expect.Equal(t, those(s, hop.IsBehind), c.behind)

@@ -16,6 +16,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/membership/nodes"
 	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 // Nodes upgrades the runtime and the kubelet of a group, a batch at a time.
@@ -34,6 +35,10 @@ func (u *Hop) Nodes(g cluster.Group) pipeline.Module {
 		[]task.Task{
 			task.RemoteTask{Name: "settings", Desc: "Apply the kubelet's settings", Hosts: g.Hosts, Action: controlplane.Kubelet(u.want.Cluster), Attempts: 2},
 			task.RemoteTask{Name: "ready", Desc: "Wait for the node", Hosts: g.Hosts, Action: action.Func(u.awaitNode)},
+			task.RemoteTask{
+				Name: "control-plane", Desc: "Wait for the control plane", Action: u.Pods.Adopted(),
+				Hosts: g.Hosts.Where(func(h *runtime.Host) bool { return h.Has(config.RoleControlPlane) }),
+			},
 			task.RemoteTask{Name: "uncordon", Desc: "Let pods back", Hosts: g.Hosts, Action: nodes.Uncordon(u.API), Attempts: 5},
 			task.RemoteTask{
 				Name: "record", Desc: "Record the node's versions", Hosts: g.Hosts,

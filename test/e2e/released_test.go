@@ -65,9 +65,9 @@ func saveSamples(t *testing.T, l *harness.Lab) {
 		expect.NoError(t, os.WriteFile(path, content, 0o644))
 	}
 	record, err := harness.Command("ssh", "node1", "tar -czC /var/lib kubekeel").Output()
-	save("modules/cluster/testdata/format1/record.tar.gz", record, err)
+	save("modules/survey/testdata/format1/record.tar.gz", record, err)
 	maps, err := l.TryKubectl("get", "-n", "kube-system", "configmap", "kubeadm-config", "kubekeel", "-o", "json")
-	save("modules/cluster/testdata/format1/configmaps.json", []byte(maps+"\n"), err)
+	save("modules/survey/testdata/format1/configmaps.json", []byte(maps+"\n"), err)
 	for _, name := range []string{"format", "known_hosts"} {
 		content, err := os.ReadFile(filepath.Join(l.WorkDir, name))
 		save("cmd/kk/testdata/format1/"+name, content, err)

@@ -64,3 +64,14 @@ func Eventually(t testing.TB, what string, holds func() bool) {
 		}
 	}
 }
+
+// Refusal checks for an error with these words or, without any, for none. It reports whether there are words.
+func Refusal(t testing.TB, err error, words string) bool {
+	t.Helper()
+	if words == "" {
+		NoError(t, err)
+	} else {
+		Error(t, err, words)
+	}
+	return words != ""
+}

@@ -59,3 +59,9 @@ func Cluster(t testing.TB, sections string, files ...string) *config.Cluster {
 	}
 	return c
 }
+
+// ThreeMasters makes every host a control plane, with kubeadm's etcd behind a balancer.
+const ThreeMasters = `roleGroups: {control-plane: [node1, node2, node3], worker: [node3]}
+etcd: {type: kubeadm}
+controlPlaneEndpoint: {address: 203.0.113.10}
+`

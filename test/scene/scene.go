@@ -4,11 +4,14 @@ package scene
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
@@ -129,6 +132,21 @@ func (s Scene) given(t testing.TB, remote task.RemoteTask, limit func(*runtime.H
 		}
 	}
 	return names
+}
+
+// Do carries out a module's task, on each host that it is given.
+func (s Scene) Do(t testing.TB, m pipeline.Module, name string) error {
+	t.Helper()
+	var errs []error
+	switch found := m.Tasks[slices.IndexFunc(m.Tasks, func(each task.Task) bool { return each.ID() == name })].(type) {
+	case task.LocalTask:
+		return action.Do(t.Context(), nil, action.Func(func(ctx context.Context, _ *runtime.Host) (action.Plan, error) { return found.Plan(ctx, s.Runtime) }))
+	case task.RemoteTask:
+		for _, host := range s.given(t, found, m.Limit) {
+			errs = append(errs, action.Do(t.Context(), s.Runtime.Host(host), found.Action))
+		}
+	}
+	return errors.Join(errs...)
 }
 
 // Node returns a Ready node for a host.

@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
@@ -139,20 +142,29 @@ func (cp Planes) replace(ctx context.Context, h *runtime.Host, text []byte, comp
 	if err := withConfig(ctx, h, text, generateScript, phases...); err != nil {
 		return err
 	}
+	var beside errgroup.Group
 	for _, name := range components {
-		differs, err := staticpod.Differs(ctx, h, scratch, name)
-		if err == nil && differs && name == "etcd" {
-			_, err = cp.store.CheckRestart(ctx, h)
+		// The kubelet takes 10 to 15 s to start a changed pod, so those that nothing waits for change together.
+		if name == "kube-controller-manager" || name == "kube-scheduler" {
+			beside.Go(func() error { return cp.replaceOne(ctx, h, name) })
+		} else if err := cp.replaceOne(ctx, h, name); err != nil {
+			return errors.Join(err, beside.Wait())
 		}
-		if err == nil && differs {
-			report.Infof(ctx, "restarting %s", name)
-			err = cp.pods.Replace(ctx, h, scratch, name)
-		}
-		if err != nil {
+	}
+	return beside.Wait()
+}
+
+func (cp Planes) replaceOne(ctx context.Context, h *runtime.Host, name string) error {
+	if differs, err := staticpod.Differs(ctx, h, scratch, name); err != nil || !differs {
+		return err
+	}
+	if name == "etcd" {
+		if _, err := cp.store.CheckRestart(ctx, h); err != nil {
 			return err
 		}
 	}
-	return nil
+	report.Infof(ctx, "restarting %s", name)
+	return cp.pods.Replace(ctx, h, scratch, name)
 }
 
 const (

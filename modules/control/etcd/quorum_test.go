@@ -20,15 +20,6 @@ func members(states string) Members {
 	return ms
 }
 
-func refuses(t *testing.T, err error, words string) {
-	t.Helper()
-	if words == "" {
-		expect.NoError(t, err)
-		return
-	}
-	expect.Error(t, err, words)
-}
-
 func TestCanRemoveTheFirst(t *testing.T) {
 	for states, want := range map[string]string{
 		"h": "only member", "hl": "only member", "lh": "", "hh": "", "hhh": "", "dhh": "", "hhhd": "", "hhhhd": "", "dhhhd": "",
@@ -38,7 +29,7 @@ func TestCanRemoveTheFirst(t *testing.T) {
 	} {
 		t.Run(states, func(t *testing.T) {
 			ms := members(states)
-			refuses(t, ms.CanRemove(ms[0]), want)
+			expect.Refusal(t, ms.CanRemove(ms[0]), want)
 		})
 	}
 }
@@ -55,7 +46,7 @@ func TestCanRestartTheFirst(t *testing.T) {
 		t.Run(states, func(t *testing.T) {
 			ms := members(states)
 			outage, err := ms.CanRestart(ms[0])
-			refuses(t, err, want.refusal)
+			expect.Refusal(t, err, want.refusal)
 			expect.Equal(t, outage, want.outage)
 		})
 	}

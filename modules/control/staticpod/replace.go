@@ -86,7 +86,7 @@ func (sp Pods) keepOrUndo(ctx context.Context, h *runtime.Host, name string) err
 		}
 		err = fmt.Errorf("%w\n  %w", err, errUndone)
 	}
-	_, rmErr := h.Run(ctx, remote.Command{Args: []string{"rm", "-rf", survey.PreviousManifests}})
+	_, rmErr := h.Run(ctx, remote.Command{Script: forgetScript, Args: []string{previous}})
 	return errors.Join(err, rmErr)
 }
 
@@ -150,6 +150,8 @@ func (sp Pods) healthy(ctx context.Context, h *runtime.Host, name string) (err e
 	}
 	return err
 }
+
+var forgetScript = sh.Read(scripts, "forget")
 
 var previousScript = sh.Read(scripts, "previous")
 

@@ -3,9 +3,12 @@ package nodes
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
 	"testing"
 
+	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/test/expect"
+	"github.com/kubekeel/kubekeel/test/scene"
 )
 
 func TestEvictionMovesOnlyPodsThatComeBack(t *testing.T) {
@@ -52,4 +55,25 @@ func TestAbsoluteBudgets(t *testing.T) {
 			t.Errorf("%+v: got %t", c, got)
 		}
 	}
+}
+
+func TestASweepNamesWhatHoldsEachPod(t *testing.T) {
+	api := scene.API{
+		Answers: map[string]string{
+			"/api/v1/pods?fieldSelector=spec.nodeName%3Dnode2": `{"items":[
+				{"metadata":{"name":"held","namespace":"a","labels":{"app":"web"},"ownerReferences":[{"kind":"ReplicaSet"}]}},
+				{"metadata":{"name":"busy","namespace":"a","ownerReferences":[{"kind":"ReplicaSet"}]}},
+				{"metadata":{"name":"ending","namespace":"a","deletionTimestamp":"now","ownerReferences":[{"kind":"ReplicaSet"}]}},
+				{"metadata":{"name":"bare","namespace":"a"}}]}`,
+			"/apis/policy/v1/namespaces/a/poddisruptionbudgets": `{"items":[{"metadata":{"name":"web","namespace":"a"},"spec":{"selector":{"matchLabels":{"app":"web"}}}}]}`,
+		},
+		Refuse: func(kube.Request) error {
+			return &kube.StatusError{Code: http.StatusTooManyRequests, Message: "try later"}
+		},
+	}
+	err := sweep(t.Context(), api.Kube().On(nil), "node2", evict)
+	expect.Error(t, err, "pod a/held is held by the disruption budget a/web", "pod a/busy: try later", "pod a/ending is still ending")
+	expect.Contains(t, api.Changes(), "create /api/v1/namespaces/a/pods/held/eviction")
+	expect.Lacks(t, api.Changes(), "ending", "bare")
+	expect.NoError(t, sweep(t.Context(), api.Kube().On(nil), "node3", evict))
 }
