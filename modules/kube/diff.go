@@ -2,6 +2,7 @@ package kube
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -50,9 +51,14 @@ func (d document) text() string {
 	return b.String()
 }
 
-// plain turns JSON's braces and quotes into block YAML, which diffs by line.
+// plain turns JSON's braces and quotes into block YAML, which diffs by line. It sorts
+// the keys, whose order differs between the server and kubectl.
 func plain(n *yaml.Node) {
 	n.Style = 0
+	if n.Kind == yaml.MappingNode {
+		byKey := func(a, b []*yaml.Node) int { return cmp.Compare(a[0].Value, b[0].Value) }
+		n.Content = slices.Concat(slices.SortedFunc(slices.Chunk(n.Content, 2), byKey)...)
+	}
 	for _, child := range n.Content {
 		plain(child)
 	}

@@ -21,7 +21,7 @@ func CreateCluster(r Request) (*operation.Operation, error) {
 	want := q.undecided()
 	return &operation.Operation{
 		Name:   "create cluster",
-		Survey: []step{q.hosts(plan.NewOrOurs), q.mend, q.ownCluster, planInto(q, &want, plan.Create)},
+		Survey: []step{q.hosts(plan.NewOrOurs), q.finishRestarts, q.ownCluster, planInto(q, &want, plan.Create)},
 		Graph:  func() *operation.Graph { return q.site(want).create() },
 	}, nil
 }

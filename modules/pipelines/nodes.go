@@ -30,7 +30,7 @@ func AddNodes(r Request) (*operation.Operation, error) {
 	}
 	return &operation.Operation{
 		Name: "add nodes", SkipUnreachable: true,
-		Survey: []step{q.hosts(plan.Ours), q.mend, q.ownCluster, planInto(q, &want, plan.Add), reachable},
+		Survey: []step{q.hosts(plan.Ours), q.finishRestarts, q.ownCluster, planInto(q, &want, plan.Add), reachable},
 		Graph:  func() *operation.Graph { return q.site(want).addNodes() },
 	}, nil
 }
@@ -76,7 +76,7 @@ func DeleteNodes(names []string, drain nodes.Evict) Command {
 		}
 		return &operation.Operation{
 			Name: "delete node", SkipUnreachable: true,
-			Survey: []step{q.hosts(plan.Upgradable), q.mend, q.ownCluster, planInto(q, &want.Cluster, plan.Remove), spare},
+			Survey: []step{q.hosts(plan.Upgradable), q.finishRestarts, q.ownCluster, planInto(q, &want.Cluster, plan.Remove), spare},
 			Graph:  func() *operation.Graph { return q.site(want.Cluster).deleteNodes(want, drain) },
 		}, nil
 	}

@@ -69,9 +69,9 @@ func (q *inquiry) hosts(expect plan.Expect, then ...task.Task) step {
 	}
 }
 
-// mend finishes a restart that an earlier run began, without which the API may
+// finishRestarts ends a restart that an earlier run began, without which the API may
 // not answer. It refuses a selection that leaves that out.
-func (q *inquiry) mend() pipeline.Module {
+func (q *inquiry) finishRestarts() pipeline.Module {
 	s, m := q.site(q.undecided()), surveying()
 	for _, t := range []task.RemoteTask{s.etcd.Resume(), s.pods.Resume()} {
 		if !q.Selects(m.Name, t.Name) {

@@ -33,7 +33,7 @@ func hop(r Request, course plan.Course, o upgrade.Options) *operation.Operation 
 	decide := func(r plan.Request, found survey.Found) (plan.Hop, error) { return plan.NextHop(r, found, course) }
 	return &operation.Operation{
 		Name:   "upgrade",
-		Survey: []step{q.hosts(plan.Upgradable), q.mend, q.ownCluster, planInto(q, &want, decide)},
+		Survey: []step{q.hosts(plan.Upgradable), q.finishRestarts, q.ownCluster, planInto(q, &want, decide)},
 		Graph: func() *operation.Graph {
 			g := q.site(want.Cluster).upgrade(want, o)
 			if next := course; want.GoesOn() {
