@@ -157,7 +157,7 @@ func FuzzParse(f *testing.F) {
 	hosts, path := exampleHosts(f), filepath.Join(f.TempDir(), "p.yaml")
 	f.Fuzz(func(t *testing.T, text string) {
 		// These would read whatever of this machine the fuzzer names.
-		if flat := strings.ReplaceAll(text, "\x00", ""); strings.Contains(flat, "${") || strings.Contains(flat, "src:") && !strings.Contains(flat, "fetch: {src:") {
+		if flat := strings.ReplaceAll(text, "\x00", ""); strings.Contains(flat, "${") || (strings.Contains(flat, "src:") && !strings.Contains(flat, "fetch: {src:")) {
 			return
 		}
 		file, err := pipelinefile.Parse(path, []byte(text), hosts, pipelinefile.Options{})
@@ -166,7 +166,7 @@ func FuzzParse(f *testing.F) {
 			return
 		}
 		problems, _ := errors.AsType[config.Problems](err)
-		if len(problems) == 0 || problems[0].Line == 0 && !strings.Contains(err.Error(), "not a text file") {
+		if len(problems) == 0 || (problems[0].Line == 0 && !strings.Contains(err.Error(), "not a text file")) {
 			t.Fatalf("no line is given for: %v", err)
 		}
 	})

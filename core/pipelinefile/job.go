@@ -152,7 +152,7 @@ func (j *job) target(ctx context.Context) (*runtime.Host, error) {
 // leaveOut reports whether this is a dry run that cannot carry out the item.
 func (j *job) leaveOut(ctx context.Context, p action.Plan, err error) bool {
 	notYet := errors.Is(err, action.ErrNotYet)
-	if !j.run.dryRun || !notYet && (err != nil || p.Apply == nil) {
+	if !j.run.dryRun || (!notYet && (err != nil || p.Apply == nil)) {
 		return false
 	}
 	j.unknown = true

@@ -101,7 +101,7 @@ func (m *meter) Read(p []byte) (int, error) {
 	n, err := m.r.Read(p)
 	m.left -= int64(n)
 	m.unsaid += int64(n)
-	if m.unsaid >= meterStep || m.unsaid > 0 && m.left <= 0 {
+	if m.unsaid >= meterStep || (m.unsaid > 0 && m.left <= 0) {
 		m.stream.Emit(Progress{Step: m.step, Sent: m.unsaid})
 		m.unsaid = 0
 	}

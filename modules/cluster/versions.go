@@ -11,7 +11,7 @@ import (
 func KernelAtLeast(kernel string, major, minor int) bool {
 	var a, b int
 	_, _ = fmt.Sscanf(kernel, "%d.%d", &a, &b) // what cannot be read counts as old
-	return a > major || a == major && b >= minor
+	return a > major || (a == major && b >= minor)
 }
 
 // Release reads a version, or an image tag such as 3.6.5-0.

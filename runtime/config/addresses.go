@@ -65,7 +65,7 @@ func (d *decoder) addresses(c *Cluster, paths hostPaths) {
 }
 
 func (d *decoder) families(path string, prefixes []netip.Prefix) bool {
-	if d.sound(path) && (len(prefixes) > 2 || !prefixes[0].Addr().Is4() || len(prefixes) == 2 && prefixes[1].Addr().Is4()) {
+	if d.sound(path) && (len(prefixes) > 2 || !prefixes[0].Addr().Is4() || (len(prefixes) == 2 && prefixes[1].Addr().Is4())) {
 		d.errorf(path, "expected one IPv4 network, followed for dual stack by a comma and one IPv6 network")
 	}
 	return d.sound(path)

@@ -158,7 +158,7 @@ func (n Node) Get(key string) Node {
 func (n Node) Need(key string) Node {
 	value := n.Get(key)
 	misspelt := func(p pair) bool { return p.key.Value != key && Nearest(p.key.Value, []string{key}) != "" }
-	if !value.Exists() && (!n.Exists() || n.IsMapping() && !slices.ContainsFunc(pairs(n.n), misspelt)) {
+	if !value.Exists() && (!n.Exists() || (n.IsMapping() && !slices.ContainsFunc(pairs(n.n), misspelt))) {
 		value.Errorf("is missing; add it")
 	}
 	return value

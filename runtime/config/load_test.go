@@ -317,11 +317,11 @@ func FuzzParse(f *testing.F) {
 		if _, err := json.Marshal(c); err != nil {
 			t.Error(err)
 		}
-		if len(c.Hosts) == 0 || !hostsOnly && (c.Endpoint.Mode == "" || len(c.HostsWith(config.RoleControlPlane)) == 0) {
+		if len(c.Hosts) == 0 || (!hostsOnly && (c.Endpoint.Mode == "" || len(c.HostsWith(config.RoleControlPlane)) == 0)) {
 			t.Errorf("accepted an incomplete cluster: %+v", c)
 		}
 		for _, h := range c.Hosts {
-			if h.Address == "" || strings.ContainsAny(h.Name+h.Address+h.User, " \n'\"/;") || !hostsOnly && !h.InternalAddress.Is4() {
+			if h.Address == "" || strings.ContainsAny(h.Name+h.Address+h.User, " \n'\"/;") || (!hostsOnly && !h.InternalAddress.Is4()) {
 				t.Errorf("accepted the host %+v", h)
 			}
 		}

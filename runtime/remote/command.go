@@ -46,7 +46,7 @@ func (c Command) text() (string, error) {
 		if !ok {
 			return "", fmt.Errorf("environment entry %d has no =: write it as NAME=value", i+1)
 		}
-		if name == "" || '0' <= name[0] && name[0] <= '9' || strings.ContainsFunc(name, func(r rune) bool { return !isWordChar(r) }) {
+		if name == "" || ('0' <= name[0] && name[0] <= '9') || strings.ContainsFunc(name, func(r rune) bool { return !isWordChar(r) }) {
 			return "", fmt.Errorf("%q cannot name an environment variable: use letters, digits and _, and no digit first", name)
 		}
 		b.WriteString(Quote("export", pair) + "; ")

@@ -84,7 +84,7 @@ func (v *verifier) prefer(key ssh.PublicKey) {
 
 func signsWith(key ssh.PublicKey) func(algorithm string) bool {
 	return func(algorithm string) bool {
-		return algorithm == key.Type() || key.Type() == ssh.KeyAlgoRSA && strings.HasPrefix(algorithm, "rsa-sha2-")
+		return algorithm == key.Type() || (key.Type() == ssh.KeyAlgoRSA && strings.HasPrefix(algorithm, "rsa-sha2-"))
 	}
 }
 

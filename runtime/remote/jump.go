@@ -44,7 +44,7 @@ func (d *Dialer) jumpClient(ctx context.Context, r route) (*client, error) {
 }
 
 func (j *jumpHost) connect(d *Dialer, r route) (*client, error) {
-	if j.refused != nil || j.client != nil && j.client.lost() == nil {
+	if j.refused != nil || (j.client != nil && j.client.lost() == nil) {
 		return j.client, j.refused
 	}
 	c, err := d.connect(j.ctx, r)

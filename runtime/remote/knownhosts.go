@@ -104,7 +104,7 @@ func openKeyDB(path string) (*keyDB, error) {
 
 func (k *knownHosts) lines() ([]string, error) {
 	text, err := os.ReadFile(k.path)
-	if os.IsNotExist(err) || err == nil && len(text) == 0 {
+	if os.IsNotExist(err) || (err == nil && len(text) == 0) {
 		return nil, nil
 	}
 	return strings.Split(strings.TrimSuffix(string(text), "\n"), "\n"), err

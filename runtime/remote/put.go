@@ -80,7 +80,7 @@ func (c *Conn) Put(ctx context.Context, f File, r io.Reader) error {
 }
 
 func checkContent(f File) error {
-	if sum, err := hex.DecodeString(f.SHA256); err != nil || len(sum) != 0 && len(sum) != sha256.Size {
+	if sum, err := hex.DecodeString(f.SHA256); err != nil || (len(sum) != 0 && len(sum) != sha256.Size) {
 		return fmt.Errorf("the digest %q of %s is not 64 hexadecimal digits", f.SHA256, f.Path)
 	}
 	if f.Size < 0 {

@@ -29,7 +29,7 @@ func needsQuotes(r rune) bool {
 }
 
 func isWordChar(r rune) bool {
-	return r == '_' || 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9'
+	return r == '_' || ('a' <= r && r <= 'z') || ('A' <= r && r <= 'Z') || ('0' <= r && r <= '9')
 }
 
 // oneLine encodes text as a line of printable ASCII that printf %b decodes.
@@ -41,7 +41,7 @@ func oneLine(text string) string {
 			b.WriteString(`\n`)
 		case c == '\\':
 			b.WriteString(`\\`)
-		case c < ' ' || c > '~' || c == ' ' && (i == 0 || i == len(text)-1): // read trims blanks
+		case c < ' ' || c > '~' || (c == ' ' && (i == 0 || i == len(text)-1)): // read trims blanks
 			fmt.Fprintf(&b, `\0%03o`, c)
 		default:
 			b.WriteByte(c)

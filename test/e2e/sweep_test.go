@@ -158,7 +158,7 @@ func (s sweep) interrupt(t *testing.T, l *harness.Lab, args []string, p point, d
 			due = time.After(delay)
 		} else if m := finishedLine.FindStringSubmatch(line); m != nil {
 			done[m[2]] = done[m[2]] || m[3] == "changed"
-			ended = ended || m[1] == p.host && m[2] == p.task
+			ended = ended || (m[1] == p.host && m[2] == p.task)
 		}
 	}
 	if err := cmd.Wait(); err != nil && !struck {

@@ -197,7 +197,7 @@ func (r *Renewal) restartMaster(ctx context.Context, h *runtime.Host) (action.Pl
 }
 
 func (r *Renewal) restartWorker(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-	if owed, err := h.Conn().Mark(ctx, restartMark); err != nil || owed == "" && !r.kubeletDue(h) {
+	if owed, err := h.Conn().Mark(ctx, restartMark); err != nil || (owed == "" && !r.kubeletDue(h)) {
 		return action.Plan{}, err
 	}
 	effect.Announce(ctx, effect.Restart("kubelet"), h.Name)

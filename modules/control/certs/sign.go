@@ -71,7 +71,7 @@ func swap(text, old, renewed []byte) ([]byte, error) {
 	inPEM := func(text []byte) []byte {
 		return pemBlock.ReplaceAllFunc(text, func(block []byte) []byte {
 			cert := pki.First(block)
-			if cert == nil || !bytes.Equal(cert.Raw, old) && !bytes.Equal(cert.Raw, renewed) {
+			if cert == nil || (!bytes.Equal(cert.Raw, old) && !bytes.Equal(cert.Raw, renewed)) {
 				return block
 			}
 			seen = true

@@ -58,7 +58,7 @@ func rootKubeconfig(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	if err != nil || len(admin) == 0 {
 		return action.Plan{}, cmp.Or(err, action.ErrNotYet)
 	}
-	if old, err := cluster.ReadFile(ctx, h, path); err != nil || len(old) > 0 && bytes.Contains(old, certificateLine.Find(admin)) {
+	if old, err := cluster.ReadFile(ctx, h, path); err != nil || (len(old) > 0 && bytes.Contains(old, certificateLine.Find(admin))) {
 		return action.Plan{}, err
 	}
 	return action.Copy{Source: action.Bytes(admin), Dest: path, Mode: 0o600, Scope: kube.Scope, Secret: true}.Plan(ctx, h)

@@ -81,7 +81,7 @@ func (b Balancers) point() action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 		final := b.want.FinalEndpoint(h.Host)
 		owed, err := h.Conn().Mark(ctx, owedMark)
-		if err != nil || owed == "" && b.now.EndpointAddress(h.Host) == final {
+		if err != nil || (owed == "" && b.now.EndpointAddress(h.Host) == final) {
 			return action.Plan{}, err
 		}
 		target := b.want.Endpoint.Domain + " at what DNS says"

@@ -69,7 +69,7 @@ func hideOldLogins(ctx context.Context, h *runtime.Host, files action.Copies) er
 	}
 	found, err := h.Conn().Stat(ctx, queries...)
 	for i, old := range found {
-		files[i].Secret = files[i].Secret || old.Exists && old.Mode.Perm() == 0o600
+		files[i].Secret = files[i].Secret || (old.Exists && old.Mode.Perm() == 0o600)
 	}
 	return err
 }

@@ -82,7 +82,7 @@ func (k clock) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 		return first, err
 	}
 	second, err := service.Plan(ctx, h)
-	if err != nil || first.Apply == nil && second.Apply == nil {
+	if err != nil || (first.Apply == nil && second.Apply == nil) {
 		return second, err
 	}
 	return action.Change(first.Diff+second.Diff, func(ctx context.Context) error {

@@ -127,7 +127,7 @@ func (o opening) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error)
 		report.Warnf(ctx, "under IPVS, %s turns away outside clients of NodePort and LoadBalancer Services\n  Open those Services' ports in it on every node, or choose another kubernetes.proxyMode.", o.product)
 	}
 	text, err := h.Conn().Mark(ctx, firewallMark)
-	if err != nil || text == "" && o.product == "" {
+	if err != nil || (text == "" && o.product == "") {
 		return action.Plan{}, err
 	}
 	recorded := strings.Split(text, "\n")

@@ -31,7 +31,7 @@ func leaveLinksAlone(ctx context.Context, h *runtime.Host) (action.Plan, error) 
 	if err != nil {
 		return write, err
 	}
-	if told, err := h.Conn().Mark(ctx, networkManagerMark); err != nil || write.Apply == nil && told == links {
+	if told, err := h.Conn().Mark(ctx, networkManagerMark); err != nil || (write.Apply == nil && told == links) {
 		return action.Plan{}, err
 	}
 	return action.Change(write.Diff+"$ systemctl reload NetworkManager\n", func(ctx context.Context) error {

@@ -78,7 +78,7 @@ func Reconfigure(change func(text string) (string, error)) action.Action {
 		if err != nil {
 			return plan, err
 		}
-		if owed, err := h.Conn().Mark(ctx, restartMark); err != nil || plan.Apply == nil && owed == "" {
+		if owed, err := h.Conn().Mark(ctx, restartMark); err != nil || (plan.Apply == nil && owed == "") {
 			return action.Plan{}, err
 		}
 		effect.Announce(ctx, effect.Restart("kubelet"), h.Name)

@@ -32,7 +32,7 @@ func checkContainerd(s scene, h *subject, f *findings) {
 	case c.Version == "":
 		f.fail("Run systemctl enable --now containerd, or set kubernetes.containerRuntimeEndpoint."+orRemove, "%s does not answer at %s", own, s.Socket())
 		return
-	case major < 1 || major == 1 && minor < 6:
+	case major < 1 || (major == 1 && minor < 6):
 		f.fail("Upgrade it."+orRemove, "%s is %s, and Kubernetes needs 1.6 or later", own, c.Version)
 		return
 	case c.Stale:

@@ -53,7 +53,8 @@ func checkClones(s scene, h *subject, f *findings) {
 	position := slices.Index(s.all, h)
 	twin := func(same func(other *subject) bool) string {
 		for i, other := range s.all {
-			if other != h && (i < position || h.newcomer && !other.newcomer) && same(other) {
+			isSenior := i < position || (h.newcomer && !other.newcomer)
+			if other != h && isSenior && same(other) {
 				return other.Name
 			}
 		}

@@ -103,7 +103,7 @@ func (c *Checks) inspect(ctx context.Context, h *runtime.Host) (err error) {
 		return err
 	}
 	// A member's firewall matters too: it has yet to learn of the newcomers.
-	if sub.traits, err = hostos.Inspect(ctx, h); err != nil || !sub.newcomer && !c.thorough {
+	if sub.traits, err = hostos.Inspect(ctx, h); err != nil || (!sub.newcomer && !c.thorough) {
 		return err
 	}
 	if sub.hooked, err = c.pending(ctx, h); err != nil || !sub.isNode() || sub.survey.ForeignContainerd == "" {

@@ -23,7 +23,8 @@ func ReadFiles(path string, values config.Object) (Objects, error) {
 	}
 	var all Objects
 	err = filepath.WalkDir(root, func(file string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() || file != root && !slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(file)) {
+		isManifest := file == root || slices.Contains([]string{".yaml", ".yml", ".json"}, filepath.Ext(file))
+		if err != nil || entry.IsDir() || !isManifest {
 			return err
 		}
 		text, err := os.ReadFile(file)

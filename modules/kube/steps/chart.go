@@ -19,8 +19,8 @@ func decodeChart(c pipelinefile.Call) func(*pipelinefile.Scope) (action.Source, 
 	if name != "" && !c.Get("repo").Exists() && !strings.Contains(name, "://") {
 		source, err := localChart(n, name)
 		// What is left is REPO/NAME, or a path on the master.
-		onMaster := errors.Is(err, fs.ErrNotExist) && (path.IsAbs(name) || strings.Contains(name, "{{") ||
-			strings.Count(name, "/") == 1 && name[0] != '.' && path.Ext(name) != ".tgz")
+		inRepository := strings.Count(name, "/") == 1 && name[0] != '.' && path.Ext(name) != ".tgz"
+		onMaster := errors.Is(err, fs.ErrNotExist) && (path.IsAbs(name) || strings.Contains(name, "{{") || inRepository)
 		if !onMaster {
 			if err != nil {
 				n.Errorf("%v; name a chart's folder or .tgz file, relative to this file", err)

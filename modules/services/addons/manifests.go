@@ -91,7 +91,7 @@ func (a addon) apply(name string, objects manifest.Objects) (kube.Apply, error) 
 // Plan implements [action.Action].
 func (m manifests) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	ground, err := m.ground.Plan(ctx, h)
-	if m.rest == nil || err != nil && !errors.Is(err, action.ErrNotYet) {
+	if m.rest == nil || (err != nil && !errors.Is(err, action.ErrNotYet)) {
 		return ground, err
 	}
 	rest, restErr := m.rest.Plan(ctx, h)

@@ -171,7 +171,8 @@ func (m model) loops(server string, onHost bool) bool {
 	if withPort, portErr := netip.ParseAddrPort(server); portErr == nil && withPort.Port() == 53 {
 		addr, err = withPort.Addr(), nil
 	}
-	return err == nil && (addr == cluster.CacheAddress || addr == m.address || addr.IsUnspecified() || addr.IsLoopback() && !onHost)
+	isThePod := addr.IsUnspecified() || (addr.IsLoopback() && !onHost)
+	return err == nil && (addr == cluster.CacheAddress || addr == m.address || isThePod)
 }
 
 func isPath(server string) bool { return strings.HasPrefix(server, "/") }

@@ -111,8 +111,9 @@ func (n node) upstreams(path string, services netip.Prefix, ipv6 bool) []netip.A
 	}
 	for _, path := range paths {
 		usable := slices.DeleteFunc(slices.Clone(n.resolvers[path]), func(a netip.Addr) bool {
-			return a.IsLoopback() || a.IsUnspecified() || a == cluster.CacheAddress || services.Contains(a) ||
-				a.Is6() && (!ipv6 || a.IsLinkLocalUnicast())
+			loops := a.IsLoopback() || a.IsUnspecified() || a == cluster.CacheAddress || services.Contains(a)
+			outOfReach := a.Is6() && (!ipv6 || a.IsLinkLocalUnicast())
+			return loops || outOfReach
 		})
 		if len(usable) > 0 {
 			return usable

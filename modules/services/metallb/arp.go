@@ -32,7 +32,7 @@ func forbidsStrictARP(stated config.Object) bool {
 
 func withStrictARP(configuration string) (string, error) {
 	var p proxyARP
-	if err := yaml.Unmarshal([]byte(configuration), &p); err != nil || p.IPVS.StrictARP != nil && *p.IPVS.StrictARP {
+	if err := yaml.Unmarshal([]byte(configuration), &p); err != nil || (p.IPVS.StrictARP != nil && *p.IPVS.StrictARP) {
 		return configuration, err
 	}
 	p.IPVS.StrictARP = new(true)

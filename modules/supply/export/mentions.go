@@ -70,7 +70,7 @@ func (m *mentions) mapping(key string, n *yaml.Node) {
 		switch name, value := n.Content[i].Value, n.Content[i+1]; {
 		case name == "image" && container && anyImage.MatchString(field(n, name)):
 			image, policy := client.ParseName(field(n, name)), field(n, "imagePullPolicy")
-			*m = append(*m, mention{image: image.String(), alwaysPulled: policy == "Always" || policy == "" && image.Tag == "latest"})
+			*m = append(*m, mention{image: image.String(), alwaysPulled: policy == "Always" || (policy == "" && image.Tag == "latest")})
 		case name == "value":
 			m.walk(field(n, "name"), value)
 		default:
@@ -93,7 +93,7 @@ func (m *mentions) scalar(key, text string) {
 			label, word = flag, value
 		}
 		word = strings.Trim(word, `"',;`)
-		if qualifiedImage.MatchString(word) || versionedImage.MatchString(word) && strings.Contains(strings.ToLower(label), "image") {
+		if qualifiedImage.MatchString(word) || (versionedImage.MatchString(word) && strings.Contains(strings.ToLower(label), "image")) {
 			*m = append(*m, mention{image: client.ParseName(word).String(), guessed: true})
 		}
 	}

@@ -172,7 +172,7 @@ func (p *Plan) addExtras(images []string, warn func(string)) error {
 	for _, given := range images {
 		image, source, renamed := strings.Cut(given, "=")
 		name := client.ParseName(image)
-		if !anyImage.MatchString(image) || renamed && (!anyImage.MatchString(source) || name.Digest != "") {
+		if !anyImage.MatchString(image) || (renamed && (!anyImage.MatchString(source) || name.Digest != "")) {
 			return fmt.Errorf("%q is not an image's name, or NAME:TAG=SOURCE\n  Write it like docker.io/library/busybox:1.37.", given)
 		}
 		if renamed {

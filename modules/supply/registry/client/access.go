@@ -68,5 +68,5 @@ func within(repository, entry string) bool {
 		address, err := netip.ParseAddr(Hostname(host))
 		return err == nil && network.Contains(address)
 	}
-	return strings.HasPrefix(repository+"/", entry+"/") || host == "docker.io" && slices.Contains(dockerHub, entry)
+	return strings.HasPrefix(repository+"/", entry+"/") || (host == "docker.io" && slices.Contains(dockerHub, entry))
 }
