@@ -34,8 +34,22 @@ func create(t *testing.T, l *harness.Lab, file string) cost {
 	expect.NoError(t, err)
 	text, err := os.ReadFile(slices.Max(logs))
 	expect.NoError(t, err)
-	t.Logf("%v %s", c, regexp.MustCompile(`slowest: .*`).Find(text))
+	t.Logf("%v, of which kubeadm's own %v; %s", c, kubeadmsTime(t, string(text)), regexp.MustCompile(`slowest: .*`).Find(text))
 	return c
+}
+
+// kubeadmsTime adds init and the slowest join, in a log of kk's.
+func kubeadmsTime(t *testing.T, log string) (sum time.Duration) {
+	for _, task := range []string{"init/kubeadm", "join/kubeadm"} {
+		var slowest time.Duration
+		for _, m := range regexp.MustCompile(task+`: changed \((.*)\)`).FindAllStringSubmatch(log, -1) {
+			took, err := time.ParseDuration(m[1])
+			expect.NoError(t, err)
+			slowest = max(slowest, took)
+		}
+		sum += slowest
+	}
+	return sum
 }
 
 // race times kk and the plain script in turns, each on fresh hosts behind links of this rate.

@@ -26,7 +26,8 @@ func (l *Lab) Kubectl(t testing.TB, args ...string) string {
 
 // TryApply applies a manifest.
 func (l *Lab) TryApply(manifest string) error {
-	_, err := l.TryRead(l.Master, manifest, kubectl([]string{"apply", "-f", "-"}))
+	// Before 1.33, kubectl takes all that begins with a brace for JSON.
+	_, err := l.TryRead(l.Master, "---\n"+manifest, kubectl([]string{"apply", "-f", "-"}))
 	return err
 }
 
