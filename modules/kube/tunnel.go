@@ -37,7 +37,7 @@ func newTunnel(h *runtime.Host, l login) *tunnel {
 		}
 		return conn, nil
 	}}
-	t.verified = &http.Transport{DialContext: t.dial, TLSClientConfig: l.tls, ForceAttemptHTTP2: true}
+	t.verified = &http.Transport{DialContext: t.dial, TLSClientConfig: l.tls, ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{SendPingTimeout: answerTime}}
 	t.unverified = &http.Transport{DialContext: t.dial, TLSClientConfig: &tls.Config{Certificates: l.tls.Certificates, InsecureSkipVerify: true}}
 	return t
 }

@@ -49,7 +49,7 @@ func (cp Planes) Settings() pipeline.Module {
 }
 
 // Kubelets applies changed kubelet settings: on the control planes one at a
-// time, and, once those have borne them, on the workers. It follows [Settings].
+// time, and, once those have borne them, on the workers. It follows [Planes.Settings].
 func (cp Planes) Kubelets() pipeline.Module {
 	return pipeline.Module{
 		Name: "kubelet-settings",

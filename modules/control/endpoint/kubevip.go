@@ -32,7 +32,7 @@ func hasKubeVIP(spec cluster.Spec, h *runtime.Host) bool {
 }
 
 // Seed has kube-vip come up with the first control plane, since kubeadm init
-// waits for its address. [Switch] then takes its extra rights away.
+// waits for its address. [Balancers.Switch] then takes its extra rights away.
 func Seed(want plan.Cluster) pipeline.Module {
 	seed := cluster.Masters.Where(func(h *runtime.Host) bool { return want.IsSeed(h) && hasKubeVIP(want.Spec, h) })
 	return pipeline.Module{Name: "vip", Tasks: []task.Task{

@@ -22,7 +22,7 @@ type Member struct {
 	Name                 string
 	PeerURLs, ClientURLs []string
 	IsLearner            bool
-	// Problem is empty for a member that votes and answers. Only [Read] sets it.
+	// Problem is empty for a member that votes and answers. Only [Store.Read] sets it.
 	Problem string `json:"-"`
 }
 

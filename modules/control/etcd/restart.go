@@ -77,7 +77,7 @@ func hasten(ctx context.Context, h *runtime.Host) (stop func()) {
 	}
 }
 
-// Resume finishes a [Restart] that was interrupted, so that the API can answer.
+// Resume finishes a [Store.Restart] that was interrupted, so that the API can answer.
 func (e Store) Resume() task.RemoteTask {
 	return task.RemoteTask{
 		Name: "etcd", Desc: "Finish an interrupted restart of etcd",

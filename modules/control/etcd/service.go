@@ -44,7 +44,7 @@ func externalClients(spec cluster.Spec) task.Selector {
 }
 
 // Module makes each etcd host a healthy member: the first alone, the others as
-// learners, one at a time. It follows [Install].
+// learners, one at a time. It follows [Store.Install].
 func (e Store) Module() pipeline.Module {
 	g := &growth{Store: e}
 	started := serviceHosts(e.want).Where(func(h *runtime.Host) bool { return e.now.Host(h).Etcd.Data })
@@ -79,7 +79,7 @@ func first(hosts task.Selector) task.Selector {
 }
 
 // Service is the running etcd, restarted if its program or settings have
-// changed. It checks no quorum; [Restart] does.
+// changed. It checks no quorum; [Store.Restart] does.
 func Service() action.Service {
 	return action.Service{
 		Name: "etcd", State: action.Running, Enabled: new(true),

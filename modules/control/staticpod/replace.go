@@ -48,7 +48,7 @@ func (sp Pods) Replace(ctx context.Context, h *runtime.Host, next, name string) 
 	return sp.keepOrUndo(ctx, h, name)
 }
 
-// Resume finishes a [Replace] that was interrupted, so that the API can answer.
+// Resume finishes a [Pods.Replace] that was interrupted, so that the API can answer.
 func (sp Pods) Resume() task.RemoteTask {
 	return task.RemoteTask{
 		Name: "control-plane", Desc: "Finish an interrupted change of the control plane",

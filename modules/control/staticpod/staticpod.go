@@ -78,7 +78,7 @@ func (sp Pods) ready(ctx context.Context, h *runtime.Host) error {
 	return sp.api.On(h).Ready(ctx, netip.AddrPortFrom(h.InternalAddress, uint16(sp.spec.APIPort())))
 }
 
-// Await waits until [Serving] holds.
+// Await waits until [Pods.Serving] holds.
 func (sp Pods) Await() action.Wait {
 	return action.Wait{
 		For:     "the control plane to be ready",

@@ -43,7 +43,7 @@ func (cr Runtime) Module(g cluster.Group) pipeline.Module {
 	return pipeline.Module{Name: "containerd" + g.Suffix, Tasks: cr.Tasks(g, "")}
 }
 
-// Tasks are those of [Module], for use within another. Their names begin with the prefix.
+// Tasks are those of [Runtime.Module], for use within another. Their names begin with the prefix.
 func (cr Runtime) Tasks(g cluster.Group, prefix string) []task.Task {
 	ours := cr.ownedByKK()
 	return []task.Task{

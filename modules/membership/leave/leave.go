@@ -22,14 +22,13 @@ type Departure struct {
 	// Evict moves a node's pods away.
 	nodes.Evict
 	want  plan.Cluster
-	api   kube.API
 	store etcd.Store
 }
 
 // New returns the modules of a removal.
 func New(want plan.Cluster, api kube.API, store etcd.Store, drain nodes.Evict) *Departure {
 	drain.API = api
-	return &Departure{Evict: drain, want: want, api: api, store: store}
+	return &Departure{Evict: drain, want: want, store: store}
 }
 
 // Hosts selects those that leave, and that the file lists.
@@ -67,7 +66,7 @@ func (d *Departure) Forget() pipeline.Module {
 		objects = append(objects, kube.Nodes.Named(h.Name))
 	}
 	return pipeline.Module{Name: "node", Tasks: []task.Task{
-		task.RemoteTask{Name: "delete", Desc: "Delete the nodes", Hosts: d.api.FirstMaster, Action: kube.Delete{API: d.API, Objects: objects}, Attempts: 5},
+		task.RemoteTask{Name: "delete", Desc: "Delete the nodes", Hosts: d.API.FirstMaster, Action: kube.Delete{API: d.API, Objects: objects}, Attempts: 5},
 		cluster.Decide("advise", "Say what is left to do", func(ctx context.Context, rt *runtime.Runtime) error {
 			for _, h := range d.want.Leaving {
 				if listed := rt.Host(h.Name); listed == nil || !d.want.Answers(listed) {

@@ -23,7 +23,7 @@ import (
 	"github.com/kubekeel/kubekeel/templates"
 )
 
-// Module installs the provisioner at the State's version, if the file, the flag
+// Module installs the provisioner at the plan's version, if the file, the flag
 // or an earlier run asked for it. The nodes must have its images.
 func Module(want plan.Cluster, now *progress.Hosts, api kube.API, stock *supply.Stock) pipeline.Module {
 	wanted := func(*runtime.Host) bool { return want.Storage.Local }
