@@ -80,6 +80,6 @@ func TestWhatCarriesARequest(t *testing.T) {
 }
 
 func TestTheFailedChecksOfAServerAreNamed(t *testing.T) {
-	err := refusalIn(&http.Response{StatusCode: 500, Status: "500 Internal Server Error", Body: io.NopCloser(strings.NewReader("[+]ping ok\n[-]etcd failed: reason withheld\n"))})
+	err := refusalIn(&http.Response{StatusCode: http.StatusInternalServerError, Status: "500 Internal Server Error", Body: io.NopCloser(strings.NewReader("[+]ping ok\n[-]etcd failed: reason withheld\n"))})
 	expect.Equal(t, err.Error(), "the server answered 500 Internal Server Error; etcd failed: reason withheld")
 }
