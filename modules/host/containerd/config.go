@@ -1,6 +1,7 @@
 package containerd
 
 import (
+	"bytes"
 	"context"
 	"regexp"
 	"slices"
@@ -28,8 +29,27 @@ func (cr Runtime) configure() action.Action {
 		if err != nil {
 			return action.Plan{}, err
 		}
-		return configFiles(cr.want, version, cr.want.Found.Host(h.Name).Unprivileged).Plan(ctx, h)
+		return planHidingLogins(ctx, h, configFiles(cr.want, version, cr.want.Found.Host(h.Name).Unprivileged))
 	})
+}
+
+// planHidingLogins shows no diff of a config that has logins, as the first release wrote them, whatever the file says now.
+func planHidingLogins(ctx context.Context, h *runtime.Host, files action.Copies) (action.Plan, error) {
+	shown, err := files.Plan(ctx, h)
+	if err != nil || shown.Apply == nil {
+		return shown, err
+	}
+	old, err := cluster.ReadFiles(ctx, h, configPath)
+	if err != nil {
+		return action.Plan{}, err
+	}
+	if !bytes.Contains(old[0], []byte("registry.configs")) {
+		return shown, nil
+	}
+	for i, f := range files {
+		files[i].Secret = f.Dest == configPath
+	}
+	return files.Plan(ctx, h)
 }
 
 // installedVersion asks a containerd that stays: outside an upgrade, a member keeps an older one than is on offer.
@@ -59,7 +79,6 @@ func configFiles(want plan.Cluster, version string, unprivileged bool) action.Co
 	}
 	return action.Copies{
 		action.Template{Template: templates.ContainerdUnit, Data: data, Dest: unitPath, Mode: 0o644, Scope: cluster.ContainerdScope}.Copy(),
-		// The file that this replaces may hold logins.
-		action.Template{Template: templates.ContainerdConfig, Data: data, Dest: configPath, Mode: 0o600, Scope: cluster.ContainerdScope, Secret: len(want.Registry.Auths) > 0}.Copy(),
+		action.Template{Template: templates.ContainerdConfig, Data: data, Dest: configPath, Mode: 0o600, Scope: cluster.ContainerdScope}.Copy(),
 	}
 }

@@ -8,7 +8,10 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/test/expect"
+	"github.com/kubekeel/kubekeel/test/fleet"
 	"github.com/kubekeel/kubekeel/test/golden"
+	"github.com/kubekeel/kubekeel/test/scene"
+	"github.com/kubekeel/kubekeel/test/sshd"
 )
 
 func TestFiles(t *testing.T) {
@@ -45,5 +48,17 @@ func TestFiles(t *testing.T) {
 				}
 			}
 		})
+	}
+}
+
+func TestAnOldLoginStaysOutOfTheDiff(t *testing.T) {
+	const released = `[plugins."io.containerd.cri.v1.images".registry.configs."registry.example".auth]\npassword = "hunter2"\n`
+	for old, shown := range map[string]bool{released: false, `version = 2\n`: true} {
+		h := fleet.Start(t, 1, sshd.Options{Setup: "mkdir -p /etc/containerd && printf '" + old + "' >" + configPath}).Runtime().Host("node1")
+		expect.NoError(t, h.Connect(t.Context()))
+		change, err := planHidingLogins(t.Context(), h, configFiles(scene.New(t, "").Undecided(), "2.2.10", false))
+		expect.NoError(t, err)
+		expect.Lacks(t, change.Diff, "hunter2")
+		expect.Equal(t, strings.Contains(change.Diff, "+version = 3"), shown)
 	}
 }
