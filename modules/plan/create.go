@@ -22,7 +22,7 @@ func Create(r Request, found survey.Found) (Cluster, error) {
 	}
 	c.inherit()
 	c.placeHosts(Keep)
-	if err := errors.Join(cmp.Or(refuseOtherRelease(c), refuseFixedChanges(c)), refuseNewNetwork(c, c.record())); err != nil {
+	if err := errors.Join(cmp.Or(refuseOtherRelease(c), refuseFixedChanges(c)), refuseNewNetwork(c)); err != nil {
 		return c, err
 	}
 	if err := c.chooseVersions(r.Catalog); err != nil {
@@ -84,7 +84,7 @@ func asItRuns(r Request, found survey.Found, programs Programs) (Cluster, error)
 	c.inherit()
 	c.placeHosts(programs)
 	c.setVersions(c.record().Versions)
-	return c, errors.Join(refuseFixedChanges(c), refuseNewNetwork(c, c.record()))
+	return c, errors.Join(refuseFixedChanges(c), refuseNewNetwork(c))
 }
 
 // Deploy plans to put parts of an installation on any kubeadm cluster.

@@ -30,8 +30,7 @@ func refuseFixedChanges(c Cluster) error {
 		{"kubernetes.disableKubeProxy", strconv.FormatBool(c.Live.NoProxy), strconv.FormatBool(c.Kubernetes.DisableKubeProxy)},
 	} {
 		if setting.live != setting.wanted {
-			errs = append(errs, refusal.Input("Put the cluster's value back in the file, or delete the cluster and create it again.",
-				"%s cannot change on a live cluster: it has %s, and the file says %s", setting.name, setting.live, setting.wanted))
+			errs = append(errs, cannotChange(setting.name, setting.live, setting.wanted))
 		}
 	}
 	return errors.Join(errs...)
@@ -45,7 +44,8 @@ func etcdKind(stacked bool) string {
 }
 
 // refuseNewNetwork keeps running pods from being cut off from new ones.
-func refuseNewNetwork(c Cluster, r survey.Record) error {
+func refuseNewNetwork(c Cluster) error {
+	r := c.record()
 	if c.Live == nil || r.Network == "" || r.Network == c.PodNetwork().Name {
 		return nil
 	}
@@ -55,6 +55,10 @@ func refuseNewNetwork(c Cluster, r survey.Record) error {
 	if live == wanted {
 		setting, live, wanted = "network.flannel.backendMode", backend, c.Network.Flannel.BackendMode
 	}
+	return cannotChange(setting, live, wanted)
+}
+
+func cannotChange(setting, live, wanted string) error {
 	return refusal.Input("Put the cluster's value back in the file, or delete the cluster and create it again.",
 		"%s cannot change on a live cluster: it has %s, and the file says %s", setting, live, wanted)
 }

@@ -107,11 +107,7 @@ func (cp Planes) Apply() action.Action {
 		}
 		effect.Announce(ctx, effect.Restart("the control plane's changed parts"), h.Name)
 		return action.Change(plan.Diff, func(ctx context.Context) error {
-			components := staticpod.Components
-			if cp.want.EtcdKind().AsPods() {
-				components = append([]string{"etcd"}, components...)
-			}
-			if err := cp.replace(ctx, h, text, components...); err != nil {
+			if err := cp.replace(ctx, h, text, cp.pods.Names()...); err != nil {
 				return err
 			}
 			_, err := plan.Apply(ctx)

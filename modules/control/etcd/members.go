@@ -111,7 +111,7 @@ func (e Store) Healthy() action.Wait {
 			_, err := e.admin.Has(ctx, h, "health")
 			return err
 		},
-		Explain: func(ctx context.Context, h *runtime.Host) string { return e.Explain(ctx, h) },
+		Explain: e.Explain,
 	}
 }
 

@@ -63,7 +63,7 @@ func (e Store) Module() pipeline.Module {
 				Name: "empty", Desc: "Check that etcd holds no cluster", Hosts: seed, Prepare: task.If(!e.want.EtcdKind().AsPods()),
 				Action: action.Wait{
 					For: "etcd to say what it holds", Timeout: healthTimeout,
-					Until: func(ctx context.Context, h *runtime.Host) error { return e.refuseUsed(ctx, h) },
+					Until: e.refuseUsed,
 				},
 			},
 		},

@@ -1,5 +1,5 @@
 // Package etcdkind describes the three ways in which a cluster can have its etcd.
-// Nothing else in modules/ asks for the file's etcd.type.
+// Other modules ask a [Kind], and only store, show or pass on the file's etcd.type.
 package etcdkind
 
 import (

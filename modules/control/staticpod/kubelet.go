@@ -26,18 +26,14 @@ func (sp Pods) Adopted() action.Wait {
 		if err != nil {
 			return err
 		}
-		if err := allRun(pods, h.Name, sp.spec.EtcdKind().AsPods()); err != nil {
+		if err := allRun(pods, h.Name, sp.Names()); err != nil {
 			return err
 		}
 		return sp.Serving(ctx, h)
 	}}
 }
 
-func allRun(pods []kube.KubeletPod, node string, withEtcd bool) error {
-	names := Components
-	if withEtcd {
-		names = append([]string{"etcd"}, names...)
-	}
+func allRun(pods []kube.KubeletPod, node string, names []string) error {
 	for _, name := range names {
 		runs := func(p kube.KubeletPod) bool { return p.Metadata.Name == name+"-"+node && p.Status.Phase == "Running" }
 		if !slices.ContainsFunc(pods, runs) {

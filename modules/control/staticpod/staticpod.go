@@ -31,6 +31,14 @@ func New(spec cluster.Spec, now *progress.Hosts, api kube.API, store etcd.Store)
 	return Pods{spec, now, api, store}
 }
 
+// Names returns [Components], after etcd if that is a static pod too.
+func (sp Pods) Names() []string {
+	if sp.spec.EtcdKind().AsPods() {
+		return append([]string{"etcd"}, Components...)
+	}
+	return Components
+}
+
 // Components are the static pods of every control plane.
 var Components = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}
 
@@ -82,7 +90,7 @@ func (sp Pods) ready(ctx context.Context, h *runtime.Host) error {
 func (sp Pods) Await() action.Wait {
 	return action.Wait{
 		For:     "the control plane to be ready",
-		Until:   func(ctx context.Context, h *runtime.Host) error { return sp.Serving(ctx, h) },
+		Until:   sp.Serving,
 		Explain: Explain,
 	}
 }

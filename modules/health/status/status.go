@@ -70,7 +70,7 @@ func (c *Check) Questions(want plan.Cluster, api kube.API, store etcd.Store, pod
 
 // Master selects the host on which kubectl runs, or none if no control plane answers.
 func (c *Check) Master(ctx context.Context, rt *runtime.Runtime) ([]*runtime.Host, error) {
-	seen, err := cluster.Masters.Where(func(h *runtime.Host) bool { return c.want.Answers(h) })(ctx, rt)
+	seen, err := cluster.Masters.Where(c.want.Answers)(ctx, rt)
 	if len(seen) == 0 {
 		return nil, err
 	}

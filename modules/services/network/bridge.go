@@ -17,7 +17,6 @@ import (
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/progress"
 	"github.com/kubekeel/kubekeel/runtime"
-	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 	"github.com/kubekeel/kubekeel/templates"
 )
@@ -128,8 +127,8 @@ func (b *bridge) routesFrom(self string) []route {
 	for _, node := range b.nodes {
 		addresses := node.InternalIPs()
 		// A node that has just registered may not have reported its addresses yet.
-		if i := slices.IndexFunc(b.want.Hosts, func(h config.Host) bool { return h.Name == node.Metadata.Name }); i >= 0 {
-			addresses = []netip.Addr{b.want.Hosts[i].InternalAddress, b.want.Hosts[i].InternalAddressIPv6}
+		if h, listed := b.want.HostNamed(node.Metadata.Name); listed {
+			addresses = []netip.Addr{h.InternalAddress, h.InternalAddressIPv6}
 		}
 		for _, pods := range node.Spec.PodCIDRs {
 			i := slices.IndexFunc(addresses, func(a netip.Addr) bool { return a.IsValid() && a.Is4() == pods.Addr().Is4() })
