@@ -5,6 +5,7 @@ var (
 	ContainerdUnit   = parse("containerd.service")
 	ContainerdConfig = parse("containerd.toml")
 	RegistryHosts    = parse("hosts.toml")
+	Crictl           = parse("crictl.yaml")
 	KubeletUnit      = parse("kubelet.service")
 	KubeletDropIn    = parse("kubelet-kubeadm.conf")
 )

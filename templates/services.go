@@ -6,6 +6,7 @@ var (
 	DNSConfigMap   = parse("dns-configmap.yaml")
 	DNSService     = parse("dns-service.yaml")
 	CoreDNS        = parse("coredns.yaml")
+	CoreDNSBudget  = parse("coredns-budget.yaml")
 	CoreDNSRestart = parse("coredns-restart.yaml")
 	NodeLocalDNS   = parse("nodelocaldns.yaml")
 )

@@ -44,7 +44,7 @@ func (o *clusterCommand) run(ctx context.Context, a *app, command pipelines.Comm
 		o.adjust(c)
 	}
 	r := a.request(c, o.options)
-	r.Kubeconfig = o.kubeconfig
+	r.Kubeconfig, r.Strict = o.kubeconfig, o.file.Strict
 	if o.bundle != nil {
 		supplier, done, err := o.bundle.open(a, c)
 		if err != nil {

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"time"
 
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/modules/operation"
@@ -11,12 +12,20 @@ import (
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
+const defaultLoginTime, lookLoginTime = 30 * time.Second, 5 * time.Second
+
 // look runs an operation for a command whose stdout is one document, and returns
 // the hosts, disconnected. Only warnings and failures are shown on the way.
 func (a *app) look(ctx context.Context, file *fileFlags, command pipelines.Command) (*runtime.Runtime, error) {
 	c, err := file.load()
 	if err != nil {
 		return nil, err
+	}
+	for i, h := range c.Hosts {
+		// A host that is down is a finding here, which should not take long.
+		if h.Timeout == defaultLoginTime {
+			c.Hosts[i].Timeout = lookLoginTime
+		}
 	}
 	lines := report.Lines(a.stderr, report.LineOptions{Debug: a.debug})
 	s, err := a.open(c, file.local, plainView(func(e report.Event) {

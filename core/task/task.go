@@ -42,6 +42,8 @@ type RemoteTask struct {
 	Timeout time.Duration
 	// Parallel lowers the number of hosts worked on at once.
 	Parallel int
+	// Alone, if set, picks hosts that are worked on with no other beside them, and not after a failure.
+	Alone func(h *runtime.Host) bool
 	// Exclusive names something of a host's, such as its package manager, that
 	// only one task may use at a time.
 	Exclusive string
@@ -89,15 +91,23 @@ func (t RemoteTask) Run(ctx context.Context, s step.Scope) {
 	var g errgroup.Group
 	g.SetLimit(limit)
 	for i, h := range hosts {
+		alone := t.Alone != nil && t.Alone(h)
+		if alone {
+			_ = g.Wait()
+		}
+		// The first hosts start together, whichever of them fails first.
+		amongFirst := i < limit && !alone
 		g.Go(func() error {
-			// The first hosts start together, whichever of them fails first.
-			if (i < limit || !s.Stopped()) && ctx.Err() == nil && s.Ready(h) {
+			if (amongFirst || !s.Stopped()) && ctx.Err() == nil && s.Ready(h) {
 				t.runOn(ctx, s, h)
 			} else {
 				s.Stream.Emit(report.Progress{Step: report.Step{Module: at.Module, Task: at.Task, Host: h.Name}, Done: true})
 			}
 			return nil
 		})
+		if alone {
+			_ = g.Wait()
+		}
 	}
 	_ = g.Wait()
 }
@@ -143,7 +153,9 @@ func (t RemoteTask) rollBack(ctx context.Context, h *runtime.Host) {
 		report.Warnf(ctx, "the rollback failed too: %v", r.Err)
 		return
 	}
-	report.Infof(ctx, "rolled back")
+	if r.Status == report.Changed {
+		report.Infof(ctx, "rolled back")
+	}
 }
 
 // LocalTask runs once, on the workstation. Its fields are those of [RemoteTask].

@@ -51,3 +51,9 @@ func Of(ctx context.Context, d time.Duration) time.Duration {
 func Seconds(ctx context.Context, d time.Duration) string {
 	return strconv.FormatFloat(Of(ctx, d).Round(time.Millisecond).Seconds(), 'f', -1, 64) + "s"
 }
+
+// Hurry returns a context whose deadlines are a share of ctx's, for a question
+// to which "no answer" is an answer too.
+func Hurry(ctx context.Context, share Scale) context.Context {
+	return WithScale(ctx, share*Scale(Of(ctx, time.Second).Seconds()))
+}

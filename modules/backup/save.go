@@ -117,7 +117,7 @@ func source(ctx context.Context, want plan.Cluster, store etcd.Store, rt *runtim
 	var revision int64
 	var errs []error
 	for _, h := range hosts {
-		if store.Healthy().Until(ctx, h) == nil {
+		if store.Answers(ctx, h) == nil {
 			return h, nil
 		}
 		own, err := store.Statuses(ctx, h, false)

@@ -23,13 +23,13 @@ type Group struct {
 	Hosts task.Selector
 	// Suffix ends the names of the group's modules.
 	Suffix string
-	// Restarts is how many hosts restart a service at once; 0 means all.
-	Restarts int
+	// InBatches says that the tasks are for a module that takes its hosts a few at a time.
+	InBatches bool
 }
 
 // The groups.
 var (
-	MasterGroup = Group{Hosts: Masters, Restarts: 1}
+	MasterGroup = Group{Hosts: Masters}
 	NodeGroup   = Group{Hosts: Nodes}
 	WorkerGroup = Group{Hosts: Workers, Suffix: "-workers"}
 )
@@ -39,4 +39,12 @@ func Decide(name, desc string, decide func(ctx context.Context, rt *runtime.Runt
 	return task.LocalTask{Name: name, Desc: desc, Plan: func(ctx context.Context, rt *runtime.Runtime) (action.Plan, error) {
 		return action.Plan{}, decide(ctx, rt)
 	}}
+}
+
+// Where narrows a group. A nil condition keeps all its hosts.
+func (g Group) Where(keep func(*runtime.Host) bool) Group {
+	if keep != nil {
+		g.Hosts = g.Hosts.Where(keep)
+	}
+	return g
 }

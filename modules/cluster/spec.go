@@ -3,7 +3,9 @@
 package cluster
 
 import (
+	"cmp"
 	"slices"
+	"strings"
 
 	"github.com/kubekeel/kubekeel/modules/control/etcdkind"
 	"github.com/kubekeel/kubekeel/modules/services/podnet"
@@ -47,4 +49,50 @@ func (s Spec) HostNamed(name string) (config.Host, bool) {
 		return s.Hosts[i], true
 	}
 	return config.Host{Name: name}, false
+}
+
+// Components are the static pods of every control plane.
+var Components = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}
+
+// StaticPods names those that h is to run, each after all that it needs.
+func (s Spec) StaticPods(h config.Host) (names []string) {
+	isControlPlane := h.Has(config.RoleControlPlane)
+	if isControlPlane && s.EtcdKind().AsPods() {
+		names = append(names, "etcd")
+	}
+	if isControlPlane {
+		names = append(names, Components...)
+	}
+	switch mode := s.Endpoint.Mode; {
+	case mode == config.EndpointKubeVIP && isControlPlane:
+		names = append(names, "kube-vip")
+	case mode == config.EndpointHAProxy && !isControlPlane && h.Has(config.RoleKubernetes):
+		names = append(names, "haproxy")
+	}
+	return names
+}
+
+// KubeletDir is where the kubelets keep their pods' volumes.
+func (s Spec) KubeletDir() string {
+	return cmp.Or(Flag(s.Kubernetes.KubeletArgs, "root-dir"), "/var/lib/kubelet")
+}
+
+// Flag returns the value that arguments give a flag, or "". As on a command line, the last wins.
+func Flag(args []config.Arg, name string) (value string) {
+	for _, arg := range args {
+		if arg.Name == name {
+			value = arg.Value
+		}
+	}
+	return value
+}
+
+// EtcdFlag returns the value that etcd.extraArgs give a flag such as wal-dir, or "".
+func EtcdFlag(e config.Etcd, name string) (value string) {
+	for _, v := range e.ExtraArgs {
+		if v.Name == "ETCD_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_")) {
+			value = v.Value
+		}
+	}
+	return value
 }

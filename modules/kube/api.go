@@ -9,7 +9,9 @@ import (
 	"path"
 	"slices"
 	"sync"
+	"time"
 
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
@@ -77,9 +79,22 @@ func (a API) FirstMaster(ctx context.Context, rt *runtime.Runtime) ([]*runtime.H
 	case 1:
 		return connected, nil
 	}
-	for _, h := range connected {
-		if a.On(h).Ready(ctx, netip.AddrPort{}) == nil {
-			return []*runtime.Host{h}, nil
+	// One that hangs must not hold up the next for long.
+	answers := make([]chan error, len(connected))
+	for i, h := range connected {
+		answers[i] = make(chan error, 1)
+		go func() { answers[i] <- a.On(h).Ready(ctx, netip.AddrPort{}) }()
+		select {
+		case err := <-answers[i]:
+			if answers[i] <- err; err == nil {
+				return connected[i : i+1], nil
+			}
+		case <-time.After(deadline.Of(ctx, time.Second)):
+		}
+	}
+	for i, answer := range answers {
+		if <-answer == nil {
+			return connected[i : i+1], nil
 		}
 	}
 	return connected[:1], nil

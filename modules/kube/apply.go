@@ -30,6 +30,9 @@ type Apply struct {
 	Manager string
 	// Missing says that an object is known not to exist, so the server need not be asked.
 	Missing bool
+
+	// onlyAmiss leaves out of a preview the objects that are as the manifest says.
+	onlyAmiss bool
 }
 
 // Plan implements [action.Action].

@@ -117,6 +117,15 @@ func (c Client) Patch(ctx context.Context, r Ref, patch []byte) error {
 	return c.Send(ctx, Request{Verb: VerbPatch, Ref: r, Body: patch})
 }
 
+// SetData sets one key of a ConfigMap.
+func (c Client) SetData(ctx context.Context, r Ref, key, text string) error {
+	patch, err := json.Marshal(map[string]map[string]string{"data": {key: text}})
+	if err != nil {
+		return err
+	}
+	return c.Patch(ctx, r, patch)
+}
+
 // Delete removes the objects, if there are any, and does not wait for them to go.
 func (c Client) Delete(ctx context.Context, r Ref) error {
 	return unlessAbsent(c.Send(ctx, Request{Verb: VerbDelete, Ref: r}))
@@ -137,6 +146,12 @@ func (c Client) Ready(ctx context.Context, server netip.AddrPort) error {
 // Healthy asks the scheduler or the controller manager, which sign their own certificates.
 func (c Client) Healthy(ctx context.Context, server netip.AddrPort) error {
 	_, err := c.ask(ctx, Request{Verb: VerbGet, Endpoint: "/healthz", Server: server, Unverified: true}, healthTime)
+	return err
+}
+
+// Probe asks an API server whether it lives, as a kubelet does.
+func (c Client) Probe(ctx context.Context, server netip.AddrPort) error {
+	_, err := c.ask(ctx, Request{Verb: VerbGet, Endpoint: "/livez", Server: server, Anonymous: true}, healthTime)
 	return err
 }
 

@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -33,8 +35,10 @@ type Release struct {
 	Wait   bool
 	// Timeout defaults to five minutes.
 	Timeout time.Duration
-	// Repair upgrades even a release that is as wanted, to bring back lost objects.
-	Repair bool
+	// Proved is for a chart whose pods have no reason to exit. The wait ends if one keeps doing so, and a failed upgrade is taken back.
+	Proved bool
+	// Mends brings back objects of the release that somebody has deleted or edited.
+	Mends bool
 }
 
 // Plan implements [action.Action].
@@ -50,7 +54,10 @@ func (r Release) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error)
 		return action.Plan{Diff: diff}, err
 	}
 	isCurrent := last != nil && last.status() == "deployed" && last.Metadata.Labels[digestLabel] == digest
-	if err != nil || (isCurrent && !r.Repair) {
+	switch {
+	case err == nil && isCurrent && r.Mends:
+		return r.mend(ctx, h, last)
+	case err != nil || isCurrent:
 		return action.Plan{}, err
 	}
 	return action.Plan{Diff: diff, Apply: func(ctx context.Context) (action.Result, error) {
@@ -63,8 +70,32 @@ func (r Release) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error)
 		if err := action.Do(ctx, h, files); err != nil {
 			return action.Result{}, err
 		}
-		return r.upgrade(ctx, h, append(args, "--labels", digestLabel+"="+digest))
+		args := append(args, "--labels", digestLabel+"="+digest)
+		if r.Proved {
+			return action.Result{}, r.prove(ctx, h, last, args)
+		}
+		return r.upgrade(ctx, h, args)
 	}}, nil
+}
+
+func (r Release) prove(ctx context.Context, h *runtime.Host, last *Revision, args []string) error {
+	err := unlessCrashing(ctx, r.API.On(h), Pods.In(r.Namespace).Labelled("app.kubernetes.io/instance="+r.Name), func(ctx context.Context) error {
+		_, err := r.upgrade(ctx, h, args)
+		return err
+	})
+	if err == nil || last == nil || last.status() != "deployed" || ctx.Err() != nil {
+		return err
+	}
+	if undoErr := r.rollBack(ctx, h, last); undoErr != nil {
+		return fmt.Errorf("%w\n  The release could not be taken back either: %w", err, undoErr)
+	}
+	return fmt.Errorf("%w\n  The release is back on its old settings.", err)
+}
+
+// rollBack makes the objects those of a revision. It needs no chart.
+func (r Release) rollBack(ctx context.Context, h *runtime.Host, to *Revision) error {
+	_, err := r.helm(ctx, h, "rollback", r.Name, strconv.Itoa(to.number()), "--no-hooks")
+	return err
 }
 
 // inputs returns the files that helm needs, and the arguments that name them.
@@ -104,21 +135,24 @@ func (r Release) digest(files action.Copies) (string, error) {
 var upgradeScript = sh.Read(scripts, "helm-upgrade")
 
 func (r Release) upgrade(ctx context.Context, h *runtime.Host, args []string) (action.Result, error) {
-	args = append([]string{
-		cmp.Or(r.API.Helm, "helm"), "upgrade", "--install", r.Name, "--kubeconfig", r.API.kubeconfig(),
-		"--namespace", r.Namespace, "--create-namespace", "--reset-values", "--hide-notes",
-		"--timeout", deadline.Seconds(ctx, cmp.Or(r.Timeout, 5*time.Minute)),
-	}, args...)
+	args = append([]string{"upgrade", "--install", r.Name, "--create-namespace", "--reset-values", "--hide-notes"}, args...)
 	if r.Wait {
 		args = append(args, "--wait")
 		report.Waiting(ctx, "the pods of release "+r.Name)
 	}
+	out, err := r.helm(ctx, h, args...)
+	if _, exited := errors.AsType[*runtime.ExitError](err); exited && r.Wait {
+		err = fmt.Errorf("%w\n%s", err, r.API.ExplainPods(r.Namespace)(ctx, h))
+	}
+	return out, err
+}
+
+func (r Release) helm(ctx context.Context, h *runtime.Host, args ...string) (action.Result, error) {
+	args = slices.Concat([]string{cmp.Or(r.API.Helm, "helm")}, args,
+		[]string{"--kubeconfig", r.API.kubeconfig(), "--namespace", r.Namespace, "--timeout", deadline.Seconds(ctx, cmp.Or(r.Timeout, 5*time.Minute))})
 	out, err := h.Run(ctx, remote.Command{Script: upgradeScript, Args: args, Env: []string{"HELM_CACHE_HOME=" + CacheDir, "KUBECACHEDIR=" + CacheDir}})
 	if exit, ok := errors.AsType[*runtime.ExitError](err); ok {
 		exit.Command = remote.Quote(args...)
-		if r.Wait {
-			err = fmt.Errorf("%w\n%s", err, r.API.ExplainPods(r.Namespace)(ctx, h))
-		}
 	}
 	return out, err
 }

@@ -2,6 +2,7 @@ package kube
 
 import (
 	"bytes"
+	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -56,4 +57,17 @@ func mergeNodes(base, over *yaml.Node) *yaml.Node {
 		}
 	}
 	return base
+}
+
+// Without returns a document that Kubernetes wrote, less some keys of its top level. One that cannot be read stays as it is.
+func Without(text string, keys ...string) string {
+	var over yaml.Node
+	if text == "" || yaml.Unmarshal([]byte("{"+strings.Join(keys, ": null, ")+": null}"), &over) != nil {
+		return text
+	}
+	edited, err := Edit(text, over.Content[0])
+	if err != nil {
+		return text
+	}
+	return edited
 }

@@ -3,8 +3,10 @@ package kube
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 )
 
 // Object is what every Kubernetes object has. The types in this file hold only
@@ -93,6 +95,11 @@ func (n Node) Ready() error {
 	return nil
 }
 
+// Pressures returns the conditions under which the kubelet evicts pods, if any holds.
+func (n Node) Pressures() []Condition {
+	return slices.DeleteFunc(slices.Clone(n.Status.Conditions), func(c Condition) bool { return c.Status != "True" || !strings.HasSuffix(c.Type, "Pressure") })
+}
+
 // Service is a Service.
 type Service struct {
 	Object
@@ -119,11 +126,17 @@ type Container struct {
 	EnvFrom       []struct{}
 }
 
+// Sets reports whether the container has a variable in its environment.
+func (c Container) Sets(name string) bool {
+	return slices.ContainsFunc(c.Env, func(v struct{ Name, Value string }) bool { return v.Name == name })
+}
+
 // Workload is a Deployment, a DaemonSet or a Pod.
 type Workload struct {
 	Object
 	Spec struct {
 		Replicas   int
+		Selector   struct{ MatchLabels map[string]string }
 		Containers []Container
 		Template   struct {
 			Object
@@ -142,6 +155,15 @@ type Workload struct {
 // Containers returns the containers of the pod or of the pod template.
 func (w Workload) Containers() []Container {
 	return slices.Concat(w.Spec.Containers, w.Spec.Template.Spec.Containers)
+}
+
+// Pods selects those of a Deployment or a DaemonSet.
+func (w Workload) Pods() Ref {
+	var labels []string
+	for _, key := range slices.Sorted(maps.Keys(w.Spec.Selector.MatchLabels)) {
+		labels = append(labels, key+"="+w.Spec.Selector.MatchLabels[key])
+	}
+	return Pods.In(w.Metadata.Namespace).Labelled(strings.Join(labels, ","))
 }
 
 // RolledOut returns nil if a Deployment or a DaemonSet has all, and at least

@@ -65,6 +65,9 @@ func (a Apply) previewOne(ctx context.Context, c Client, o manifest.Object, at R
 		p.live, err = c.ask(ctx, Request{Verb: VerbGet, Ref: at}, answerTime)
 		return unlessAbsent(err)
 	})
+	if a.onlyAmiss && g.Wait() == nil && !mayBeAmiss(o, text, p.live) {
+		return preview{}, nil
+	}
 	g.Go(func() (err error) {
 		p.applied, err = c.ask(ctx, Request{Verb: VerbPreview, Ref: at, Body: text, Manager: a.manager()}, answerTime)
 		if HasCode(err, http.StatusNotFound) {

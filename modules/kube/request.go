@@ -48,6 +48,8 @@ type Request struct {
 	// Server is asked in place of the kubeconfig's. With Unverified, its certificate is not checked.
 	Server     netip.AddrPort
 	Unverified bool
+	// Anonymous leaves out the login. Only the tunnel can.
+	Anonymous bool
 }
 
 // URL returns the path and the query.

@@ -1,9 +1,11 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,9 +26,10 @@ type Rollout struct {
 
 // Plan implements [action.Action].
 func (r Rollout) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+	watches := map[Ref]*crashes{}
 	return Wait{
-		API: r.API, For: r.names(), Timeout: r.Timeout, On: r.Workloads, Until: r.check,
-		Explain: r.API.ExplainPods(r.Workloads[0].Namespace),
+		API: r.API, For: r.names(), Timeout: r.Timeout, On: append(slices.Clone(r.Workloads), Pods.In(r.Workloads[0].Namespace)),
+		Until: func(ctx context.Context, c Client) error { return r.check(ctx, c, watches) }, Explain: r.API.ExplainPods(r.Workloads[0].Namespace),
 	}.Plan(ctx, h)
 }
 
@@ -41,7 +44,7 @@ func (r Rollout) names() string {
 	return strings.Join(names, " and ")
 }
 
-func (r Rollout) check(ctx context.Context, c Client) error {
+func (r Rollout) check(ctx context.Context, c Client, watches map[Ref]*crashes) error {
 	found, err := List[Workload](ctx, c, r.Workloads...)
 	if err != nil {
 		return err
@@ -51,7 +54,15 @@ func (r Rollout) check(ctx context.Context, c Client) error {
 	}
 	var errs []error
 	for _, w := range found {
-		errs = append(errs, w.RolledOut(r.DeadNodes))
+		unready, pods := w.RolledOut(r.DeadNodes), w.Pods()
+		if unready == nil {
+			continue
+		}
+		watches[pods] = cmp.Or(watches[pods], &crashes{})
+		if err := watches[pods].check(ctx, c, pods); action.IsPermanent(err) {
+			return err
+		}
+		errs = append(errs, unready)
 	}
 	return errors.Join(errs...)
 }

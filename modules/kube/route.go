@@ -32,7 +32,7 @@ func (r *route) open(ctx context.Context) (*login, *tunnel, error) {
 			return nil, nil, err
 		}
 		if r.login = &l; l.tls != nil {
-			r.tunnel = newTunnel(r.host, l)
+			r.tunnel = newTunnel(ctx, r.host, l)
 		}
 	}
 	return r.login, r.tunnel, nil

@@ -10,14 +10,15 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
 // tunnel is the [Carrier] that speaks HTTPS through a host's SSH connection.
 type tunnel struct {
-	server               string
-	verified, unverified *http.Transport
-	dial                 func(ctx context.Context, network, address string) (net.Conn, error)
+	server                          string
+	verified, unverified, anonymous *http.Transport
+	dial                            func(ctx context.Context, network, address string) (net.Conn, error)
 }
 
 // dialError says that nothing was sent.
@@ -29,7 +30,7 @@ type dialError struct {
 func (e *dialError) Error() string { return "cannot connect to " + e.address + ": " + e.cause.Error() }
 func (e *dialError) Unwrap() error { return e.cause }
 
-func newTunnel(h *runtime.Host, l login) *tunnel {
+func newTunnel(ctx context.Context, h *runtime.Host, l login) *tunnel {
 	t := &tunnel{server: l.server, dial: func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := h.Conn().DialContext(ctx, network, address)
 		if err != nil {
@@ -37,8 +38,9 @@ func newTunnel(h *runtime.Host, l login) *tunnel {
 		}
 		return conn, nil
 	}}
-	t.verified = &http.Transport{DialContext: t.dial, TLSClientConfig: l.tls, ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{SendPingTimeout: answerTime}}
+	t.verified = &http.Transport{DialContext: t.dial, TLSClientConfig: l.tls, ForceAttemptHTTP2: true, HTTP2: &http.HTTP2Config{SendPingTimeout: deadline.Of(ctx, answerTime), PingTimeout: deadline.Of(ctx, answerTime)}}
 	t.unverified = &http.Transport{DialContext: t.dial, TLSClientConfig: &tls.Config{Certificates: l.tls.Certificates, InsecureSkipVerify: true}}
+	t.anonymous = &http.Transport{DialContext: t.dial, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}
 	return t
 }
 
@@ -58,6 +60,9 @@ func (t *tunnel) Carry(ctx context.Context, r Request) (io.ReadCloser, error) {
 	}
 	if r.Unverified {
 		transport = t.unverified
+	}
+	if r.Anonymous {
+		transport = t.anonymous
 	}
 	request, err := http.NewRequestWithContext(ctx, method.name, server+r.URL(), bytes.NewReader(r.Body))
 	if err != nil {

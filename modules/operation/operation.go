@@ -7,6 +7,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/hostproxy"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
@@ -47,6 +48,7 @@ func (op *Operation) Validate(o pipeline.Options) error {
 
 // run returns the stage that follows, if there is one.
 func (op *Operation) run(ctx context.Context, rt *runtime.Runtime, o pipeline.Options) (summary report.Summary, next Stage, err error) {
+	ctx = hostproxy.Hide(ctx)
 	selection, survey, built := o, op.Survey, false
 	then := func() (modules []pipeline.Module) {
 		switch {

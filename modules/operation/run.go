@@ -14,7 +14,7 @@ import (
 )
 
 // Run runs an operation and the stages that follow it, and reports one
-// summary. A dry run cannot look past a stage that it has not carried out.
+// summary. A dry run cannot look past a stage that has something to change.
 func Run(ctx context.Context, rt *runtime.Runtime, op *Operation, o pipeline.Options) (report.Summary, error) {
 	outer, total, start := o.Report, report.Summary{DryRun: o.DryRun}, time.Now()
 	o.Report = report.NewStream(rt.Secrets(), func(e report.Event) {
@@ -28,7 +28,7 @@ func Run(ctx context.Context, rt *runtime.Runtime, op *Operation, o pipeline.Opt
 		var next Stage
 		summary, next, err = op.run(ctx, rt, o)
 		total = add(total, summary)
-		if o.DryRun || next == nil || !wentOn(err, o) {
+		if (o.DryRun && summary.Changed > 0) || next == nil || !wentOn(err, o) {
 			break
 		}
 		if op, err = next(); err != nil {

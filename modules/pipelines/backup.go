@@ -4,7 +4,6 @@ import (
 	"github.com/kubekeel/kubekeel/modules/backup"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/endpoint"
-	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/survey"
@@ -55,7 +54,7 @@ func (s *site) restore(r *backup.Restore, rest operation.Stage) *operation.Graph
 	seed := cluster.Group{Hosts: cluster.Masters.Where(s.want.IsSeed)}
 	_, _, pushed := s.prepareHosts(s.claim())
 	cleared := s.InOrder(pushed, s.containerd.Module(seed), s.images.Core(seed), r.Clear())
-	restored := s.InOrder(cleared, kubelet.Module(s.want.Spec, s.stock, seed), s.etcd.Install(s.stock), r.Data())
+	restored := s.InOrder(cleared, s.kubelets.Module(s.stock, seed), s.etcd.Install(s.stock), r.Data())
 	running := s.Change(s.etcd.Module(), restored)
 	started := s.InOrder(running, endpoint.Seed(s.want), s.planes.Init())
 	truthful := s.InOrder(started, s.planes.Settings(), r.Nodes())

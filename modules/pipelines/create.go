@@ -5,28 +5,46 @@ import (
 	"github.com/kubekeel/kubekeel/modules/control/certs"
 	"github.com/kubekeel/kubekeel/modules/control/endpoint"
 	"github.com/kubekeel/kubekeel/modules/host/hooks"
-	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/host/preflight"
 	"github.com/kubekeel/kubekeel/modules/membership/nodes"
 	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/services/metallb"
+	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
 // CreateCluster makes the hosts match the file.
 func CreateCluster(r Request) (*operation.Operation, error) {
+	return createCluster(r, mendingRounds), nil
+}
+
+// createCluster first mends the hosts, in a stage of its own, if they need that and rounds are left.
+func createCluster(r Request, rounds int) *operation.Operation {
 	q := inquire(r)
 	q.explain = func(s *site) *preflight.Checks { return s.preflight }
+	q.canMend = rounds > 0
 	want := q.undecided()
+	decide := func(r plan.Request, found survey.Found) (plan.Cluster, error) {
+		if q.canMend && plan.NeedsMending(r, found) {
+			return plan.Mend(r, found)
+		}
+		return plan.Create(r, found)
+	}
 	return &operation.Operation{
 		Name:   "create cluster",
-		Survey: []step{q.hosts(plan.NewOrOurs), q.finishRestarts, q.ownCluster, planInto(q, &want, plan.Create)},
-		Graph:  func() *operation.Graph { return q.site(want).create() },
-	}, nil
+		Survey: []step{q.hosts(plan.NewOrOurs), q.finishRestarts, q.ownCluster, planInto(q, &want, decide)},
+		Graph: func() *operation.Graph {
+			if want.Mends {
+				return q.site(want).mend(func() (*operation.Operation, error) { return createCluster(r, rounds-1), nil })
+			}
+			return q.site(want).create()
+		},
+	}
 }
 
 func (s *site) create() *operation.Graph {
+	s.roll.Wary = s.want.Live != nil
 	s.checkAddons(s.checkAll(metallb.Run{SetsProxyMode: true}))
 	hooked, prepared, pushed := s.prepareHosts(s.claim())
 	masters := s.supply(cluster.MasterGroup, []operation.Change{hooked}, pushed)
@@ -36,7 +54,7 @@ func (s *site) create() *operation.Graph {
 	pods := s.Change(s.images.Rest(), workers.images)
 	joined := s.Change(s.joins.Workers(), append(workers.all(), api.joined)...)
 	s.startServices(api.settings, joined, pods)
-	s.Last(hooks.PostInstall(&s.want.Cluster))
+	s.Change(s.health(), s.Last(hooks.PostInstall(&s.want.Cluster)))
 	return s.Graph
 }
 
@@ -46,9 +64,9 @@ type supplied struct{ kubelet, images operation.Change }
 func (s supplied) all() []operation.Change { return []operation.Change{s.kubelet, s.images} }
 
 func (s *site) supply(g cluster.Group, after []operation.Change, imagesAfter ...operation.Change) supplied {
-	running := s.Change(limit(s.containerd.Module(g), s.hosts), after...)
+	running := s.Change(s.containerd.Module(g.Where(s.hosts)), after...)
 	return supplied{
-		kubelet: s.Change(limit(kubelet.Module(s.want.Spec, s.stock, g), s.hosts), after...),
+		kubelet: s.Change(s.kubelets.Module(s.stock, g.Where(s.hosts)), after...),
 		images:  s.Change(s.images.Core(g), append(imagesAfter, running)...),
 	}
 }
@@ -57,8 +75,10 @@ func (s *site) supply(g cluster.Group, after []operation.Change, imagesAfter ...
 type controlPlane struct{ settings, joined operation.Change }
 
 func (s *site) startControlPlane(hooked, prepared operation.Change, masters supplied) controlPlane {
-	members := s.Change(s.etcd.Module(), s.Change(s.etcd.Install(s.stock), hooked), prepared)
-	started := s.Change(s.planes.Init(), append(masters.all(), s.Change(s.etcd.Reconfigure(), members), s.Change(endpoint.Seed(s.want), hooked))...)
+	installed := s.Change(s.etcd.Install(s.stock), hooked)
+	members := s.Change(s.etcd.Module(), installed, prepared)
+	tried := s.Change(s.trial.Module(), append(masters.all(), installed)...)
+	started := s.Change(s.planes.Init(), tried, s.Change(s.etcd.Reconfigure(everyHost), members), s.Change(endpoint.Seed(s.want), hooked))
 	s.Guard(operation.Safeguard{
 		Change: members, Does: "checks that etcd holds no earlier cluster", Protects: []operation.Change{started},
 		Needless: !s.want.Founds() || s.want.EtcdKind().AsPods(),

@@ -36,6 +36,7 @@ func Deploy(names []string) Command {
 }
 
 func (s *site) deploy() *operation.Graph {
+	s.roll.Wary = true
 	pods := s.Change(s.images.Rest())
 	var checks []operation.Check
 	changes := []operation.Change{pods}

@@ -1,6 +1,7 @@
 package pipelines
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/kubekeel/kubekeel/core/pipeline"
@@ -11,6 +12,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/host/hostos"
 	"github.com/kubekeel/kubekeel/modules/host/preflight"
 	"github.com/kubekeel/kubekeel/modules/host/reset"
+	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/membership/join"
 	"github.com/kubekeel/kubekeel/modules/membership/leave"
 	"github.com/kubekeel/kubekeel/modules/membership/nodes"
@@ -53,7 +55,7 @@ func (s *site) addNodes() *operation.Graph {
 	ready := s.Change(s.nodesReady(), s.Change(s.bridge(), balanced), pods)
 	s.Change(limit(s.dns.Lookup(), isNew), ready)
 	s.Change(s.planes.Kubeconfig(), s.Change(nodes.Labels(s.api, isNew), balanced), ready)
-	s.Last(limit(hooks.PostInstall(&s.want.Cluster), isNew))
+	s.Change(s.health(), s.Last(limit(hooks.PostInstall(&s.want.Cluster), isNew)))
 	return s.Graph
 }
 
@@ -66,11 +68,16 @@ func DeleteNodes(names []string, drain nodes.Evict) Command {
 		spare := func() pipeline.Module {
 			return pipeline.Module{Name: "leave-check", Tasks: []task.Task{
 				cluster.Decide("safe", "Check that the cluster can spare the hosts", func(ctx context.Context, rt *runtime.Runtime) error {
-					members, err := q.site(want.Cluster).etcd.Managed(ctx, rt)
+					s := q.site(want.Cluster)
+					members, err := s.etcd.Managed(ctx, rt)
 					if err == nil {
 						want, err = leave.Decide(want.Cluster, members)
 					}
-					return err
+					if err != nil {
+						return err
+					}
+					services, err := kube.List[kube.Service](ctx, s.api.On(rt.Host(want.Live.Via)), kube.Services)
+					return cmp.Or(err, want.KeepsAddresses(services))
 				}),
 			}}
 		}

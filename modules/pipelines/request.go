@@ -3,6 +3,7 @@ package pipelines
 
 import (
 	"context"
+	"errors"
 	"io"
 	"time"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/health/status"
 	"github.com/kubekeel/kubekeel/modules/host/preflight"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/operation"
@@ -42,6 +44,8 @@ type inquiry struct {
 	api kube.API
 	// explain, if set, may turn a refusal into preflight's table.
 	explain func(*site) *preflight.Checks
+	// canMend says that an API which does not answer is no reason to wait, or to fail.
+	canMend bool
 }
 
 func inquire(r Request) *inquiry {
@@ -73,7 +77,7 @@ func (q *inquiry) hosts(expect plan.Expect, then ...task.Task) step {
 // not answer. It refuses a selection that leaves that out.
 func (q *inquiry) finishRestarts() pipeline.Module {
 	s, m := q.site(q.undecided()), surveying()
-	for _, t := range []task.RemoteTask{s.etcd.Resume(), s.pods.Resume()} {
+	for _, t := range []task.RemoteTask{s.containerd.Resume(), s.kubelets.Resume(), s.endpoint.Resume(), s.etcd.Resume(), s.pods.Resume()} {
 		if !q.Selects(m.Name, t.Name) {
 			t.Action = action.Look(func(context.Context, *runtime.Host) error {
 				return operation.LeftOut(m.Name+"/"+t.Name, "finishes an interrupted restart")
@@ -96,7 +100,15 @@ func (q *inquiry) cluster(exists bool) pipeline.Module {
 		if !exists {
 			return nil
 		}
-		return q.survey.ReadCluster(ctx, rt, api)
+		err := q.survey.ReadCluster(ctx, rt, api)
+		switch _, isSilent := errors.AsType[survey.SilenceError](err); {
+		case !isSilent || !q.undecided().HasControlPlane():
+			return err
+		case q.canMend:
+			report.Infof(ctx, "kk first mends the hosts, since %v", err)
+			return nil
+		}
+		return status.Silence(ctx, q.undecided(), rt, err)
 	})
 	// A cluster whose hosts have just booted needs a moment.
 	read.Attempts, read.Delay = 12, 2*time.Second

@@ -6,9 +6,12 @@ import (
 	"github.com/kubekeel/kubekeel/modules/control/endpoint"
 	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
+	"github.com/kubekeel/kubekeel/modules/control/trial"
+	"github.com/kubekeel/kubekeel/modules/health/status"
 	"github.com/kubekeel/kubekeel/modules/host/containerd"
 	"github.com/kubekeel/kubekeel/modules/host/hooks"
 	"github.com/kubekeel/kubekeel/modules/host/hostos"
+	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/host/packages"
 	"github.com/kubekeel/kubekeel/modules/host/preflight"
 	"github.com/kubekeel/kubekeel/modules/kube"
@@ -17,6 +20,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/progress"
+	"github.com/kubekeel/kubekeel/modules/roll"
 	"github.com/kubekeel/kubekeel/modules/services/addons"
 	"github.com/kubekeel/kubekeel/modules/services/dns"
 	"github.com/kubekeel/kubekeel/modules/services/metallb"
@@ -35,8 +39,11 @@ type site struct {
 	now   *progress.Hosts
 	api   kube.API
 	stock *supply.Stock
+	roll  *roll.Roll
 
 	containerd containerd.Runtime
+	kubelets   kubelet.Kubelets
+	trial      trial.Trial
 	images     images.Images
 	etcd       etcd.Store
 	pods       staticpod.Pods
@@ -57,14 +64,17 @@ func (q *inquiry) site(want plan.Cluster) *site {
 	s := &site{Graph: &operation.Graph{}, want: want, now: progress.New(want), api: q.api}
 	s.api.Prefer, s.api.Helm = s.now.CanAsk, want.ProgramPath("helm")
 	s.stock = supply.New(want, s.now, q.Supplier)
-	s.containerd = containerd.New(want, s.now, s.stock)
+	s.roll = roll.New(want.Spec)
+	s.containerd = containerd.New(want, s.now, s.stock, s.roll)
+	s.kubelets = kubelet.New(want, s.api, s.roll)
 	s.images = images.New(want, s.now, s.stock, s.containerd)
-	s.etcd = etcd.New(want, s.now, etcd.Etcdctl{Kind: want.EtcdKind()})
-	s.pods = staticpod.New(want.Spec, s.now, s.api, s.etcd)
-	s.planes = controlplane.New(want, s.now, s.api, s.etcd, s.pods)
-	s.endpoint = endpoint.New(want, s.now)
+	s.etcd = etcd.New(want, s.now, etcd.Etcdctl{Kind: want.EtcdKind()}, s.roll)
+	s.pods = staticpod.New(want, s.now, s.api, s.etcd, s.roll)
+	s.planes = controlplane.New(want, s.now, s.api, s.etcd, s.roll)
+	s.trial = trial.New(want, s.now)
+	s.endpoint = endpoint.New(want, s.now, s.pods, s.kubelets, s.roll)
 	s.joins = join.New(want, s.now, s.api, s.etcd, s.pods, s.planes)
-	s.dns = dns.New(want, s.api)
+	s.dns = dns.New(want, s.api, s.roll)
 	s.balancer = metallb.New(want, s.api, s.stock)
 	s.preflight = preflight.New(want, s.now, s.stock, s.balancer.Settings, q.Findings)
 	s.look = s.Check
@@ -84,7 +94,7 @@ func (q *inquiry) unplanned(fill func(*site)) func() *operation.Graph {
 // checkCluster returns all its checks, and the one that decides whether MetalLB is kk's to install.
 func (s *site) checkCluster(run metallb.Run) (all []operation.Check, balancer operation.Check) {
 	balancer = s.look(s.balancer.Check(run))
-	return []operation.Check{s.look(join.Check(s.want)), s.look(etcd.Check(s.want)), s.look(s.dns.Check()), balancer}, balancer
+	return []operation.Check{s.look(join.Check(s.want)), s.look(etcd.Check(s.want)), s.look(s.trial.Check()), s.look(s.dns.Check()), balancer}, balancer
 }
 
 // checkSupply returns its checks, of which the first lists what the hosts lack.
@@ -121,6 +131,11 @@ func (s *site) prepareHosts(claimed operation.Change, more ...operation.Change) 
 	return hooked, prepared, s.Change(s.push(), prepared)
 }
 
+func (s *site) asked() status.Parts {
+	return status.Parts{Now: s.now, API: s.api, Store: s.etcd, Pods: s.pods}
+}
+
+func (s *site) health() pipeline.Module     { return status.Closing(s.want, s.asked(), s.hosts) }
 func (s *site) push() pipeline.Module       { return registry.Push(s.want.Spec, s.stock) }
 func (s *site) bridge() pipeline.Module     { return network.Bridge(s.want, s.now, s.api) }
 func (s *site) podNetwork() pipeline.Module { return network.Plugin(s.want, s.api, s.stock) }

@@ -35,7 +35,7 @@ func examine(name string, r Request, health *status.Check, then func(*site)) *op
 		Name: name, ReadOnly: true, SkipUnreachable: true,
 		Survey: []step{func() pipeline.Module { return surveying(q.survey.Hosts()) }},
 		Graph: q.unplanned(func(s *site) {
-			for _, m := range health.Questions(s.want, s.api, s.etcd, s.pods) {
+			for _, m := range health.Questions(s.want, s.asked()) {
 				s.Check(m)
 			}
 			then(s)

@@ -47,7 +47,7 @@ func hop(r Request, course plan.Course, o upgrade.Options) *operation.Operation 
 
 func (s *site) upgrade(want plan.Hop, o upgrade.Options) *operation.Graph {
 	hop := upgrade.New(want, upgrade.Parts{
-		Now: s.now, API: s.api, Stock: s.stock, Store: s.etcd, Pods: s.pods, Planes: s.planes, Runtime: s.containerd, Images: s.images,
+		Now: s.now, API: s.api, Stock: s.stock, Store: s.etcd, Pods: s.pods, Planes: s.planes, Kubelets: s.kubelets, Runtime: s.containerd, Images: s.images,
 	}, o)
 	_, balancer := s.checkCluster(metallb.Run{Upgrades: true})
 	listed := s.Check(s.stock.Check(s.balancer.Settings), balancer)
@@ -56,14 +56,14 @@ func (s *site) upgrade(want plan.Hop, o upgrade.Options) *operation.Graph {
 	s.Check(registry.Check(s.want.Spec, s.stock), listed)
 
 	saved := s.Change(backup.Save(s.want, s.etcd, hop.BackupPath()))
-	begun := s.InOrder(saved, s.push(), s.images.Core(cluster.NodeGroup), s.images.Rest(), hop.Begin())
+	begun := s.InOrder(saved, s.push(), s.images.Core(cluster.NodeGroup), s.images.Rest(), s.trial.Module(), s.dns.Budget(), hop.Begin())
 	members := s.Change(hop.Etcd(), begun)
 	planes := s.Change(hop.ControlPlanes(), members)
 	stored := s.Change(s.planes.Settings(), planes)
 	masters := s.InOrder(stored, s.planes.Kubeconfig(), hop.Nodes(cluster.MasterGroup))
 	workers := s.Change(hop.Nodes(cluster.WorkerGroup), masters)
-	s.InOrder(workers, s.endpoint.Switch(), hop.Proxy(), s.podNetwork(),
-		s.dns.CoreDNS(), s.dns.Cache(), s.dns.Switch(), s.balancer.Setup(), s.balancer.Module(), s.storage(), hop.End())
+	s.InOrder(workers, s.endpoint.Switch(), hop.Proxy(), s.podNetwork(), s.dns.Spread(want.DrainsAny()),
+		s.dns.CoreDNS(), s.dns.Cache(), s.dns.Switch(), s.balancer.Setup(), s.balancer.Module(), s.storage(), hop.End(), s.health())
 
 	hopping := []operation.Change{begun, members, planes, stored, masters, workers}
 	s.Guard(operation.Safeguard{Change: saved, Does: "saves the cluster before the hop", Needless: !want.NeedsBackup(), Protects: hopping})

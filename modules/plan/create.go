@@ -22,7 +22,7 @@ func Create(r Request, found survey.Found) (Cluster, error) {
 	}
 	c.inherit()
 	c.placeHosts(Keep)
-	if err := errors.Join(cmp.Or(refuseOtherRelease(c), refuseFixedChanges(c)), refuseNewNetwork(c)); err != nil {
+	if err := errors.Join(cmp.Or(refuseOtherRelease(c), refuseFixedChanges(c)), refuseNewNetwork(c), refuseRuinousFlags(c)); err != nil {
 		return c, err
 	}
 	if err := c.chooseVersions(r.Catalog); err != nil {

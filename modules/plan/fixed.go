@@ -6,19 +6,25 @@ import (
 	"strconv"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/modules/survey"
+	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 // refuseFixedChanges names the settings that differ from the live cluster's and
 // that Kubernetes cannot change in place.
 func refuseFixedChanges(c Cluster) error {
+	errs := []error{refuseFixedFlags(c), refuseMovedHosts(c)}
 	if c.Live == nil {
-		return nil
+		return errors.Join(errs...)
 	}
-	var errs []error
 	mask := cmp.Or(survey.NodeMask(c.Kubernetes.ControllerManagerArgs), strconv.Itoa(c.Kubernetes.NodeCIDRMaskSize))
+	const maskFlag6 = "node-cidr-mask-size-ipv6"
+	mask6 := cmp.Or(cluster.Flag(c.Kubernetes.ControllerManagerArgs, maskFlag6), strconv.Itoa(c.Kubernetes.NodeCIDRMaskSizeIPv6))
+	runtime := c.Kubernetes.ContainerRuntimeEndpoint
 	for _, setting := range []struct{ name, live, wanted string }{
 		{"network.kubeServiceCIDR", cluster.JoinPrefixes(c.Live.ServiceCIDRs), cluster.JoinPrefixes(c.Network.ServiceCIDRs)},
 		{"network.kubePodsCIDR", cluster.JoinPrefixes(c.Live.PodCIDRs), cluster.JoinPrefixes(c.Network.PodCIDRs)},
@@ -27,6 +33,8 @@ func refuseFixedChanges(c Cluster) error {
 		{"etcd.type", etcdKind(c.Live.StackedEtcd), etcdKind(c.EtcdKind().AsPods())},
 		{"etcd.dataDir", cmp.Or(c.Live.EtcdDataDir, c.Etcd.DataDir), c.Etcd.DataDir},
 		{"kubernetes.nodeCidrMaskSize", cmp.Or(c.Live.NodeMask, mask), mask},
+		{"kubernetes.nodeCidrMaskSizeIPv6", cmp.Or(cluster.Flag(c.Live.ControllerManagerArgs, maskFlag6), mask6), mask6},
+		{"kubernetes.containerRuntimeEndpoint", cmp.Or(runtimeIn(c.Live.Applied.Kubelet), runtime), runtime},
 		{"kubernetes.disableKubeProxy", strconv.FormatBool(c.Live.NoProxy), strconv.FormatBool(c.Kubernetes.DisableKubeProxy)},
 	} {
 		if setting.live != setting.wanted {
@@ -34,6 +42,30 @@ func refuseFixedChanges(c Cluster) error {
 		}
 	}
 	return errors.Join(errs...)
+}
+
+func runtimeIn(kubeletConfiguration string) string {
+	var stored struct {
+		Endpoint string `yaml:"containerRuntimeEndpoint"`
+	}
+	_ = yaml.Unmarshal([]byte(kubeletConfiguration), &stored) // what cannot be read names none
+	return stored.Endpoint
+}
+
+// refuseMovedHosts goes by the hosts, which can tell without the API.
+func refuseMovedHosts(c Cluster) error {
+	for _, h := range c.HostsWith(config.RoleKubernetes) {
+		found := c.Found.Host(h.Name)
+		switch {
+		case !c.Found.IsMember(h.Name) || c.Leaves(h.Name):
+		case found.ContainerdData != "" && found.ForeignContainerd == "":
+			return refusal.Input("Put that back in the file. To move it, delete each node in turn with kk delete node, and mount the new disk there.",
+				"registry.containerdDataDir cannot change on a live cluster: the images and containers of %s are in %s, and the file says %s", h.Name, found.ContainerdData, c.Registry.ContainerdDataDir)
+		case c.Live == nil && found.Server != "" && found.Server != c.EndpointName():
+			return cannotChange("controlPlaneEndpoint's domain and port", found.Server, c.EndpointName())
+		}
+	}
+	return nil
 }
 
 func etcdKind(stacked bool) string {

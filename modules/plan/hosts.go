@@ -37,6 +37,11 @@ func (c Cluster) WasMember(h *runtime.Host) bool { return c.Found.IsMember(h.Nam
 // IsNew reports whether h answers, and has yet to be brought into the cluster.
 func (c Cluster) IsNew(h *runtime.Host) bool { return c.hosts[h.Name].isNew }
 
+// InService reports whether h does its work in the cluster, so that a restart there would be felt.
+func (c Cluster) InService(h *runtime.Host) bool {
+	return c.WasMember(h) && !c.IsNew(h) && !c.IsSeed(h)
+}
+
 // IsSeed reports whether kubeadm init has yet to complete on h.
 func (c Cluster) IsSeed(h *runtime.Host) bool { return h.Name == c.Seed.Name }
 

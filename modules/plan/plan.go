@@ -39,6 +39,8 @@ type Options struct {
 	IgnoreChecks []string
 	// Hardened is --with-security-enhancement. A cluster built with it keeps it.
 	Hardened bool
+	// Strict makes an error of a setting that would be dropped.
+	Strict bool
 	// Force replaces a Corefile that somebody edited.
 	Force bool
 	// ReconfigureKubelets lets kk change the kubelets of a cluster that it did not build.
@@ -76,6 +78,8 @@ type Cluster struct {
 	ProxyMode config.ProxyMode
 	// Kept, unless zero, are the settings that stay, in place of the file's. Only the members in them change.
 	Kept survey.Settings
+	// Mends says that the run only brings back what has stopped on the hosts. Another stage follows.
+	Mends bool
 	// Leaving are the hosts that the run deletes. One that the file does not list has only a name and an address.
 	Leaving []config.Host
 
@@ -96,12 +100,16 @@ type Seed struct {
 // operations that need no plan, and to list an operation's modules.
 func Undecided(r Request, found survey.Found) Cluster {
 	c := Cluster{Spec: r.Spec, Options: r.Options, Found: found, Live: found.Live}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(r.Leaving))) {
-		h, _ := r.HostNamed(strings.ToLower(name))
-		c.Leaving = append(c.Leaving, h)
+	for _, name := range slices.Sorted(slices.Values(r.Leaving)) {
+		if h, _ := r.HostNamed(strings.ToLower(name)); !c.Leaves(h.Name) {
+			c.Leaving = append(c.Leaving, h)
+		}
 	}
 	return c
 }
+
+// KeepsSettings reports whether the run leaves the file's edits, and anybody else's, to create cluster.
+func (c Cluster) KeepsSettings() bool { return c.Kept.Cluster != "" }
 
 // Remarks returns what the operator should know of the plan.
 func (c Cluster) Remarks() []report.Notice { return c.remarks }

@@ -38,7 +38,7 @@ type Hop struct {
 func NextHop(r Request, found survey.Found, course Course) (Hop, error) {
 	c, err := asItRuns(r, found, Upgrade)
 	if err == nil {
-		err = refuseStrangers(c)
+		err = errors.Join(refuseStrangers(c), refuseRuinousFlags(c))
 	}
 	if err != nil {
 		return Hop{Cluster: c}, err
@@ -92,6 +92,11 @@ func (h Hop) GetsKubernetes(host *runtime.Host) bool {
 func (h Hop) Drains(host *runtime.Host) bool {
 	newRuntime := h.Found.Host(host.Name).Versions.Containerd != h.Versions.Containerd
 	return h.IsBehind(host) && len(h.Live.Nodes) > 1 && (h.GetsKubernetes(host) || newRuntime)
+}
+
+// DrainsAny reports whether the hop drains a node.
+func (h Hop) DrainsAny() bool {
+	return slices.ContainsFunc(h.HostsWith(config.RoleKubernetes), func(host config.Host) bool { return h.Drains(&runtime.Host{Host: host}) })
 }
 
 func (h *Hop) warnOfWay(from config.Version, hops, held []config.Version) {

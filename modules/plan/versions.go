@@ -70,6 +70,8 @@ func keepRunning(running, offered artifact.Versions) artifact.Versions {
 	running.Runc = cmp.Or(offered.Runc, running.Runc)
 	running.CNI = cmp.Or(offered.CNI, running.CNI)
 	running.Helm = cmp.Or(offered.Helm, running.Helm)
+	// An artifact of the first release has none, and the run then does without.
+	running.Crictl = offered.Crictl
 	return running
 }
 

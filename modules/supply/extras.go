@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
@@ -13,7 +14,18 @@ type discoverer interface {
 	Discover(ctx context.Context, v artifact.Versions, arches []string) error
 }
 
-func (s *Stock) discover(ctx context.Context) error {
+func (s *Stock) discover(ctx context.Context, rt *runtime.Runtime) error {
+	if s.want.Mends || (len(s.want.Addons) == 0 && s.want.LoadBalancer.Values.IsZero()) {
+		return nil
+	}
+	s.addons, _ = addonsDigest(&s.want.Cluster) // the add-ons' own check tells of a file that cannot be read
+	if s.want.SameNodes() {
+		supplied, err := rt.Host(s.want.Live.Via).Conn().Mark(ctx, addonsMark)
+		if err != nil || supplied == s.addons {
+			s.addons = ""
+			return err
+		}
+	}
 	d, downloads := s.supplier.(discoverer)
 	if !downloads {
 		return nil

@@ -26,9 +26,16 @@ func (s *Stock) takeInventory(ctx context.Context, h *runtime.Host) error {
 	s.lacking.Set(h, slices.DeleteFunc(needed, func(item artifact.Item) bool {
 		digest, present := have[item]
 		wanted, known := s.digest(item)
+		// No run fails, and none goes online, for crictl alone.
+		isOptional := item.Name == "crictl" && !known && (fate == plan.Keep || s.IsOffline())
+		if item.Name == "crictl" {
+			s.crictl.Set(h, present || !isOptional)
+		}
 		switch {
 		case !present:
-			return false
+			return isOptional
+		case isSource(item):
+			return !known || digest == wanted
 		case item.Kind == artifact.KindImage:
 			// A pulled image has the digest of the registry's index, not the artifact's.
 			return !known || s.want.Pulls() || digest == wanted || digest == unknownDigest
@@ -38,7 +45,7 @@ func (s *Stock) takeInventory(ctx context.Context, h *runtime.Host) error {
 			return digest == wanted
 		}
 		sameVersion := fate != plan.Replace && slices.Contains(installed, item)
-		return sameVersion || s.want.Foreign
+		return sameVersion || s.want.Foreign || isOptional
 	}))
 	return nil
 }
@@ -62,12 +69,14 @@ const unknownDigest = "unknown"
 
 // held returns the digest of each item that the host has.
 func (s *Stock) held(ctx context.Context, h *runtime.Host, items []artifact.Item) (map[artifact.Item]string, error) {
-	var programs, images []artifact.Item
+	var files, images []artifact.Item
 	var queries []remote.Query
 	for _, item := range items {
 		switch item.Kind {
 		case artifact.KindProgram:
-			programs, queries = append(programs, item), append(queries, remote.Query{Path: s.want.ProgramPath(item.Name)})
+			files, queries = append(files, item), append(queries, remote.Query{Path: s.want.ProgramPath(item.Name)})
+		case artifact.KindChart, artifact.KindFile:
+			files, queries = append(files, item), append(queries, remote.Query{Path: sourcePath(item)})
 		case artifact.KindImage:
 			images = append(images, item)
 		}
@@ -79,7 +88,7 @@ func (s *Stock) held(ctx context.Context, h *runtime.Host, items []artifact.Item
 	found, err := h.Conn().Stat(ctx, queries...)
 	for i, file := range found {
 		if file.Exists {
-			have[programs[i]] = file.SHA256
+			have[files[i]] = file.SHA256
 		}
 	}
 	return have, err
@@ -106,10 +115,12 @@ func (s *Stock) heldImages(ctx context.Context, h *runtime.Host, images []artifa
 	if pulls {
 		report.Warnf(ctx, "ctr cannot reach containerd at %s, so this host has to pull the images itself", s.want.Socket())
 	}
+	// The next stage asks again, once containerd runs.
+	isUntold := pulls || (s.want.Mends && out.ExitCode != 0)
 	for _, item := range images {
 		if digest, ok := digests[s.want.ImageName(item)]; ok {
 			have[item] = digest
-		} else if pulls {
+		} else if isUntold {
 			have[item] = unknownDigest
 		}
 	}

@@ -30,25 +30,24 @@ func (s *Stock) InstallHelm(hosts task.Selector) task.Task {
 // Programs installs those of the named programs that a host lacks. A name that
 // ends in a slash stands for all that begin with it.
 func (s *Stock) Programs(scope string, names ...string) action.Action {
-	return action.For(func(h *runtime.Host) action.Copies {
-		var copies action.Copies
-		for _, item := range s.Lacks(h, artifact.KindProgram) {
-			folder, _ := path.Split(item.Name)
-			// Several parts may need one program.
-			listed := slices.ContainsFunc(copies, func(c action.Copy) bool { return c.Dest == s.want.ProgramPath(item.Name) })
-			if !listed && (slices.Contains(names, item.Name) || slices.Contains(names, folder)) {
-				copies = append(copies, action.Copy{Source: s.Source(item), Dest: s.want.ProgramPath(item.Name), Mode: 0o755, Scope: scope})
-			}
-		}
-		return copies
-	})
+	return action.For(func(h *runtime.Host) action.Copies { return s.ProgramFiles(h, scope, names...) })
 }
 
-// Source returns the content of a program or chart that some host lacks. A
-// chart always counts as lacking.
-func (s *Stock) Source(item artifact.Item) action.Source {
-	return func() (action.Content, error) { return SourceIn(s.bundle, item)() }
+// ProgramFiles are those that [Stock.Programs] sends to h.
+func (s *Stock) ProgramFiles(h *runtime.Host, scope string, names ...string) (copies action.Copies) {
+	for _, item := range s.Lacks(h, artifact.KindProgram) {
+		folder, _ := path.Split(item.Name)
+		// Several parts may need one program.
+		listed := slices.ContainsFunc(copies, func(c action.Copy) bool { return c.Dest == s.want.ProgramPath(item.Name) })
+		if !listed && (slices.Contains(names, item.Name) || slices.Contains(names, folder)) {
+			copies = append(copies, action.Copy{Source: s.Source(item), Dest: s.want.ProgramPath(item.Name), Mode: 0o755, Scope: scope})
+		}
+	}
+	return copies
 }
+
+// HasCrictl reports whether h has the crictl of a run, or is to get it.
+func (s *Stock) HasCrictl(h *runtime.Host) bool { return s.crictl.Get(h) }
 
 // SourceIn returns the content of a bundle's program, chart or file.
 func SourceIn(b *artifact.Bundle, item artifact.Item) action.Source {

@@ -27,6 +27,11 @@ type Stock struct {
 	lacking  task.PerHost[[]artifact.Item]
 	// bundle holds, verified, every item that some host lacks.
 	bundle *artifact.Bundle
+	// kept holds the charts and manifests that only the control planes have, by their paths there.
+	kept map[string][]byte
+	// addons is the digest of the add-ons, unless the hosts have that already.
+	addons string
+	crictl task.PerHost[bool]
 
 	registryCertificate registryCertificate
 }
@@ -46,9 +51,9 @@ func (s *Stock) Check(balancer func() config.LoadBalancer) pipeline.Module {
 		Name:     "artifact",
 		Required: true,
 		Tasks: []task.Task{
-			task.LocalTask{Name: "addons", Desc: "Find the add-ons' images", Timeout: supplyTimeout, Plan: func(ctx context.Context, _ *runtime.Runtime) (action.Plan, error) {
+			task.LocalTask{Name: "addons", Desc: "Find the add-ons' images", Timeout: supplyTimeout, Plan: func(ctx context.Context, rt *runtime.Runtime) (action.Plan, error) {
 				s.balancer = balancer()
-				return action.Plan{}, s.discover(ctx)
+				return action.Plan{}, s.discover(ctx, rt)
 			}},
 			task.RemoteTask{Name: "inventory", Desc: "List what the hosts lack", Action: action.Look(s.takeInventory)},
 			task.LocalTask{Name: "verify", Desc: "Verify what will be sent", Timeout: supplyTimeout, Plan: s.verify},
@@ -67,9 +72,11 @@ func (s *Stock) verify(ctx context.Context, rt *runtime.Runtime) (_ action.Plan,
 		}
 	}
 	if len(all) > 0 {
-		s.bundle, err = s.supplier.Get(ctx, s.want.Versions, all)
+		if s.bundle, err = s.supplier.Get(ctx, s.want.Versions, all); err != nil {
+			return action.Plan{}, err
+		}
 	}
-	return action.Plan{}, err
+	return action.Plan{}, s.readSources(ctx, rt)
 }
 
 // VerifyAhead checks what the hosts will need for each of these later versions in turn.

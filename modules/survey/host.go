@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -36,9 +37,21 @@ type Host struct {
 	CloudInit    bool
 	// Endpoint is what the API's domain means in kk's block of /etc/hosts.
 	Endpoint netip.Addr
-	// Unsettled says that a change to the control plane's manifests was interrupted.
-	Unsettled bool
-	Etcd      EtcdService
+	// Server is the API's name and port in the host's kubeconfig.
+	Server string
+	// Unsettled says that a change to the static pods was interrupted, and the next three the same of their parts.
+	Unsettled                                             bool
+	KubeletUnsettled, RuntimeUnsettled, EndpointUnsettled bool
+	// Stopped names those of containerd, the kubelet and etcd that do not run.
+	Stopped []string
+	// KubeletFlags are those that say where the kubelet's data is, and APIFlags how the API server's is encrypted.
+	KubeletFlags, APIFlags []config.Arg
+	HasKubeletUnit         bool
+	// ContainerdData is where containerd's data is, if that is not in the file's folder.
+	ContainerdData string
+	// UnitProxy says that systemd gives its units a web proxy, and RuntimeUnproxied that kk keeps it from containerd.
+	UnitProxy, RuntimeUnproxied bool
+	Etcd                        EtcdService
 	// Wiped says that kubeadm's files, or an etcd host's data, are gone, whatever the record says.
 	Wiped bool
 }
@@ -48,6 +61,8 @@ type EtcdService struct {
 	// Settings says that kk has written etcd.env, from which the next three are.
 	Settings                    bool
 	DataDir, ClientURL, PeerURL string
+	// WALDir is empty unless the log has a folder of its own.
+	WALDir string
 	// Data says that there is a log in DataDir or, without Settings, in the file's folder.
 	Data bool
 	// Unsettled says that a restart with new settings was interrupted.
@@ -83,8 +98,11 @@ func (h Host) Standing(cluster string) Standing {
 	return HalfBuilt
 }
 
-// PreviousManifests holds the static pods that worked, until their successors do.
-const PreviousManifests = "/etc/kubernetes/previous-manifests"
+// These hold the static pods, and the /etc/hosts, that worked, until their successors do.
+const (
+	PreviousManifests = "/etc/kubernetes/previous-manifests"
+	PreviousHosts     = "/etc/kubernetes/previous-hosts"
+)
 
 var surveyScript = sh.Read(scripts, "survey")
 
@@ -101,6 +119,28 @@ func parseSurvey(text string) Host {
 			h.Kubernetes = append(h.Kubernetes, value)
 		case "unsettled":
 			h.Unsettled = true
+		case "kubelet-unsettled":
+			h.KubeletUnsettled = true
+		case "containerd-unsettled":
+			h.RuntimeUnsettled = true
+		case "hosts-unsettled":
+			h.EndpointUnsettled = true
+		case "kubelet-unit":
+			h.HasKubeletUnit = true
+		case "server":
+			h.Server = value
+		case "units":
+			h.Stopped = stopped(strings.Fields(value))
+		case "kubelet-flag":
+			h.KubeletFlags = append(h.KubeletFlags, parseFlag(value))
+		case "api-flag":
+			h.APIFlags = append(h.APIFlags, parseFlag(value))
+		case "containerd-data":
+			h.ContainerdData = value
+		case "unit-proxy":
+			h.UnitProxy = true
+		case "containerd-unproxied":
+			h.RuntimeUnproxied = true
 		case "endpoint":
 			h.Endpoint, _ = netip.ParseAddr(value)
 		case "etcd-dir":
@@ -109,6 +149,8 @@ func parseSurvey(text string) Host {
 			h.Etcd.ClientURL = value
 		case "etcd-peer":
 			h.Etcd.PeerURL = value
+		case "etcd-wal":
+			h.Etcd.WALDir = value
 		case "etcd-data":
 			h.Etcd.Data = true
 		case "etcd-unsettled":
@@ -135,6 +177,20 @@ func parseSurvey(text string) Host {
 	return h
 }
 
+func stopped(states []string) (names []string) {
+	for i, name := range []string{"containerd", "kubelet", "etcd"} {
+		if i < len(states) && states[i] != "active" {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+func parseFlag(text string) config.Arg {
+	name, value, _ := strings.Cut(text, "=")
+	return config.Arg{Name: name, Value: value}
+}
+
 // ReadHost looks at one host.
 func ReadHost(ctx context.Context, spec cluster.Spec, h *runtime.Host) (Host, error) {
 	var record Record
@@ -143,7 +199,7 @@ func ReadHost(ctx context.Context, spec cluster.Spec, h *runtime.Host) (Host, er
 		record, err = readRecord(ctx, h)
 		return err
 	})
-	out, err := h.Run(ctx, remote.Command{Script: surveyScript, Args: []string{spec.Endpoint.Domain, spec.Etcd.DataDir}})
+	out, err := h.Run(ctx, remote.Command{Script: surveyScript, Args: []string{spec.Endpoint.Domain, spec.Etcd.DataDir, spec.Registry.ContainerdDataDir}})
 	if recordErr := g.Wait(); err != nil || recordErr != nil {
 		return Host{}, cmp.Or(err, recordErr)
 	}
@@ -155,6 +211,16 @@ func ReadHost(ctx context.Context, spec cluster.Spec, h *runtime.Host) (Host, er
 	if !h.Has(config.RoleKubernetes) && host.Etcd.Data {
 		host.Wiped = false
 	}
+	// Only a join gives a worker its way into the cluster back.
+	if isWorker := h.Has(config.RoleKubernetes) && !spec.HoldsState(h.Host); isWorker && (host.CA == "" || host.Server == "") {
+		host.Wiped = true
+	}
+	host.Stopped = slices.DeleteFunc(host.Stopped, func(unit string) bool {
+		if unit == "etcd" {
+			return !host.Etcd.Data || !spec.EtcdKind().AsService()
+		}
+		return !h.Has(config.RoleKubernetes)
+	})
 	if host.ForeignContainerd == cluster.ContainerdPath {
 		found, err := h.Conn().Stat(ctx, remote.Query{Path: cluster.ContainerdPath})
 		if err != nil {

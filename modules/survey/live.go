@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -34,12 +35,18 @@ type Live struct {
 	Nodes     kube.NodeList
 	// These are the texts that kubeadm stored in ConfigMaps.
 	ClusterConfiguration, KubeletConfiguration, ProxyConfiguration string
-	// Applied is what kk last gave kubeadm. It is zero if that is not known.
-	Applied Settings
+	// Applied is what kk last gave kubeadm, and Stored what kubeadm made of it. Each is zero if it is not known.
+	Applied, Stored Settings
+	// Lost says that kubeadm's ConfigMap is gone, and that ClusterConfiguration is what kk gave it.
+	Lost bool
+	// Proxy is nil in a cluster without kube-proxy.
+	Proxy *kube.Workload
 
 	// EtcdDataDir is that of kubeadm's etcd, and NodeMask the size of a node's IPv4 range. Either may be unknown.
 	EtcdDataDir, NodeMask string
 	NoProxy               bool
+
+	APIServerArgs, ControllerManagerArgs, EtcdArgs []config.Arg
 }
 
 // Settings are the documents of kubeadm's config that all nodes share.
@@ -65,6 +72,11 @@ func (l *Live) Node(name string) *kube.Node {
 	return l.Nodes.Named(name)
 }
 
+// SilenceError says that the API could not be asked.
+type SilenceError struct{ error }
+
+func (e SilenceError) Unwrap() error { return e.error }
+
 // readLive asks the API through a control plane.
 func readLive(ctx context.Context, api kube.API, master *runtime.Host) (*Live, error) {
 	var nodes []kube.Node
@@ -79,18 +91,23 @@ func readLive(ctx context.Context, api kube.API, master *runtime.Host) (*Live, e
 		maps, err = kube.List[kube.ConfigMap](ctx, api.On(master), system.Named("kubeadm-config"), system.Named("kubelet-config"), kube.ProxyConfig, system.Named("kubekeel"))
 		return err
 	})
+	var proxy *kube.Workload
+	g.Go(func() (err error) {
+		proxy, err = kube.Get[kube.Workload](ctx, api.On(master), kube.Proxy)
+		return err
+	})
 	switch err := g.Wait(); {
 	case errors.Is(err, action.ErrNotYet):
-		return nil, refusal.New("Build the cluster with kk create cluster, or give its kubeconfig's path on that host with --kubeconfig.",
-			"%s has no cluster to work on: it lacks kubectl or the kubeconfig", master.Name)
+		return nil, SilenceError{refusal.New("Build the cluster with kk create cluster, or give its kubeconfig's path on that host with --kubeconfig.",
+			"%s has no cluster to work on: it lacks kubectl or the kubeconfig", master.Name)}
 	case err != nil:
-		return nil, fmt.Errorf("the API server does not answer on %s: %w\n  Look at journalctl -u kubelet there, then run the same command again.", master.Name, err)
+		return nil, SilenceError{fmt.Errorf("the API server does not answer on %s: %w", master.Name, err)}
 	}
 	live, err := parseLive(nodes, maps)
 	if err != nil {
 		return nil, action.Permanent(err)
 	}
-	live.Via = master.Name
+	live.Via, live.Proxy = master.Name, proxy
 	return live, nil
 }
 
@@ -110,7 +127,11 @@ func parseLive(nodes []kube.Node, maps []kube.ConfigMap) (*Live, error) {
 					"the ConfigMap kube-system/kubekeel has format %q, and this kk knows only format 1", format)
 			}
 			live.Applied = Settings{m.Data["cluster"], m.Data["kubelet"], m.Data["proxy"]}
+			live.Stored = Settings{m.Data["stored-cluster"], m.Data["stored-kubelet"], m.Data["stored-proxy"]}
 		}
+	}
+	if live.Lost = live.ClusterConfiguration == ""; live.Lost {
+		live.ClusterConfiguration = live.Applied.Cluster
 	}
 	if live.ClusterConfiguration == "" {
 		return nil, refusal.New("kk works only on clusters that kubeadm built.", "the cluster has no ConfigMap kube-system/kubeadm-config")
@@ -121,14 +142,15 @@ func parseLive(nodes []kube.Node, maps []kube.ConfigMap) (*Live, error) {
 		Etcd     struct {
 			External struct{ Endpoints []string }
 			Local    struct {
-				DataDir string `yaml:"dataDir"`
+				DataDir string    `yaml:"dataDir"`
+				Args    yaml.Node `yaml:"extraArgs"`
 			}
 		}
 		APIServer struct {
-			SANs []string `yaml:"certSANs"`
+			SANs []string  `yaml:"certSANs"`
+			Args yaml.Node `yaml:"extraArgs"`
 		} `yaml:"apiServer"`
 		ControllerManager struct {
-			// Before v1beta4 this is a mapping.
 			Args yaml.Node `yaml:"extraArgs"`
 		} `yaml:"controllerManager"`
 		Proxy      struct{ Disabled bool }
@@ -151,12 +173,22 @@ func parseLive(nodes []kube.Node, maps []kube.ConfigMap) (*Live, error) {
 	live.PodCIDRs, live.ServiceCIDRs, live.StackedEtcd = pods, services, stored.Etcd.External.Endpoints == nil
 	live.EtcdEndpoints, live.SANs = stored.Etcd.External.Endpoints, stored.APIServer.SANs
 	live.EtcdDataDir, live.NoProxy = stored.Etcd.Local.DataDir, stored.Proxy.Disabled
-	var args []config.Arg
-	if stored.ControllerManager.Args.Decode(&args) == nil {
-		live.NodeMask = NodeMask(args)
-	}
+	live.APIServerArgs, live.ControllerManagerArgs, live.EtcdArgs = argsIn(stored.APIServer.Args), argsIn(stored.ControllerManager.Args), argsIn(stored.Etcd.Local.Args)
+	live.NodeMask = NodeMask(live.ControllerManagerArgs)
 	live.ProxyMode = ProxyModeIn(live.ProxyConfiguration)
 	return live, nil
+}
+
+// argsIn reads extraArgs, which before v1beta4 are a mapping.
+func argsIn(n yaml.Node) (args []config.Arg) {
+	if n.Kind != yaml.MappingNode {
+		_ = n.Decode(&args) // what cannot be read names none
+		return args
+	}
+	for pair := range slices.Chunk(n.Content, 2) {
+		args = append(args, config.Arg{Name: pair[0].Value, Value: pair[1].Value})
+	}
+	return args
 }
 
 // ProxyModeIn returns the mode that kube-proxy's configuration names, if any.

@@ -1,7 +1,6 @@
 package upgrade
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/modules/control/controlplane"
 	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/membership/nodes"
@@ -21,19 +19,24 @@ import (
 
 // Nodes upgrades the runtime and the kubelet of a group, a batch at a time.
 func (u *Hop) Nodes(g cluster.Group) pipeline.Module {
-	g.Hosts = g.Hosts.Where(u.want.IsBehind)
-	return pipeline.Module{Name: "nodes" + g.Suffix, Batch: cmp.Or(g.Restarts, u.Batch), Tasks: slices.Concat(
+	batch := u.Batch
+	if g.Suffix == cluster.MasterGroup.Suffix {
+		batch = 1
+	}
+	g = g.Where(u.want.IsBehind)
+	g.InBatches = true
+	return pipeline.Module{Name: "nodes" + g.Suffix, Batch: batch, Tasks: slices.Concat(
 		[]task.Task{task.RemoteTask{
 			Name: "drain", Desc: "Move the pods away", Hosts: g.Hosts, Prepare: u.drains, Action: u.Drain,
 			Rollback: nodes.Uncordon(u.API), Attempts: 3, Timeout: u.Drain.Limit(),
 		}, task.RemoteTask{
 			Name: "kubeadm", Desc: "Upgrade the node's own files", Hosts: g.Hosts.Where(u.want.GetsKubernetes), Attempts: 2,
-			Action: kubelet.Upgrade(u.want.KubernetesRelease()),
+			Action: u.Planes.UpgradeKubelet(),
 		}},
 		u.Runtime.Tasks(g, "containerd-"),
-		kubelet.Tasks(u.want.Spec, u.Stock, g, "kubelet-"),
+		u.Kubelets.Tasks(u.Stock, g, "kubelet-"),
 		[]task.Task{
-			task.RemoteTask{Name: "settings", Desc: "Apply the kubelet's settings", Hosts: g.Hosts, Action: controlplane.Kubelet(u.want.Cluster), Attempts: 2},
+			task.RemoteTask{Name: "settings", Desc: "Apply the kubelet's settings", Hosts: g.Hosts, Action: u.Planes.Kubelet(), Attempts: 2},
 			task.RemoteTask{Name: "ready", Desc: "Wait for the node", Hosts: g.Hosts, Action: action.Func(u.awaitNode)},
 			task.RemoteTask{
 				Name: "control-plane", Desc: "Wait for the control plane", Action: u.Pods.Adopted(),
@@ -45,6 +48,7 @@ func (u *Hop) Nodes(g cluster.Group) pipeline.Module {
 				Action:  u.Now.Amend("the node is upgraded", func(r *survey.Record) { r.Versions = u.want.Versions }),
 				Observe: func(h *runtime.Host, o task.Outcome) { u.walked.Set(h, o.Err == nil) },
 			},
+			task.RemoteTask{Name: "displaced", Desc: "Wait for the pods that moved", Hosts: g.Hosts, Prepare: u.drains, Action: u.Drain.AwaitDisplaced(), Timeout: u.Drain.Limit()},
 		},
 	)}
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/membership/nodes"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/progress"
+	"github.com/kubekeel/kubekeel/modules/roll"
 	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/modules/supply/images"
 	"github.com/kubekeel/kubekeel/modules/survey"
@@ -40,14 +41,15 @@ type Options struct {
 
 // Parts are the subjects that a hop takes along.
 type Parts struct {
-	Now     *progress.Hosts
-	API     kube.API
-	Stock   *supply.Stock
-	Store   etcd.Store
-	Pods    staticpod.Pods
-	Planes  controlplane.Planes
-	Runtime containerd.Runtime
-	Images  images.Images
+	Now      *progress.Hosts
+	API      kube.API
+	Stock    *supply.Stock
+	Store    etcd.Store
+	Pods     staticpod.Pods
+	Planes   controlplane.Planes
+	Kubelets kubelet.Kubelets
+	Runtime  containerd.Runtime
+	Images   images.Images
 }
 
 // Hop is the step to the next release on the way.
@@ -64,7 +66,7 @@ type Hop struct {
 
 // New returns the modules of a hop.
 func New(want plan.Hop, parts Parts, o Options) *Hop {
-	o.Drain.API = parts.API
+	o.Drain.API, o.Drain.Displaced = parts.API, &nodes.Displaced{}
 	return &Hop{Options: o, Parts: parts, want: want}
 }
 
@@ -122,9 +124,9 @@ func (u *Hop) Etcd() pipeline.Module {
 	}}
 	switch kind := u.want.EtcdKind(); {
 	case kind.AsService():
-		m.Tasks = append(m.Tasks, task.RemoteTask{Name: "restart", Desc: "Upgrade etcd", Hosts: members, Action: u.Store.Restart()})
+		m.Tasks = append(m.Tasks, task.RemoteTask{Name: "restart", Desc: "Upgrade etcd", Hosts: members, Action: u.Store.Restart(), Timeout: roll.Timeout})
 	case kind.AsPods():
-		m.Tasks = append(m.Tasks, task.RemoteTask{Name: "restart", Desc: "Upgrade etcd", Hosts: members, Action: u.Planes.Etcd()})
+		m.Tasks = append(m.Tasks, task.RemoteTask{Name: "restart", Desc: "Upgrade etcd", Hosts: members, Action: u.Planes.Etcd(), Timeout: roll.Timeout})
 	}
 	return m
 }
@@ -137,11 +139,11 @@ func (u *Hop) ControlPlanes() pipeline.Module {
 		// An API server takes a while to find an etcd that has restarted.
 		task.RemoteTask{Name: "serving", Desc: "Wait for the API", Hosts: masters, Action: u.Pods.Await()},
 		task.RemoteTask{Name: "certificates", Desc: "Renew the control plane's certificates", Hosts: masters, Action: certs.RenewControlPlane(u.want.Spec, u.Pods)},
-		task.RemoteTask{Name: "manifests", Desc: "Upgrade the control plane", Hosts: masters, Action: u.Planes.Apply(), Timeout: 20 * time.Minute},
+		task.RemoteTask{Name: "manifests", Desc: "Upgrade the control plane", Hosts: masters, Action: u.Planes.Apply(), Timeout: roll.Timeout},
 		// kubeadm 1.34 takes the runtime's socket off this node's object, and then needs it in the node's files.
 		task.RemoteTask{
 			Name: "files", Desc: "Upgrade the node's own files", Hosts: masters, Prepare: isFirst, Attempts: 2,
-			Action: kubelet.Upgrade(u.want.KubernetesRelease()),
+			Action: u.Kubelets.Upgrade(""),
 		},
 		task.RemoteTask{
 			Name: "kubeadm", Desc: "Upgrade kubeadm's objects", Hosts: masters, Prepare: isFirst, Attempts: 2,

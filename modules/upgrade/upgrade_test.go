@@ -44,7 +44,7 @@ func TestEachRunGoesOnWhereTheLastStopped(t *testing.T) {
 			expect.NoError(t, err)
 			now := progress.New(want.Cluster)
 			stock := supply.New(want.Cluster, now, nil)
-			hop := New(want, Parts{Now: now, Stock: stock, Store: etcd.New(want.Cluster, now, fakeetcd.New(s.Spec, c.members))}, Options{Batch: 1})
+			hop := New(want, Parts{Now: now, Stock: stock, Store: etcd.New(want.Cluster, now, fakeetcd.New(s.Spec, c.members), nil)}, Options{Batch: 1})
 			if expect.Refusal(t, s.Do(t, hop.Check(), "route"), c.refusal) {
 				return
 			}

@@ -190,7 +190,7 @@ func (v Versions) validate() error {
 	if parsed, err := config.ParseVersion(v.Kubernetes); err != nil || parsed.String() != v.Kubernetes {
 		return errors.New("the version is not like v1.34.3")
 	}
-	optional := slices.DeleteFunc([]string{v.Calico, v.Flannel, v.Cilium, v.LocalPath, v.HAProxy, v.KubeVIP, v.Registry}, func(w string) bool { return w == "" })
+	optional := slices.DeleteFunc([]string{v.Calico, v.Flannel, v.Cilium, v.LocalPath, v.HAProxy, v.KubeVIP, v.Registry, v.Crictl}, func(w string) bool { return w == "" })
 	return checkWords(append(optional, v.Etcd, v.CoreDNS, v.Pause, v.Containerd, v.Runc, v.CNI, v.Helm, v.NodeCache, v.MetalLB)...)
 }
 

@@ -26,6 +26,8 @@ type Versions struct {
 	// HAProxy and KubeVIP are image tags. Empty means kk's own choice.
 	HAProxy string `json:"haproxy,omitempty"`
 	KubeVIP string `json:"kubeVIP,omitempty"`
+	// Crictl is empty in an artifact that has none, and the nodes then do without.
+	Crictl string `json:"crictl,omitempty"`
 	// Registry is the program that `kk init registry` installs.
 	Registry string `json:"registry,omitempty"`
 	// Calico, Flannel and LocalPath are release tags, and Cilium is the chart's version.
@@ -134,6 +136,9 @@ func Needs(c *config.Cluster, v Versions, h config.Host, arch string) []Item {
 	programs(Node, v.Kubernetes, "kubeadm", "kubelet")
 	programs(Node, v.Containerd, "containerd", "containerd-shim-runc-v2", "ctr")
 	programs(Node, v.Runc, "runc")
+	if v.Crictl != "" {
+		programs(Node, v.Crictl, "crictl")
+	}
 	programs(Node, v.CNI, "cni/host-local", "cni/loopback", "cni/portmap")
 	if plugin := c.Network.Plugin; plugin == config.PluginBridge || plugin == config.PluginFlannel {
 		programs(Node, v.CNI, "cni/bridge")

@@ -15,9 +15,11 @@ import (
 // letter case, and text kept as it was typed.
 type decoder struct {
 	*report
-	table   *table
-	options Options
-	dir     string
+	// nameless says that a host's entry has no name that could be read.
+	nameless bool
+	table    *table
+	options  Options
+	dir      string
 	// skip says which fields are not read at all.
 	skip  func(pattern string) bool
 	moves []move

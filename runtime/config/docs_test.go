@@ -11,8 +11,8 @@ import (
 
 func TestDocs(t *testing.T) {
 	for _, part := range []struct{ page, name, text string }{
-		{"cluster-file.md", "cluster", reference("Cluster")},
-		{"cluster-file.md", "manifest", reference("Manifest")},
+		{"cluster-file.md", "cluster", reference("Cluster", liveClasses(t))},
+		{"cluster-file.md", "manifest", reference("Manifest", nil)},
 		{"kubekey.md", "cluster", exceptions(clusterTable)},
 		{"kubekey.md", "manifest", exceptions(manifestTable)},
 	} {
@@ -63,8 +63,25 @@ func shown(path string) string {
 	return "`" + strings.ReplaceAll(strings.TrimPrefix(path, "spec."), "*", "NAME") + "`"
 }
 
+// liveClasses returns what looks a key up in testdata/live.txt, and fails the test on one that has no class there.
+func liveClasses(t *testing.T) func(key string) string {
+	text, err := os.ReadFile("testdata/live.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return func(key string) string {
+		for _, class := range []string{"rolled", "harmless", "refused"} {
+			if strings.Contains(string(text), "\n"+class+" "+key+"\n") {
+				return class
+			}
+		}
+		t.Errorf("testdata/live.txt does not say whether a change of %s on a live cluster is rolled, harmless or refused", key)
+		return ""
+	}
+}
+
 // reference lists the fields that take effect; a Cluster's get a table for each section.
-func reference(kind string) string {
+func reference(kind string, class func(key string) string) string {
 	k := kinds[kind]
 	fields := goFields(k.typ, "", map[string]reflect.StructField{})
 	var b strings.Builder
@@ -80,7 +97,11 @@ func reference(kind string) string {
 			section = "\n### " + rest[:strings.IndexAny(rest+".", ".[")] + "\n"
 		}
 		if section != last {
-			b.WriteString(section + "\n| Key | Type | Default | Meaning |\n|---|---|---|---|\n")
+			head := "\n| Key | Type | Default | Meaning |\n|---|---|---|---|\n"
+			if class != nil {
+				head = "\n| Key | Type | Default | Meaning | Live |\n|---|---|---|---|---|\n"
+			}
+			b.WriteString(section + head)
 			last = section
 		}
 		typ, fallback := typeName(f.Type, f.Tag), f.Tag.Get("default")
@@ -93,7 +114,11 @@ func reference(kind string) string {
 		if fallback != "" {
 			fallback = "`" + fallback + "`"
 		}
-		fmt.Fprintf(&b, "| %s | %s | %s | %s |\n", shown(r.path), typ, fallback, r.text)
+		fmt.Fprintf(&b, "| %s | %s | %s | %s |", shown(r.path), typ, fallback, r.text)
+		if class != nil {
+			b.WriteString(" " + class(strings.Trim(shown(r.path), "`")) + " |")
+		}
+		b.WriteString("\n")
 	}
 	return b.String() + "\n"
 }

@@ -95,7 +95,7 @@ var faults = []struct{ name, file, want string }{
 	{"externalDNS", with("controlPlaneEndpoint: {externalDNS: true}"), "domain: is needed"},
 	{"external etcd", with("etcd: {type: external}"), "endpoints: is needed"},
 	{"etcd timing", with("etcd: {heartbeatInterval: 2000}"), "five times"},
-	{"etcd ports", with("etcd: {port: 2380}"), "also the client port"},
+	{"etcd ports", with("etcd: {port: 2380}"), "also spec.etcd.port"},
 
 	{"overlap", with("network: {kubePodsCIDR: 10.233.0.0/16}"), ":10: spec.network.kubePodsCIDR: the service network 10.233.0.0/18 overlaps"},
 	{"swallows the LAN", with("network: {kubePodsCIDR: 203.0.0.0/16}"), "overlaps the address of n1"},

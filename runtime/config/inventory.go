@@ -54,6 +54,8 @@ func (d *decoder) hosts(c *Cluster, s *clusterSpec) hostPaths {
 		} else if h.Name != "" {
 			paths[h.Name] = path
 			c.Hosts = append(c.Hosts, h)
+		} else {
+			d.nameless = true
 		}
 	}
 	return paths
@@ -183,10 +185,9 @@ func (d *decoder) role(key string, hasHosts bool) string {
 
 func (d *decoder) unknownHosts(path string, names []string, paths hostPaths) {
 	// An entry that could not be read may be the one that is meant.
-	unread := !d.sound("spec.hosts") && (len(paths) == 0 || d.stated[item("spec.hosts", len(paths))])
 	switch {
 	case len(names) == 0 || !d.sound(path):
-	case unread || len(paths) == 0:
+	case d.nameless || len(paths) == 0:
 		d.failed["spec.roleGroups"] = true
 	case len(names) > 1:
 		d.errorf(path, "%s and %d more of this range are not in spec.hosts; add them there, or shorten the range", names[0], len(names)-1)

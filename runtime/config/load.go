@@ -185,6 +185,7 @@ func (d *decoder) cluster(f *file[clusterSpec]) *Cluster {
 	d.registry(&c.Registry)
 	d.hooks(c)
 	d.addons(c.Addons)
+	d.conflicts(c)
 	return c
 }
 

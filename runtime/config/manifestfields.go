@@ -33,7 +33,7 @@ var manifestTable = newTable(
 		{"components.flannel.version", works, "Flannel"},
 		{"components.cilium.version", works, "Cilium"},
 		{"components.docker-registry.version", works, "The image registry"},
-		{"components.crictl", ignored, "kubeadm no longer needs crictl, so kk does not install it; remove it"},
+		{"components.crictl", ignored, "kk takes the crictl that goes with Kubernetes; remove it"},
 		{"components.calicoctl", ignored, "kk does not install calicoctl; remove it"},
 		{"components.harbor", ignored, "kk does not install Harbor; remove it"},
 		{"components.docker-compose", ignored, "only Harbor needs it; remove it"},

@@ -70,6 +70,16 @@ func (r *report) sound(paths ...string) bool {
 	return !slices.ContainsFunc(paths, func(path string) bool { return r.failed[path] })
 }
 
+// misread reports whether a section has an error at no key that it can have, such as a
+// misspelt one. Any of its keys may then lack the value that was meant for it.
+func (d *decoder) misread(section string) bool {
+	return slices.ContainsFunc(d.errors, func(p Problem) bool {
+		rest, within := strings.CutPrefix(p.Path+".", section+".")
+		key := rest[:max(0, strings.IndexAny(rest, ".["))]
+		return within && !slices.Contains(d.table.keys[section], key)
+	})
+}
+
 // result returns the warnings, or the errors if there are any.
 func (r *report) result(strict bool) ([]Problem, error) {
 	if strict {

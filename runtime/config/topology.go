@@ -64,7 +64,7 @@ func (d *decoder) endpoint(c *Cluster) {
 	if e.Address.IsLoopback() {
 		e.Address = netip.Addr{}
 	}
-	if len(masters) == 0 || !d.sound(path) {
+	if len(masters) == 0 || !d.sound(path+".address", path+".internalLoadbalancer", path+".port", path+".externalDNS") || d.misread(path) {
 		return
 	}
 	var owner Host
@@ -109,7 +109,13 @@ func (d *decoder) endpoint(c *Cluster) {
 func (d *decoder) etcd(c *Cluster) {
 	const path = "spec.etcd"
 	e := &c.Etcd
-	if !d.sound(path) {
+	if e.Port == e.PeerPort && d.sound(path+".port", path+".peerPort") {
+		d.errorf(path+".peerPort", "%d is also %s.port; use two ports", e.Port, path)
+	}
+	if e.ElectionTimeout < 5*e.HeartbeatInterval && d.sound(path+".electionTimeout", path+".heartbeatInterval") {
+		d.errorf(path+".electionTimeout", "%s is too short for etcd to start; use at least five times heartbeatInterval, %s", e.ElectionTimeout, 5*e.HeartbeatInterval)
+	}
+	if !d.sound(path+".type", path+".external") || d.misread(path) {
 		return
 	}
 	members, masters := c.RoleGroups[RoleEtcd], c.RoleGroups[RoleControlPlane]
@@ -132,11 +138,5 @@ func (d *decoder) etcd(c *Cluster) {
 		d.warnf(path+".external", "has no effect unless etcd.type is external")
 	case (external.CertFile == "") != (external.KeyFile == ""):
 		d.errorf(path+".external", "has only one of certFile and keyFile; give both or neither")
-	}
-	if e.Port == e.PeerPort {
-		d.errorf(path+".peerPort", "%d is also the client port; use two ports", e.Port)
-	}
-	if e.ElectionTimeout < 5*e.HeartbeatInterval {
-		d.errorf(path+".electionTimeout", "%s is too short for etcd to start; use at least five times heartbeatInterval, %s", e.ElectionTimeout, 5*e.HeartbeatInterval)
 	}
 }

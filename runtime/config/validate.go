@@ -52,7 +52,7 @@ func (d *decoder) kubernetesVersion(path, text string) string {
 
 func (d *decoder) network(c *Cluster) {
 	n := &c.Network
-	if !d.sound("spec.network") {
+	if !d.sound("spec.network.plugin", "spec.network.calico") || d.misread("spec.network") {
 		return
 	}
 	for _, plugin := range []NetworkPlugin{PluginCalico, PluginFlannel} {
@@ -96,7 +96,7 @@ func (d *decoder) registry(r *Registry) {
 	const path = "spec.registry"
 	d.plainHTTP(r)
 	d.auths(r.Auths)
-	if !d.sound(path) {
+	if !d.sound(path+".remoteMirrors", path+".namespaceRewrite", path+".privateRegistry") || d.misread(path) {
 		return
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.RemoteMirrors)) {

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/kubekeel/kubekeel/internal/hostproxy"
 )
 
 // Command is a script or a program to run on a host. It starts in / with
@@ -96,7 +98,7 @@ func (l *link) run(ctx context.Context, cmd Command) (Output, error) {
 		return Output{ExitCode: -1}, err
 	}
 	stdout, stderr := &clip{limit: stdoutHead}, &clip{limit: stderrHead}
-	req := request{verb: verbRun, asUser: cmd.AsUser, text: text, stdin: cmd.Stdin, stdout: cmd.Stdout, stderr: stderr}
+	req := request{verb: verbRun, asUser: cmd.AsUser, text: hostproxy.Prelude(ctx) + text, stdin: cmd.Stdin, stdout: cmd.Stdout, stderr: stderr}
 	if req.stdout == nil {
 		req.stdout = stdout
 	}

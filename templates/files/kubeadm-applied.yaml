@@ -1,4 +1,5 @@
-# What kk last gave kubeadm, so that a later run can tell what the file changes.
+# What kk last gave kubeadm, so that a later run can tell what the file changes,
+# and what kubeadm made of it, so that it can tell what somebody else has.
 apiVersion: v1
 kind: ConfigMap
 metadata:
@@ -6,6 +7,9 @@ metadata:
   namespace: kube-system
 data:
   format: "1"
-  cluster: {{ json .Cluster }}
-  kubelet: {{ json .Kubelet }}
-  proxy: {{ json .Proxy }}
+  cluster: {{ json .Applied.Cluster }}
+  kubelet: {{ json .Applied.Kubelet }}
+  proxy: {{ json .Applied.Proxy }}
+  stored-cluster: {{ json .Stored.Cluster }}
+  stored-kubelet: {{ json .Stored.Kubelet }}
+  stored-proxy: {{ json .Stored.Proxy }}

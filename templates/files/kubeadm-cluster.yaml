@@ -3,6 +3,11 @@
   - {name: {{ json .Name }}, value: {{ json .Value }}}
   {{- end }}
 {{- end -}}
+{{- define "mounts" }}
+  {{- range . }}
+  - {name: {{ json .Name }}, hostPath: {{ json .Path }}, mountPath: {{ json .Path }}, readOnly: {{ not .Writes }}, pathType: {{ json .Type }}}
+  {{- end }}
+{{- end -}}
 {{- define "etcd" }}
     {{- range . }}
     - {name: {{ json .Name }}, value: {{ json .Value }}}
@@ -49,12 +54,21 @@ apiServer:
   {{- with .APIServerArgs }}
   extraArgs: {{- template "args" . }}
   {{- end }}
-  {{- if .Audit }}
+  {{- if or .Audit .APIServerMounts }}
   extraVolumes:
+  {{- end }}
+  {{- if .Audit }}
   - {name: audit-policy, hostPath: /etc/kubernetes/audit, mountPath: /etc/kubernetes/audit, readOnly: true, pathType: DirectoryOrCreate}
   - {name: audit-log, hostPath: /var/log/kubernetes/audit, mountPath: /var/log/kubernetes/audit, pathType: DirectoryOrCreate}
   {{- end }}
+  {{- template "mounts" .APIServerMounts }}
 controllerManager:
   extraArgs: {{- template "args" .ControllerManagerArgs }}
+  {{- with .ControllerManagerMounts }}
+  extraVolumes: {{- template "mounts" . }}
+  {{- end }}
 scheduler:
   extraArgs: {{- template "args" .SchedulerArgs }}
+  {{- with .SchedulerMounts }}
+  extraVolumes: {{- template "mounts" . }}
+  {{- end }}

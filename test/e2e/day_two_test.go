@@ -67,6 +67,7 @@ func TestDayTwo(t *testing.T) {
 	stage(t, "an upgrade", func(t *testing.T) {
 		l.KK(t, upgradeTo(t, file, newer)...).HasOneSummary(t)
 		isUpgraded(t, l, file, 1)
+		expect.Contains(t, l.Kubectl(t, "get", "-n", "kube-system", "pods", "-l", "k8s-app=kube-dns", "-o", "jsonpath={..nodeName}"), "node1", "node2")
 		backups, _ := filepath.Glob(filepath.Join(l.WorkDir, "backups", "*"))
 		expect.Equal(t, len(backups), 1)
 	})

@@ -76,10 +76,10 @@ func TestLife(t *testing.T) {
 		l.Kubectl(t, "--tls-server-name=api.example", "wait", "--for=jsonpath={.status.capacity.pods}=50", "nodes", "--all")
 		expect.Contains(t, l.Kubectl(t, "get", "-n", "kube-system", "configmap/kube-proxy", "-o", "yaml"), "masqueradeAll: true")
 
-		broken := l.Config(t, spec+"kubernetes: {apiserverArgs: [no-such-flag=1]}")
-		l.TryKK(t, "create", "cluster", "-f", broken, "-a", harness.Artifact(t)).Expect(t, 1, "unknown flag: --no-such-flag", "back on its old settings")
+		broken := l.Config(t, spec+"kubernetes: {apiserverArgs: [enable-admission-plugins=Nonsense]}")
+		l.TryKK(t, "create", "cluster", "-f", broken, "-a", harness.Artifact(t)).Expect(t, 1, "Nonsense", "back on its old settings")
 		broken = l.Config(t, spec+"kubernetes: {kubeletConfiguration: {imageGCHighThresholdPercent: 200}}")
-		l.TryKK(t, "create", "cluster", "-f", broken, "-a", harness.Artifact(t)).Expect(t, 1, "imageGCHighThresholdPercent", "back on its old settings")
+		l.TryKK(t, "create", "cluster", "-f", broken, "-a", harness.Artifact(t)).Expect(t, 2, "imageGCHighThresholdPercent")
 		l.Create(t, file)
 		isHealthy(t, l, file, 1)
 	})

@@ -47,9 +47,13 @@ func kill(_ *testing.T, kk *os.Process, _ string) { _ = kk.Kill() }
 
 const maxRounds = 12
 
+func seeded() (seed uint64, random *rand.Rand) {
+	seed, _ = strconv.ParseUint(cmp.Or(os.Getenv("KK_SEED"), "1"), 10, 64)
+	return seed, rand.New(rand.NewPCG(seed, 0))
+}
+
 func (s sweep) run(t *testing.T, l *harness.Lab) {
-	seed, _ := strconv.ParseUint(cmp.Or(os.Getenv("KK_SEED"), "1"), 10, 64)
-	random := rand.New(rand.NewPCG(seed, 0))
+	seed, random := seeded()
 	left := s.choose(pointsOf(l.KK(t, s.prepare(t)...)), random)
 	total, strikes, misses := len(left), 0, map[point]int{}
 	if total == 0 {

@@ -26,26 +26,12 @@ func TestUpgradeUnderLoad(t *testing.T) {
 			file := upAtOlder(t, l, roles(c.etcdType, masters, masters, c.workers), 1)
 			l.KK(t, upgradeTo(t, file, newer, "--dry-run")...).Expect(t, 0, "from "+older+" to "+newer, "kubeadm upgrade apply", "kubeadm upgrade node", "evict default/web")
 
-			var acknowledged []string
-			var sent int
-			writes := harness.Watch(t, func() error {
-				sent++
-				name := fmt.Sprint("write-", sent)
-				err := l.AnyAPIServer("POST", "/api/v1/namespaces/default/configmaps", fmt.Sprintf(`{"metadata":{"name":%q}}`, name), c.masters...)
-				if err == nil {
-					acknowledged = append(acknowledged, "configmap/"+name)
-				}
-				return err
-			})
+			writes := startWriting(t, l, c.masters...)
 			fetches := harness.Watch(t, func() error { return harness.Request(nil, "GET", "http://10.77.0.100", "") })
 			l.KK(t, upgradeTo(t, file, newer)...)
 			written, fetched := writes(), fetches()
 			t.Logf("writes: %s; fetches: %s", written, fetched)
 
-			stored := strings.Fields(l.Kubectl(t, "get", "configmaps", "-o", "name"))
-			if lost := slices.DeleteFunc(acknowledged, func(name string) bool { return slices.Contains(stored, name) }); len(lost) > 0 || written.Successes == 0 {
-				t.Errorf("of %d acknowledged writes, these are lost: %s", written.Successes, lost)
-			}
 			isUpgraded(t, l, file, len(c.masters))
 			answersAt(t, l, "10.77.0.100")
 			l.KK(t, upgradeTo(t, file, newer)...).Unchanged(t)
@@ -64,6 +50,7 @@ func TestUpgradeMeetsABudget(t *testing.T) {
 		return l.Kubectl(t, "get", "nodes", "--field-selector=spec.unschedulable=true", "-o", "name")
 	}
 	l.Kubectl(t, "cordon", "node1")
+	l.KK(t, upgradeTo(t, file, newer, "--dry-run")...).Expect(t, 0, "the drain will be blocked by the disruption budget default/web")
 
 	l.TryKK(t, upgradeTo(t, file, newer, "--drain-timeout=15s")...).Expect(t, 1, "held by the disruption budget default/web", "--force-drain")
 	expect.Equal(t, cordoned(), "node/node1")
@@ -72,4 +59,29 @@ func TestUpgradeMeetsABudget(t *testing.T) {
 	l.KK(t, upgradeTo(t, file, newer, "--drain-timeout=15s", "--force-drain", "--batch=2")...)
 	expect.Equal(t, cordoned(), "node/node1")
 	isUpgraded(t, l, file, 1)
+}
+
+// startWriting has a client write until the returned function is called, which checks that no acknowledged write is lost.
+func startWriting(t *testing.T, l *harness.Lab, masters ...string) (stop func() harness.Gaps) {
+	var acknowledged []string
+	var sent int
+	writes := harness.Watch(t, func() error {
+		sent++
+		name := fmt.Sprint("write-", sent)
+		err := l.AnyAPIServer("POST", "/api/v1/namespaces/default/configmaps", fmt.Sprintf(`{"metadata":{"name":%q}}`, name), masters...)
+		if err == nil {
+			acknowledged = append(acknowledged, "configmap/"+name)
+		}
+		return err
+	})
+	return func() harness.Gaps {
+		written, stored := writes(), map[string]bool{}
+		for name := range strings.FieldsSeq(l.Kubectl(t, "get", "configmaps", "-o", "name")) {
+			stored[name] = true
+		}
+		if lost := slices.DeleteFunc(acknowledged, func(name string) bool { return stored[name] }); len(lost) > 0 || written.Successes == 0 {
+			t.Errorf("of %d acknowledged writes, these are lost: %s", written.Successes, lost)
+		}
+		return written
+	}
 }

@@ -145,14 +145,6 @@ func Tarball(t testing.TB, files map[string][]byte) []byte {
 	return pack(t, "./", files)
 }
 
-// Chart returns a packaged chart with these files below its folder.
-func Chart(t testing.TB, name, version string, files map[string][]byte) []byte {
-	t.Helper()
-	all := maps.Clone(files)
-	all["Chart.yaml"] = fmt.Appendf(nil, "{apiVersion: v2, name: %s, version: %s}", name, version)
-	return pack(t, name+"/", all)
-}
-
 func pack(t testing.TB, prefix string, files map[string][]byte) []byte {
 	var out bytes.Buffer
 	zw, _ := gzip.NewWriterLevel(&out, gzip.NoCompression)

@@ -72,7 +72,7 @@ func (inv *Inventory) Module() pipeline.Module {
 	return pipeline.Module{
 		Name:     "certificates",
 		Required: true,
-		Tasks:    []task.Task{task.RemoteTask{Name: "read", Desc: "Read the certificates", Action: action.Look(inv.read)}},
+		Tasks:    []task.Task{task.RemoteTask{Name: "read", Desc: "Read the certificates", Action: action.Look(inv.Read)}},
 	}
 }
 
@@ -94,7 +94,8 @@ func (inv *Inventory) List(hosts []*runtime.Host) []Certificate {
 
 var listScript = sh.Read(scripts, "list")
 
-func (inv *Inventory) read(ctx context.Context, h *runtime.Host) error {
+// Read adds one host's.
+func (inv *Inventory) Read(ctx context.Context, h *runtime.Host) error {
 	out, err := h.Run(ctx, remote.Command{Script: listScript})
 	if err != nil {
 		return err

@@ -29,6 +29,9 @@ func SetNames(names []string) action.Action {
 		if err != nil {
 			return action.Plan{}, err
 		}
+		if text == nil {
+			return action.Plan{}, fmt.Errorf("%w: %s is missing", action.ErrNotYet, apiCertificate)
+		}
 		old := pki.First(text)
 		if old == nil {
 			return action.Plan{}, action.Permanent(fmt.Errorf("%s holds no certificate\n  Run kk delete node %s, and add it again.", apiCertificate, h.Name))

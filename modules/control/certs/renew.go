@@ -72,7 +72,7 @@ func (r *Renewal) Restart() pipeline.Module {
 func RenewControlPlane(spec cluster.Spec, pods staticpod.Pods) action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 		r := NewRenewal(spec, pods)
-		if err := r.read(ctx, h); err != nil {
+		if err := r.Read(ctx, h); err != nil {
 			return action.Plan{}, err
 		}
 		held := r.hosts.Get(h)
@@ -187,7 +187,7 @@ func (r *Renewal) kubeletDue(h *runtime.Host) bool {
 // to wait before starting a component that kept failing.
 func (r *Renewal) restartMaster(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	effect.Announce(ctx, effect.Restart("the control plane"), h.Name)
-	diff := "restart " + strings.Join(staticpod.Components, ", ") + " and the kubelet\n"
+	diff := "restart " + strings.Join(cluster.Components, ", ") + " and the kubelet\n"
 	return action.Change(diff, func(ctx context.Context) error {
 		if _, err := h.Run(ctx, staticpod.Stop(r.spec, staticpod.Clients...)); err != nil {
 			return err

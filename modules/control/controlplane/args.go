@@ -38,7 +38,7 @@ func apiServerArgs(want plan.Cluster) []config.Arg {
 	if audits(want) {
 		args = append(args,
 			config.Arg{Name: "audit-policy-file", Value: auditPolicyPath},
-			config.Arg{Name: "audit-log-path", Value: "/var/log/kubernetes/audit/audit.log"},
+			config.Arg{Name: "audit-log-path", Value: auditLogPath},
 			config.Arg{Name: "audit-log-maxage", Value: "30"},
 			config.Arg{Name: "audit-log-maxbackup", Value: "10"},
 			config.Arg{Name: "audit-log-maxsize", Value: "100"})

@@ -26,12 +26,13 @@ func initData(spec cluster.Spec, h config.Host) initSettings {
 }
 
 type clusterSettings struct {
-	Name, Version, Endpoint, Repository                 string
-	DNSDomain, Pods, Services                           string
-	CoreDNS                                             image
-	Etcd                                                etcdSettings
-	APIServerArgs, ControllerManagerArgs, SchedulerArgs []config.Arg
-	NoProxy, Audit                                      bool
+	Name, Version, Endpoint, Repository                       string
+	DNSDomain, Pods, Services                                 string
+	CoreDNS                                                   image
+	Etcd                                                      etcdSettings
+	APIServerArgs, ControllerManagerArgs, SchedulerArgs       []config.Arg
+	APIServerMounts, ControllerManagerMounts, SchedulerMounts []mount
+	NoProxy, Audit                                            bool
 }
 
 type etcdSettings struct {
@@ -68,6 +69,10 @@ func clusterData(want plan.Cluster) clusterSettings {
 		APIServerArgs:         override(apiServerArgs(want), k.APIServerArgs),
 		ControllerManagerArgs: override(controllerManagerArgs(want), k.ControllerManagerArgs),
 		SchedulerArgs:         override(componentArgs(want), k.SchedulerArgs),
+
+		APIServerMounts:         mounts(want, "kube-apiserver", k.APIServerArgs),
+		ControllerManagerMounts: mounts(want, "kube-controller-manager", k.ControllerManagerArgs),
+		SchedulerMounts:         mounts(want, "kube-scheduler", k.SchedulerArgs),
 	}
 }
 
@@ -138,6 +143,24 @@ type proxySettings struct {
 }
 
 func proxyData(want plan.Cluster) proxySettings {
-	unprivileged := slices.ContainsFunc(want.HostsWith(config.RoleControlPlane), func(h config.Host) bool { return want.Found.Host(h.Name).Unprivileged })
+	unprivileged := slices.ContainsFunc(want.HostsWith(config.RoleKubernetes), func(h config.Host) bool { return want.Found.Host(h.Name).Unprivileged })
 	return proxySettings{want.ProxyMode, cluster.JoinPrefixes(want.Network.PodCIDRs), want.Kubernetes.MasqueradeAll, unprivileged, len(want.Network.PodCIDRs) > 1}
+}
+
+// Component is one of the control plane's, with its flags.
+type Component struct {
+	Name string
+	// Key is the file's for it, and Own the flags there. All has kk's too.
+	Key      string
+	Own, All []config.Arg
+}
+
+// Components returns the API server, the controller manager and the scheduler.
+func Components(want plan.Cluster) []Component {
+	k, data := want.Kubernetes, clusterData(want)
+	return []Component{
+		{"kube-apiserver", "kubernetes.apiserverArgs", k.APIServerArgs, data.APIServerArgs},
+		{"kube-controller-manager", "kubernetes.controllerManagerArgs", k.ControllerManagerArgs, data.ControllerManagerArgs},
+		{"kube-scheduler", "kubernetes.schedulerArgs", k.SchedulerArgs, data.SchedulerArgs},
+	}
 }

@@ -19,7 +19,7 @@ import (
 
 // kubeadmConfig renders the four documents that kubeadm reads on h.
 func kubeadmConfig(want plan.Cluster, h *runtime.Host) ([]byte, error) {
-	shared, err := sharedSettings(want, h.Runtime())
+	shared, err := SharedSettings(want, h.Runtime())
 	if err != nil {
 		return nil, err
 	}
@@ -27,14 +27,13 @@ func kubeadmConfig(want plan.Cluster, h *runtime.Host) ([]byte, error) {
 }
 
 // uploadConfig keeps the live cluster's name servers: the DNS module moves the
-// kubelets, once the new one runs. It keeps edits to kube-proxy's ConfigMap too,
-// as kubeadm's upgrade does, for as long as the file's settings for it stay.
-func uploadConfig(want plan.Cluster, h *runtime.Host) ([]byte, error) {
-	shared, err := sharedSettings(want, h.Runtime())
+// kubelets, once the new one runs. With keepProxy, kube-proxy's ConfigMap stays as it is too.
+func uploadConfig(want plan.Cluster, h *runtime.Host, keepProxy bool) ([]byte, error) {
+	shared, err := SharedSettings(want, h.Runtime())
 	if err != nil {
 		return nil, err
 	}
-	if shared.Proxy == want.Live.Applied.Proxy && want.Live.ProxyConfiguration != "" {
+	if keepProxy && want.Live.ProxyConfiguration != "" {
 		shared.Proxy = want.Live.ProxyConfiguration
 	}
 	return withNameServers(want, h, shared, yaml.NewDecoder(strings.NewReader(cmp.Or(want.Live.KubeletConfiguration, "{}"))).Decode)
@@ -51,9 +50,9 @@ func withNameServers(want plan.Cluster, h *runtime.Host, shared survey.Settings,
 	return []byte(strings.Join([]string{own, shared.Cluster, kubelet, shared.Proxy}, "---\n")), action.Permanent(errors.Join(err, dnsErr, ownErr))
 }
 
-// sharedSettings renders what all nodes share, but for the pods' name server.
-func sharedSettings(want plan.Cluster, rt *runtime.Runtime) (shared survey.Settings, err error) {
-	if want.Kept.Cluster != "" {
+// SharedSettings renders what all nodes share, but for the pods' name server.
+func SharedSettings(want plan.Cluster, rt *runtime.Runtime) (shared survey.Settings, err error) {
+	if want.KeepsSettings() {
 		shared = want.Kept
 	} else if shared, err = fileSettings(want); err != nil {
 		return shared, action.Permanent(err)

@@ -41,7 +41,7 @@ kubernetes:
 
 func TestOnlyMembersChangeWhenSettingsAreKept(t *testing.T) {
 	before, rt := sample(t, "")
-	applied, err := sharedSettings(before, rt)
+	applied, err := SharedSettings(before, rt)
 	expect.NoError(t, err)
 	grow := func(edits string, keeps bool) survey.Settings {
 		s, rt := sample(t, golden.TwoMasters+edits)
@@ -49,7 +49,7 @@ func TestOnlyMembersChangeWhenSettingsAreKept(t *testing.T) {
 			s.Kept = applied
 		}
 		s.Live = &survey.Live{Applied: applied, EtcdEndpoints: []string{"https://203.0.113.11:2379"}}
-		settings, err := sharedSettings(s, rt)
+		settings, err := SharedSettings(s, rt)
 		expect.NoError(t, err)
 		return settings
 	}
@@ -61,7 +61,7 @@ func TestOnlyMembersChangeWhenSettingsAreKept(t *testing.T) {
 func TestUploadKeepsTheLiveNameServer(t *testing.T) {
 	s, rt := sample(t, "")
 	s.Live = &survey.Live{KubeletConfiguration: "clusterDNS: [10.233.0.3]"}
-	text, err := uploadConfig(s, rt.Host("node1"))
+	text, err := uploadConfig(s, rt.Host("node1"), true)
 	expect.NoError(t, err)
 	expect.Contains(t, string(text), "10.233.0.3")
 	expect.Lacks(t, string(text), "169.254.25.10")

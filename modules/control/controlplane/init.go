@@ -2,10 +2,8 @@
 package controlplane
 
 import (
+	"cmp"
 	"context"
-	"fmt"
-	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
@@ -21,6 +19,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/progress"
+	"github.com/kubekeel/kubekeel/modules/roll"
 	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -30,20 +29,23 @@ import (
 const (
 	configPath      = "/etc/kubernetes/kubeadm-config.yaml"
 	auditPolicyPath = "/etc/kubernetes/audit/audit-policy.yaml"
+	auditLogPath    = "/var/log/kubernetes/audit/audit.log"
 )
 
 // Planes are the control planes.
 type Planes struct {
-	want  plan.Cluster
-	now   *progress.Hosts
-	api   kube.API
-	store etcd.Store
-	pods  staticpod.Pods
+	want     plan.Cluster
+	now      *progress.Hosts
+	api      kube.API
+	store    etcd.Store
+	pods     staticpod.Pods
+	roll     *roll.Roll
+	kubelets kubelet.Kubelets
 }
 
 // New returns the Planes of a run.
-func New(want plan.Cluster, now *progress.Hosts, api kube.API, store etcd.Store, pods staticpod.Pods) Planes {
-	return Planes{want, now, api, store, pods}
+func New(want plan.Cluster, now *progress.Hosts, api kube.API, store etcd.Store, r *roll.Roll) Planes {
+	return Planes{want, now, api, store, staticpod.New(want, now, api, store, r), r, kubelet.New(want, api, r)}
 }
 
 // Init starts the cluster on its first control plane.
@@ -83,19 +85,18 @@ func (cp Planes) kubeadmInit() action.Action {
 				return err
 			}
 			report.Waiting(ctx, "the control plane to start")
-			out, err := h.Conn().Run(ctx, remote.Command{
+			err := kubeadm.Watched(ctx, h, cp.pods.Watcher(), command, remote.Command{
 				Script: kubeadm.WithFlush(initScript), Args: []string{configPath, cp.want.Etcd.DataDir, string(cp.want.Etcd.Type), string(phase)},
 				Stdin: strings.NewReader(kubeadm.Timeouts(ctx)),
 			})
 			if err != nil {
 				return err
 			}
-			if out.ExitCode != 0 {
-				return fmt.Errorf("%w\n%s  Mend the cause, then run the same command again.", &runtime.ExitError{Command: command, Output: out}, kubelet.Journal(ctx, h))
+			text, err := cluster.ReadFile(ctx, h, configPath)
+			if err != nil {
+				return err
 			}
-			report.Debugf(ctx, "%s%s", out.Stdout, out.Stderr)
-			warnOfUnknownFields(ctx, out.Stderr)
-			return cp.Joined(ctx, h)
+			return cmp.Or(cp.noteManifests(ctx, h, text), cp.Joined(ctx, h))
 		}), nil
 	})
 }
@@ -115,17 +116,3 @@ func (cp Planes) Joined(ctx context.Context, h *runtime.Host) error {
 	}
 	return cp.now.Enter(ctx, h, survey.Joined)
 }
-
-func warnOfUnknownFields(ctx context.Context, stderr []byte) {
-	var warnings []string
-	for _, match := range unknownField.FindAllSubmatch(stderr, -1) {
-		warnings = append(warnings, fmt.Sprintf("kubeadm ignores %s in the %s; check its spelling in the file", match[2], match[1]))
-	}
-	// Each of kubeadm's runs says it.
-	slices.Sort(warnings)
-	for _, text := range slices.Compact(warnings) {
-		report.Warnf(ctx, "%s", text)
-	}
-}
-
-var unknownField = regexp.MustCompile(`Kind:"(\w+)".*unknown field ("[^"]+")`)

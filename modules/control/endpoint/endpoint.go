@@ -18,25 +18,31 @@ import (
 	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
+	"github.com/kubekeel/kubekeel/modules/health/process"
 	"github.com/kubekeel/kubekeel/modules/host/hostos"
 	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/progress"
+	"github.com/kubekeel/kubekeel/modules/roll"
 	"github.com/kubekeel/kubekeel/modules/services/podnet"
+	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
 // Balancers are the nodes' ways to the API.
 type Balancers struct {
-	want plan.Cluster
-	now  *progress.Hosts
+	want     plan.Cluster
+	now      *progress.Hosts
+	pods     staticpod.Pods
+	kubelets kubelet.Kubelets
+	roll     *roll.Roll
 }
 
 // New returns the Balancers of a run.
-func New(want plan.Cluster, now *progress.Hosts) Balancers {
-	return Balancers{want, now}
+func New(want plan.Cluster, now *progress.Hosts, pods staticpod.Pods, kubelets kubelet.Kubelets, r *roll.Roll) Balancers {
+	return Balancers{want, now, pods, kubelets, r}
 }
 
 // Switch runs each node's balancer, points the API's domain at it once it works,
@@ -45,12 +51,14 @@ func (b Balancers) Switch() pipeline.Module {
 	nodes := cluster.Nodes.Where(func(h *runtime.Host) bool { return b.want.Answers(h) && !b.want.Leaves(h.Name) })
 	proxied := nodes.Where(func(h *runtime.Host) bool { return hasHAProxy(b.want.Spec, h) })
 	holders := nodes.Where(func(h *runtime.Host) bool { return hasKubeVIP(b.want.Spec, h) })
+	rolled := func(t task.RemoteTask) task.Task { return b.roll.Task(t, b.want.InService) }
 	return pipeline.Module{
 		Name: "endpoint",
 		Tasks: []task.Task{
-			task.RemoteTask{Name: "haproxy", Desc: "Run haproxy on the workers", Hosts: proxied, Action: haproxy(b.want)},
-			task.RemoteTask{Name: "kube-vip", Desc: "Run kube-vip", Hosts: holders, Parallel: 1, Action: kubeVIP(b.want, kube.AdminConf)},
-			task.RemoteTask{Name: "switch", Desc: "Point the nodes at their balancer", Hosts: nodes, Prepare: task.If(!b.want.System.SkipConfigureOS), Action: b.point()},
+			rolled(task.RemoteTask{Name: "haproxy", Desc: "Run haproxy on the workers", Hosts: proxied, Action: action.Func(b.haproxy)}),
+			rolled(task.RemoteTask{Name: "kube-vip", Desc: "Run kube-vip", Hosts: holders, Parallel: 1, Action: action.Func(b.kubeVIP)}),
+			rolled(task.RemoteTask{Name: "switch", Desc: "Point the nodes at their balancer", Hosts: nodes, Prepare: task.If(!b.want.System.SkipConfigureOS), Action: b.point()}),
+			task.RemoteTask{Name: "cloud-init", Desc: "Keep that so after a reboot", Hosts: nodes, Prepare: task.If(!b.want.System.SkipConfigureOS), Action: hostos.AtBoot(b.want, b.now)},
 			task.RemoteTask{Name: "retire", Desc: "Remove a balancer that is out of use", Hosts: nodes, Action: retire(b.want.Spec)},
 		},
 	}
@@ -61,12 +69,12 @@ func (b Balancers) Switch() pipeline.Module {
 func (b Balancers) Service() pipeline.Module {
 	return pipeline.Module{Name: "kube-proxy", Tasks: []task.Task{task.RemoteTask{
 		Name: "ready", Desc: "Wait for kube-proxy", Hosts: cluster.Nodes.Where(b.now.IsMember), Prepare: task.If(!b.want.Kubernetes.DisableKubeProxy),
-		Action: action.For(func(*runtime.Host) action.Wait {
+		Action: action.For(func(*runtime.Host) action.Action {
 			wait := answers(netip.AddrPortFrom(b.want.ServiceAddress(1), 443))
 			wait.Explain = func(ctx context.Context, h *runtime.Host) string {
 				return staticpod.Logs(ctx, h, "kube-proxy") + kubelet.Journal(ctx, h)
 			}
-			return wait
+			return process.Watcher{Spec: b.want.Spec, Processes: []process.Process{process.Kubelet, {Name: "kube-proxy"}}}.Around(wait)
 		}),
 	}}}
 }
@@ -97,22 +105,47 @@ func (b Balancers) point() action.Action {
 					return err
 				}
 			}
-			if err := h.Conn().SetMark(ctx, kube.Scope, owedMark, "owed"); err != nil {
+			move := func(ctx context.Context) error {
+				if err := h.Conn().SetMark(ctx, kube.Scope, owedMark, "owed"); err != nil {
+					return err
+				}
+				b.now.SetEndpointAddress(h.Host, final)
+				return action.Do(ctx, h, hostos.EtcHosts(b.want, b.now))
+			}
+			if b.want.InService(h) {
+				return b.roll.Change(ctx, h, b.way(h), move)
+			}
+			if err := move(ctx); err != nil {
 				return err
 			}
-			b.now.SetEndpointAddress(h.Host, final)
-			if err := action.Do(ctx, h, hostos.EtcHosts(b.want, b.now)); err != nil {
-				return err
-			}
-			if _, err := h.Run(ctx, staticpod.Stop(b.want.Spec, resolvers...)); err != nil {
-				return err
-			}
-			if err := action.Do(ctx, h, action.Service{Name: "kubelet", State: action.Restarted}); err != nil {
-				return err
-			}
-			return h.Conn().SetMark(ctx, kube.Scope, owedMark, "")
+			return b.way(h).Start(ctx)
 		}), nil
 	})
+}
+
+// way is all on h that finds the API by its domain. The kubelet shows whether that works.
+func (b Balancers) way(h *runtime.Host) roll.Part {
+	p := b.kubelets.Part(h)
+	restartKubelet := p.Start
+	p.Name, p.Files, p.Programs = "the way to the API", []roll.File{{Path: "/etc/hosts", Previous: survey.PreviousHosts}}, nil
+	p.Start = func(ctx context.Context) error {
+		if _, err := h.Run(ctx, staticpod.Stop(b.want.Spec, resolvers...)); err != nil {
+			return err
+		}
+		if err := restartKubelet(ctx); err != nil {
+			return err
+		}
+		return h.Conn().SetMark(ctx, kube.Scope, owedMark, "")
+	}
+	return p
+}
+
+// Resume takes back a move that was interrupted, since only the API could prove it. The run makes it again.
+func (b Balancers) Resume() task.RemoteTask {
+	unsettled := cluster.Nodes.Where(func(h *runtime.Host) bool { return b.want.WasMember(h) && b.now.Host(h).EndpointUnsettled })
+	return task.RemoteTask{Name: "endpoint", Desc: "Finish an interrupted restart", Hosts: unsettled, Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
+		return action.Change("give the host its old way to the API back\n", func(ctx context.Context) error { return b.roll.PutBack(ctx, h, b.way(h)) }), nil
+	})}
 }
 
 // answers waits until a host can open a connection.

@@ -15,9 +15,11 @@ import (
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
+	"github.com/kubekeel/kubekeel/modules/health/process"
 	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/roll"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -30,7 +32,7 @@ const HealthPort = 9081
 // The paths are KubeKey's.
 const (
 	haproxyPod    = staticpod.Folder + "/haproxy.yaml"
-	haproxyConfig = "/etc/kubekey/haproxy/haproxy.cfg"
+	haproxyConfig = staticpod.HAProxyConfig
 )
 
 func hasHAProxy(spec cluster.Spec, h *runtime.Host) bool {
@@ -55,35 +57,47 @@ func haproxyFiles(want plan.Cluster) (settings, pod action.Copy, digest string, 
 	return settings, action.Template{Template: templates.HAProxyPod, Data: data, Dest: haproxyPod, Mode: 0o600, Scope: kube.Scope}.Copy(), data.Digest, err
 }
 
-func haproxy(want plan.Cluster) action.Action {
-	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		settings, pod, digest, err := haproxyFiles(want)
-		if err != nil {
-			return action.Plan{}, err
-		}
-		plan, err := action.Copies{settings, pod}.Plan(ctx, h)
-		if plan.Apply != nil {
-			// The pod must not start on the old config.
-			plan = action.Change(plan.Diff, func(ctx context.Context) error {
-				if err := action.Do(ctx, h, settings); err != nil {
-					return err
-				}
-				return action.Do(ctx, h, pod)
-			})
-		}
-		wait, _ := action.Wait{For: "haproxy to reach an API server", Until: serves(digest), Explain: explainHAProxy}.Plan(ctx, h)
-		plan.Wait = wait.Wait
+func (b Balancers) haproxy(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+	settings, pod, digest, err := haproxyFiles(b.want)
+	if err != nil {
+		return action.Plan{}, err
+	}
+	// The pod must not start on the old config, so these go in order.
+	configure, err := settings.Plan(ctx, h)
+	if err != nil {
+		return action.Plan{}, err
+	}
+	run, err := pod.Plan(ctx, h)
+	if err != nil {
+		return action.Plan{}, err
+	}
+	wait := action.Wait{For: "haproxy to reach an API server", Until: serves(digest), Explain: explainHAProxy}
+	// One that the node does not use yet disturbs nothing.
+	if !b.want.InService(h) || b.now.EndpointAddress(h.Host) != cluster.Loopback {
+		plan := roll.InOrder(configure, run)
+		watched, err := process.Watcher{Spec: b.want.Spec, Processes: process.Containers("haproxy")}.Around(wait).Plan(ctx, h)
+		plan.Wait = watched.Wait
 		return plan, err
-	})
+	}
+	return b.roll.Plan(h, func(h *runtime.Host) roll.Part {
+		p := b.pods.Part(h, "haproxy")
+		p.Undo = func(context.Context) error {
+			wait.Until = serves("")
+			return nil
+		}
+		p.Works = func(ctx context.Context) error { return action.Do(ctx, h, wait) }
+		return p
+	}, configure, run), nil
 }
 
 var healthScript = sh.Read(scripts, "haproxy-health")
 
+// serves takes any haproxy if the digest is empty.
 func serves(digest string) func(context.Context, *runtime.Host) error {
 	return func(ctx context.Context, h *runtime.Host) error {
 		out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"timeout", deadline.Seconds(ctx, 2*time.Second), "bash", "-c", healthScript, strconv.Itoa(HealthPort)}})
 		switch answer := string(out.Stdout); {
-		case err != nil, strings.HasSuffix(answer, digest):
+		case err != nil, strings.Contains(answer, " 200 ") && strings.HasSuffix(answer, digest):
 			return err
 		case strings.Contains(answer, " 503 "):
 			return errors.New("it reaches none")

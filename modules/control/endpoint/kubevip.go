@@ -15,6 +15,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/roll"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -46,6 +47,14 @@ type kubeVIPSettings struct {
 	Port                          int
 	BGP                           bool
 	Peers                         string
+}
+
+func (b Balancers) kubeVIP(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+	write, err := kubeVIP(b.want, kube.AdminConf).Plan(ctx, h)
+	if err != nil || !b.want.InService(h) {
+		return write, err
+	}
+	return b.roll.Plan(h, func(h *runtime.Host) roll.Part { return b.pods.Part(h, "kube-vip") }, write), nil
 }
 
 func kubeVIP(want plan.Cluster, kubeconfig string) action.Action {

@@ -24,7 +24,7 @@ type change struct {
 // insist repeats a change, since etcd declines it for some seconds after any
 // other. If it never passes, the error explains the member on blame.
 func (e Store) insist(ctx context.Context, c change, blame *runtime.Host) error {
-	wait := e.Healthy()
+	wait := e.healthWait()
 	wait.For = fmt.Sprintf("etcd to %s %s", c.verb, e.want.EtcdKind().Name(c.of))
 	wait.Until = func(ctx context.Context, _ *runtime.Host) error {
 		err := c.call(ctx)
@@ -35,7 +35,7 @@ func (e Store) insist(ctx context.Context, c change, blame *runtime.Host) error 
 		}
 		return err
 	}
-	return action.Do(ctx, blame, wait)
+	return action.Do(ctx, blame, e.watched(wait))
 }
 
 // PlanRemoval plans to take a host's member, if it has one, out of etcd, after a

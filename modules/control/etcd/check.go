@@ -1,6 +1,7 @@
 package etcd
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"path"
@@ -36,7 +37,10 @@ const putBack = "Put the old value back in the file."
 func fits(want plan.Cluster, h config.Host, found survey.Host) error {
 	kind, has := want.EtcdKind(), found.Etcd
 	kubeadmsData := kind.AsPods() && found.RanKubeadm
-	strangersData := has.Data && !has.Settings && !kubeadmsData
+	// A member may have lost its settings.
+	listed := want.Live != nil && slices.Contains(want.Live.EtcdEndpoints, want.EtcdClientURL(h))
+	ownData := kind.AsService() && want.Found.IsMember(h.Name) && (listed || want.Mends)
+	strangersData := has.Data && !has.Settings && !kubeadmsData && !ownData
 	switch {
 	case strangersData && want.RunsEtcd(h) && !want.Leaves(h.Name):
 		return refusal.New("Move it away, or set etcd.dataDir to another folder.", "%s has the data of an etcd that kk did not start, in %s", h.Name, want.Etcd.DataDir)
@@ -49,12 +53,13 @@ func fits(want plan.Cluster, h config.Host, found survey.Host) error {
 			"%s cannot lose the role etcd in place", h.Name)
 	}
 	for _, setting := range []struct{ name, has, wanted string }{
-		{"etcd.dataDir", found.Etcd.DataDir, want.Etcd.DataDir},
+		{"etcd.dataDir", found.Etcd.DataDir, cmp.Or(cluster.EtcdFlag(want.Etcd, "data-dir"), want.Etcd.DataDir)},
 		{"etcd.port or the host's address", found.Etcd.ClientURL, want.EtcdClientURL(h)},
+		{"wal-dir in etcd.extraArgs", found.Etcd.WALDir, cluster.EtcdFlag(want.Etcd, "wal-dir")},
 		{"etcd.peerPort", found.Etcd.PeerURL, want.EtcdPeerURL(h)},
 	} {
 		if setting.has != setting.wanted {
-			return refusal.Input(putBack, "%s cannot change in place: %s has %s, and the file says %s", setting.name, h.Name, setting.has, setting.wanted)
+			return refusal.Input(putBack, "%s cannot change in place: %s has %s, and the file says %s", setting.name, h.Name, cmp.Or(setting.has, "none"), cmp.Or(setting.wanted, "none"))
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/progress"
+	"github.com/kubekeel/kubekeel/modules/roll"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
@@ -21,11 +22,12 @@ type Store struct {
 	want  plan.Cluster
 	now   *progress.Hosts
 	admin Admin
+	roll  *roll.Roll
 }
 
 // New returns the Store of a run.
-func New(want plan.Cluster, now *progress.Hosts, admin Admin) Store {
-	return Store{want, now, admin}
+func New(want plan.Cluster, now *progress.Hosts, admin Admin, r *roll.Roll) Store {
+	return Store{want, now, admin, r}
 }
 
 // Hosts selects the hosts that have etcdctl: those that are to be members or,

@@ -79,9 +79,9 @@ func (g *growth) await(ctx context.Context, h *runtime.Host) (action.Plan, error
 	if err := read(ctx, h); err == nil || errors.Is(err, action.ErrNotYet) {
 		return action.Plan{}, err
 	}
-	wait := g.Healthy()
+	wait := g.healthWait()
 	wait.Until = read
-	return wait.Plan(ctx, h)
+	return g.watched(wait).Plan(ctx, h)
 }
 
 // pending selects the hosts that are not voting members with data of their own.

@@ -74,15 +74,17 @@ func (ms Members) CanAdd() error {
 	return nil
 }
 
-// CheckRestart is [Members.CanRestart] for h's member, and announces an outage.
+// CheckRestart is [Members.CanRestart] for h's member.
 func (e Store) CheckRestart(ctx context.Context, h *runtime.Host) (outage bool, err error) {
 	members, _, err := e.Read(ctx, h.Runtime())
 	m := members.Of(e.want.Spec, h.Host)
 	if m == nil {
 		return false, err
 	}
-	if outage, err = members.CanRestart(*m); outage {
-		report.Warnf(ctx, "etcd has no member to spare, so the API is out for a moment while %s restarts", m)
-	}
-	return outage, err
+	return members.CanRestart(*m)
+}
+
+// WarnOfOutage says what a restart costs for which [Store.CheckRestart] has reported one.
+func WarnOfOutage(ctx context.Context, h *runtime.Host) {
+	report.Warnf(ctx, "etcd has no member to spare, so the API is out for a moment while the one on %s restarts", h.Name)
 }

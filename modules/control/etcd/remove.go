@@ -23,7 +23,8 @@ func Remove(want plan.Cluster, hosts task.Selector) []task.Task {
 		task.RemoteTask{Name: "etcd", Desc: "Stop etcd", Hosts: members, Action: action.Service{Name: "etcd", State: action.Stopped, Enabled: new(false)}},
 		task.RemoteTask{Name: "etcd-data", Desc: "Remove etcd's data", Hosts: members, Action: action.For(func(h *runtime.Host) action.Command {
 			// The host's own settings say where, not a file that may have changed since.
-			return action.Command{Script: removeData, Args: []string{want.Found.Host(h.Name).Etcd.DataDir, previousPath, firstStartPath}}
+			found := want.Found.Host(h.Name).Etcd
+			return action.Command{Script: removeData, Args: []string{found.DataDir, found.WALDir, firstStartPath}}
 		})},
 		task.RemoteTask{Name: "etcd-backups", Desc: "Look for etcd's backups", Hosts: hosts, Action: action.Look(func(ctx context.Context, h *runtime.Host) error {
 			out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"ls", "--", want.Etcd.BackupDir}})

@@ -16,6 +16,10 @@ import (
 // Install puts etcd's programs and certificates on the hosts, and its settings
 // on those that have none. It starts nothing.
 func (e Store) Install(stock *supply.Stock) pipeline.Module {
+	// A member that runs gets its files from [Store.Reconfigure].
+	unstarted := serviceHosts(e.want).Where(func(h *runtime.Host) bool {
+		return !e.now.Host(h).Etcd.Data || !e.want.WasMember(h) || e.wasStopped(h) || e.want.Founds()
+	})
 	unset := serviceHosts(e.want).Where(func(h *runtime.Host) bool { return !e.now.Host(h).Etcd.Data || !e.now.Host(h).Etcd.Settings })
 	return pipeline.Module{
 		Name: "etcd-install",
@@ -29,7 +33,9 @@ func (e Store) Install(stock *supply.Stock) pipeline.Module {
 			},
 			e.certificateTasks(),
 			[]task.Task{
-				task.RemoteTask{Name: "unit", Desc: "Write etcd's unit", Hosts: serviceHosts(e.want), Action: unitFile()},
+				task.RemoteTask{Name: "unit", Desc: "Write etcd's unit", Hosts: unstarted, Action: action.For(func(h *runtime.Host) action.Copy {
+					return unitFile(e.now.Host(h).UnitProxy)
+				})},
 				task.RemoteTask{Name: "settings", Desc: "Write etcd's settings", Hosts: unset, Action: action.For(func(h *runtime.Host) action.Copy {
 					return envFile(e.want.Spec, h.Host)
 				})},
@@ -52,8 +58,7 @@ func (e Store) Module() pipeline.Module {
 	return pipeline.Module{
 		Name: "etcd",
 		Tasks: []task.Task{
-			// Together, since none is healthy until most are up.
-			task.RemoteTask{Name: "start", Desc: "Start etcd", Hosts: started, Action: action.Service{Name: "etcd", State: action.Running, Enabled: new(true)}},
+			e.startAll(),
 			task.RemoteTask{Name: "found", Desc: "Start the first member", Hosts: g.founder, Action: action.Func(g.found)},
 			task.RemoteTask{Name: "members", Desc: "List the members", Hosts: first(started), Action: action.Func(g.await)},
 			task.RemoteTask{Name: "stale", Desc: "Remove the members of reinstalled hosts", Hosts: g.pending(), Parallel: 1, Action: action.Func(g.removeStale)},
@@ -68,6 +73,17 @@ func (e Store) Module() pipeline.Module {
 			},
 		},
 	}
+}
+
+// startAll takes the members together, since none is healthy until most are up.
+func (e Store) startAll() task.Task {
+	started := serviceHosts(e.want).Where(func(h *runtime.Host) bool { return e.now.Host(h).Etcd.Data })
+	return task.RemoteTask{Name: "start", Desc: "Start etcd", Hosts: started, Action: action.Service{Name: "etcd", State: action.Running, Enabled: new(true)}}
+}
+
+// Start is the part of [Store.Module] that needs no quorum.
+func (e Store) Start() pipeline.Module {
+	return pipeline.Module{Name: "etcd", Tasks: []task.Task{e.startAll()}}
 }
 
 // first narrows a selector to its first host that answers.

@@ -93,6 +93,10 @@ func envFile(spec cluster.Spec, h config.Host) action.Copy {
 	return action.Template{Template: templates.EtcdEnv, Data: environment(spec, h), Dest: EnvPath, Mode: 0o600, Scope: kube.Scope}.Copy()
 }
 
-func unitFile() action.Copy {
-	return action.Template{Template: templates.EtcdUnit, Data: firstStartPath, Dest: unitPath, Mode: 0o644, Scope: kube.Scope}.Copy()
+func unitFile(unproxied bool) action.Copy {
+	data := struct {
+		FirstStart string
+		Unproxied  bool
+	}{firstStartPath, unproxied}
+	return action.Template{Template: templates.EtcdUnit, Data: data, Dest: unitPath, Mode: 0o644, Scope: kube.Scope}.Copy()
 }

@@ -5,12 +5,17 @@ package kubeadm
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"time"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/internal/deadline"
+	"github.com/kubekeel/kubekeel/internal/lastwords"
 	"github.com/kubekeel/kubekeel/internal/sh"
+	"github.com/kubekeel/kubekeel/modules/health/process"
+	"github.com/kubekeel/kubekeel/modules/health/vitals"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -89,4 +94,32 @@ func upgrade(h *runtime.Host, args ...string) action.Plan {
 		}
 		return errors.Join(err, Flush(ctx, h))
 	})
+}
+
+// Watched runs kubeadm init or join, which would wait minutes for a process that keeps exiting.
+func Watched(ctx context.Context, h *runtime.Host, w process.Watcher, name string, cmd remote.Command) error {
+	return w.While(ctx, h, func(ctx context.Context) error {
+		out, err := h.Conn().Run(ctx, cmd)
+		report.Debugf(ctx, "%s%s", out.Stdout, out.Stderr)
+		if err != nil || out.ExitCode == 0 {
+			return err
+		}
+		var found string
+		reading, _ := vitals.Read(ctx, w.Spec, h) // without it, kubeadm's words stand alone
+		for _, f := range reading.Findings.Problems() {
+			if f.Layer <= vitals.ControlPlane && f.Layer != vitals.Manifests {
+				found += "\n  " + f.Problem
+			}
+		}
+		return fmt.Errorf("%s failed: %s%s\n  The log has all that it said. Mend the cause, then run the same command again.", name, complaint(out.Stderr), found)
+	})
+}
+
+// complaint returns kubeadm's error without its advice, and without the stack trace that it offers.
+func complaint(stderr []byte) string {
+	text, _, _ := strings.Cut(string(stderr), "To see the stack trace")
+	if i := strings.LastIndex("\n"+text, "\nerror"); i >= 0 {
+		return strings.Join(strings.Fields(strings.TrimPrefix(text[i:], "error: ")), " ")
+	}
+	return lastwords.In(text)
 }

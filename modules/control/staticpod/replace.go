@@ -1,125 +1,204 @@
 package staticpod
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"net/netip"
 	"path"
+	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/etcd"
+	"github.com/kubekeel/kubekeel/modules/health/process"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/refusal"
+	"github.com/kubekeel/kubekeel/modules/roll"
 	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
 // Folder holds the manifests that the kubelet runs.
 const Folder = "/etc/kubernetes/manifests"
 
-var differsScript = sh.Read(scripts, "differs")
+// HAProxyConfig is the one file beside its manifest that a static pod runs with. The path is KubeKey's.
+const HAProxyConfig = "/etc/kubekey/haproxy/haproxy.cfg"
 
-// Differs reports whether the component would change with the manifest in the folder next.
-func Differs(ctx context.Context, h *runtime.Host, next, name string) (bool, error) {
-	out, err := h.Run(ctx, remote.Command{Script: differsScript, Args: []string{manifest(next, name), manifest(Folder, name)}})
-	return len(out.Stdout) > 0, err
+// Path returns that of a static pod's manifest.
+func Path(name string) string { return path.Join(Folder, name+".yaml") }
+
+// Manifest is what a static pod is to run with.
+type Manifest struct {
+	Name string
+	Text []byte
 }
 
-func manifest(folder, name string) string { return path.Join(folder, name+".yaml") }
-
-var placeScript = sh.Flush + sh.Read(scripts, "place")
-
-// Replace runs a component with its manifest in the folder next. If it does not
-// become healthy, the old manifest comes back.
-func (sp Pods) Replace(ctx context.Context, h *runtime.Host, next, name string) error {
-	_, err := h.Run(ctx, remote.Command{
-		Script: placeScript + `place "$2" "$3" && place "$1" "$2"`,
-		Args:   []string{manifest(next, name), manifest(Folder, name), manifest(survey.PreviousManifests, name)},
-	})
-	if err != nil {
-		return err
+// Diff says how the pod would change. How a member first found its etcd is no reason to restart it.
+func (m Manifest) Diff(old []byte) string {
+	essence := func(text []byte) string {
+		return strings.Join(slices.DeleteFunc(slices.Collect(strings.Lines(string(text))), func(line string) bool {
+			return strings.Contains(line, "--initial-cluster") || strings.Contains(line, "creationTimestamp:")
+		}), "")
 	}
-	return sp.keepOrUndo(ctx, h, name)
+	return action.Diff(Path(m.Name), essence(old), essence(m.Text))
 }
 
-// Resume finishes a [Pods.Replace] that was interrupted, so that the API can answer.
+var writeScript = sh.Flush + sh.Read(scripts, "write")
+
+// Replace rolls components that can restart together to new manifests.
+func (sp Pods) Replace(ctx context.Context, h *runtime.Host, manifests ...Manifest) error {
+	var names []string
+	for _, m := range manifests {
+		names = append(names, m.Name)
+	}
+	report.Infof(ctx, "restarting %s", strings.Join(names, " and "))
+	return sp.roll.Change(ctx, h, sp.Part(h, names...), func(ctx context.Context) error {
+		for _, m := range manifests {
+			if _, err := h.Run(ctx, remote.Command{Script: writeScript, Args: []string{Path(m.Name)}, Stdin: bytes.NewReader(m.Text)}); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+}
+
+// Resume finishes the changes that were interrupted, so that the API can answer.
 func (sp Pods) Resume() task.RemoteTask {
 	return task.RemoteTask{
-		Name: "control-plane", Desc: "Finish an interrupted change of the control plane",
-		Hosts: cluster.Masters.Where(func(h *runtime.Host) bool { return sp.now.Host(h).Unsettled && sp.now.IsMember(h) }),
+		Name: "control-plane", Desc: "Finish an interrupted change of a static pod", Timeout: roll.Timeout,
+		Hosts: cluster.Nodes.Where(func(h *runtime.Host) bool { return sp.now.Host(h).Unsettled && sp.now.IsMember(h) }),
 		Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
-			return action.Change("keep the control plane's new manifest if it is healthy with it\n", func(ctx context.Context) error {
-				out, err := h.Run(ctx, remote.Command{Script: previousScript, Args: []string{survey.PreviousManifests}})
-				for _, file := range strings.Fields(string(out.Stdout)) {
-					// Back on the old manifest, the run can go on: the file may have been mended.
-					if err := sp.keepOrUndo(ctx, h, strings.TrimSuffix(file, ".yaml")); errors.Is(err, errUndone) {
-						report.Warnf(ctx, "%v", err)
-					} else if err != nil {
+			return action.Change("keep each static pod's new manifest if it is healthy with it\n", func(ctx context.Context) error {
+				out, err := h.Run(ctx, remote.Command{Args: []string{"ls", survey.PreviousManifests}})
+				if err != nil {
+					return err
+				}
+				for _, name := range append([]string{"etcd", "haproxy"}, Clients...) {
+					if !slices.Contains(strings.Fields(string(out.Stdout)), name+".yaml") {
+						continue
+					}
+					if err := sp.roll.Resume(ctx, h, sp.Part(h, name)); err != nil {
 						return err
 					}
 				}
+				_, err = h.Run(ctx, remote.Command{Args: []string{"rm", "-rf", survey.PreviousManifests}})
 				return err
 			}), nil
 		}),
 	}
 }
 
-var errUndone = errors.New("It is back on its old settings. Mend the file, then run the same command again.")
-
-// keepOrUndo waits for a component, and puts its previous manifest back if it does not become healthy.
-func (sp Pods) keepOrUndo(ctx context.Context, h *runtime.Host, name string) error {
-	previous := manifest(survey.PreviousManifests, name)
-	err := sp.restart(ctx, h, name, true)
-	if err != nil {
-		_, undoErr := h.Run(ctx, remote.Command{Script: placeScript + `place "$1" "$2"`, Args: []string{previous, manifest(Folder, name)}})
-		if undoErr == nil {
-			undoErr = sp.restart(ctx, h, name, false)
-		}
-		if undoErr != nil {
-			return fmt.Errorf("%w\n  It did not return with its old settings either: %w", err, undoErr)
-		}
-		err = fmt.Errorf("%w\n  %w", err, errUndone)
+// Part returns static pods of h that restart together, for one change.
+func (sp Pods) Part(h *runtime.Host, names ...string) roll.Part {
+	p := roll.Part{
+		Name: strings.Join(names, " and "), Processes: process.Containers(names...),
+		// A new release of etcd may have rewritten its data.
+		OneWay: names[0] == "etcd" && !sp.roll.Wary,
+		Gate:   func(ctx context.Context) error { return sp.canSpare(ctx, h, names[0]) },
+		// The kubelet starts them by itself.
+		Start: func(context.Context) error { return nil },
+		Works: func(ctx context.Context) error {
+			var g errgroup.Group
+			for _, name := range names {
+				g.Go(func() error { return sp.restart(ctx, h, name) })
+			}
+			return g.Wait()
+		},
 	}
-	_, rmErr := h.Run(ctx, remote.Command{Script: forgetScript, Args: []string{previous}})
-	return errors.Join(err, rmErr)
+	for _, name := range names {
+		if name == "haproxy" {
+			p.Files = append(p.Files, roll.File{Path: HAProxyConfig, Previous: path.Join(survey.PreviousManifests, path.Base(HAProxyConfig))})
+		}
+		p.Files = append(p.Files, roll.File{Path: Path(name), Previous: path.Join(survey.PreviousManifests, name+".yaml")})
+	}
+	return p
+}
+
+// canSpare refuses to stop what keeps etcd's quorum, or the last API server of several.
+func (sp Pods) canSpare(ctx context.Context, h *runtime.Host, name string) error {
+	switch name {
+	case "etcd":
+		outage, err := sp.store.CheckRestart(ctx, h)
+		if outage {
+			etcd.WarnOfOutage(ctx, h)
+		}
+		return err
+	case "kube-apiserver":
+		return sp.anotherServes(ctx, h)
+	}
+	return nil
+}
+
+func (sp Pods) anotherServes(ctx context.Context, h *runtime.Host) error {
+	var ailing []string
+	for _, other := range h.Runtime().Role(config.RoleControlPlane) {
+		// One that has yet to join is not missed, and neither is one that leaves.
+		if other == h || (sp.want.Answers(other) && !sp.now.IsMember(other)) || sp.want.Leaves(other.Name) {
+			continue
+		}
+		if sp.now.IsMember(other) && sp.ready(ctx, other) == nil {
+			return nil
+		}
+		ailing = append(ailing, other.Name)
+	}
+	if ailing == nil || sp.ready(ctx, h) != nil {
+		return nil
+	}
+	return refusal.New("Bring them back first, as kk status advises, or remove them with kk delete node.",
+		"restarting the API server on %s would take the API down, since the one on %s is not ready", h.Name, strings.Join(ailing, ", and on "))
 }
 
 var stateScript = prelude + sh.Read(scripts, "state")
 
+// readyTime is how long a component with untried settings may run without becoming healthy.
+const readyTime = time.Minute
+
 // restart waits until a container that is newer than the manifest is healthy.
-func (sp Pods) restart(ctx context.Context, h *runtime.Host, name string, impatient bool) error {
-	wait := action.Wait{For: name + " to run with its new manifest", Timeout: 4 * time.Minute, Explain: Explain}
+func (sp Pods) restart(ctx context.Context, h *runtime.Host, name string) error {
+	wait := action.Wait{For: name + " to run with its new manifest", Timeout: 4 * time.Minute, Explain: explainer(name)}
 	nudge := name == "etcd"
+	var since time.Time
 	wait.Until = func(ctx context.Context, h *runtime.Host) error {
 		out, err := h.Run(ctx, remote.Command{Script: stateScript, Args: []string{sp.spec.Socket(), name}})
 		if err != nil {
 			return err
 		}
-		state, log, crashing := strings.Cut(string(out.Stdout), "crashing\n")
-		switch err = errors.New("it is not running"); {
+		state, notRunning := string(out.Stdout), errors.New("it is not running")
+		switch {
 		case nudge && !strings.Contains(state, "new"):
 			nudge = false
-			return cmp.Or(startEtcd(ctx, sp.spec, h), err)
+			return cmp.Or(startEtcd(ctx, sp.spec, h), notRunning)
 		case strings.Contains(state, "old"):
 			// An API server would use all of its grace period.
-			_, stopErr := h.Run(ctx, Stop(sp.spec, name))
-			return cmp.Or(stopErr, err)
-		case state != "":
-			err = sp.healthy(ctx, h, name)
+			_, err := h.Run(ctx, Stop(sp.spec, name))
+			return cmp.Or(err, notRunning)
+		case state == "":
+			return notRunning
 		}
-		if err != nil && crashing && impatient {
-			return action.Permanent(fmt.Errorf("%s exits as it starts\n  | %s", name, strings.ReplaceAll(strings.TrimSpace(log), "\n", "\n  | ")))
+		since, err = cmp.Or(since, time.Now()), sp.healthy(ctx, h, name)
+		if hopeless := sp.roll.Wary && name != "etcd" && time.Since(since) > deadline.Of(ctx, readyTime); err != nil && hopeless {
+			return action.Permanent(fmt.Errorf("%s runs, and does not become healthy: %w\n%s", name, err, wait.Explain(ctx, h)))
 		}
 		return err
 	}
 	return action.Do(ctx, h, wait)
 }
+
+var withoutKubelet = sh.Read(scripts, "without-kubelet")
 
 // startEtcd starts etcd and its API server as a boot would. Before the kubelet
 // starts a changed static pod it tells that server, which without etcd hangs for half a minute.
@@ -131,16 +210,34 @@ func startEtcd(ctx context.Context, spec cluster.Spec, h *runtime.Host) error {
 	return err
 }
 
-func (sp Pods) healthy(ctx context.Context, h *runtime.Host, name string) (err error) {
-	port, secure := map[string]uint16{"kube-controller-manager": 10257, "kube-scheduler": 10259}[name]
-	switch {
-	case name == "etcd":
-		if err := sp.store.Healthy().Until(ctx, h); err != nil {
+func (sp Pods) healthy(ctx context.Context, h *runtime.Host, name string) error {
+	// With the API down, what else it lacks may be next to be mended.
+	if sp.want.Mends {
+		return nil
+	}
+	switch name {
+	case "etcd":
+		if err := action.Do(ctx, h, sp.store.Healthy()); err != nil {
 			return err
 		}
 		return sp.ready(ctx, h)
-	case !secure:
+	case "kube-apiserver":
+		if err := sp.ready(ctx, h); err != nil {
+			return err
+		}
+		return sp.AdmitsProbes(ctx, h)
+	}
+	return sp.Answers(ctx, h, name)
+}
+
+// Answers asks one of [cluster.Components] whether it is healthy. Other pods have no way to say.
+func (sp Pods) Answers(ctx context.Context, h *runtime.Host, name string) (err error) {
+	if name == "kube-apiserver" {
 		return sp.ready(ctx, h)
+	}
+	port, listens := map[string]uint16{"kube-controller-manager": 10257, "kube-scheduler": 10259}[name]
+	if !listens {
+		return nil
 	}
 	// The file may bind it to either.
 	for _, address := range []netip.Addr{cluster.Loopback, h.InternalAddress} {
@@ -151,8 +248,11 @@ func (sp Pods) healthy(ctx context.Context, h *runtime.Host, name string) (err e
 	return err
 }
 
-var forgetScript = sh.Read(scripts, "forget")
-
-var previousScript = sh.Read(scripts, "previous")
-
-var withoutKubelet = sh.Read(scripts, "without-kubelet")
+// AdmitsProbes returns an error if h's API server turns away the kubelet's probes, which have no login.
+func (sp Pods) AdmitsProbes(ctx context.Context, h *runtime.Host) error {
+	err := sp.api.On(h).Probe(ctx, sp.address(h))
+	if kube.HasCode(err, http.StatusUnauthorized) || kube.HasCode(err, http.StatusForbidden) {
+		return action.Permanent(fmt.Errorf("kube-apiserver turns away the kubelet's probes, which would kill it: %w\n  Let anonymous requests reach /livez and /readyz.", err))
+	}
+	return nil
+}

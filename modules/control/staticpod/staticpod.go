@@ -11,39 +11,41 @@ import (
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/etcd"
+	"github.com/kubekeel/kubekeel/modules/health/process"
 	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/progress"
+	"github.com/kubekeel/kubekeel/modules/roll"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
 // Pods are the control planes' static pods.
 type Pods struct {
+	want  plan.Cluster
 	spec  cluster.Spec
 	now   *progress.Hosts
 	api   kube.API
 	store etcd.Store
+	roll  *roll.Roll
 }
 
 // New returns the Pods of a run.
-func New(spec cluster.Spec, now *progress.Hosts, api kube.API, store etcd.Store) Pods {
-	return Pods{spec, now, api, store}
+func New(want plan.Cluster, now *progress.Hosts, api kube.API, store etcd.Store, r *roll.Roll) Pods {
+	return Pods{want, want.Spec, now, api, store, r}
 }
 
-// Names returns [Components], after etcd if that is a static pod too.
+// Names returns [cluster.Components], after etcd if that is a static pod too.
 func (sp Pods) Names() []string {
 	if sp.spec.EtcdKind().AsPods() {
-		return append([]string{"etcd"}, Components...)
+		return append([]string{"etcd"}, cluster.Components...)
 	}
-	return Components
+	return cluster.Components
 }
 
-// Components are the static pods of every control plane.
-var Components = []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler"}
-
 // Clients are the static pods that read a certificate or a kubeconfig once, as they start.
-var Clients = append([]string{"kube-vip"}, Components...)
+var Clients = append([]string{"kube-vip"}, cluster.Components...)
 
 var prelude = sh.Read(scripts, "prelude")
 
@@ -71,7 +73,7 @@ var missingScript = prelude + sh.Read(scripts, "missing")
 
 // Serving returns nil if the control plane on h runs and its own API server is ready.
 func (sp Pods) Serving(ctx context.Context, h *runtime.Host) error {
-	out, err := h.Run(ctx, remote.Command{Script: missingScript, Args: append([]string{sp.spec.Socket()}, Components...)})
+	out, err := h.Run(ctx, remote.Command{Script: missingScript, Args: append([]string{sp.spec.Socket()}, cluster.Components...)})
 	if err != nil {
 		return err
 	}
@@ -83,16 +85,21 @@ func (sp Pods) Serving(ctx context.Context, h *runtime.Host) error {
 
 // ready asks h's own API server, past any balancer.
 func (sp Pods) ready(ctx context.Context, h *runtime.Host) error {
-	return sp.api.On(h).Ready(ctx, netip.AddrPortFrom(h.InternalAddress, uint16(sp.spec.APIPort())))
+	return sp.api.On(h).Ready(ctx, sp.address(h))
+}
+
+func (sp Pods) address(h *runtime.Host) netip.AddrPort {
+	return netip.AddrPortFrom(h.InternalAddress, uint16(sp.spec.APIPort()))
 }
 
 // Await waits until [Pods.Serving] holds.
-func (sp Pods) Await() action.Wait {
-	return action.Wait{
-		For:     "the control plane to be ready",
-		Until:   sp.Serving,
-		Explain: Explain,
-	}
+func (sp Pods) Await() action.Action {
+	return sp.Watcher().Around(action.Wait{For: "the control plane to be ready", Until: sp.Serving, Explain: Explain})
+}
+
+// Watcher watches a control plane as it starts, and what that needs.
+func (sp Pods) Watcher() process.Watcher {
+	return process.Watcher{Spec: sp.spec, Processes: append([]process.Process{process.Containerd, process.Kubelet}, process.Containers(sp.Names()...)...)}
 }
 
 var logsScript = sh.Read(scripts, "logs")
@@ -106,4 +113,15 @@ func Logs(ctx context.Context, h *runtime.Host, names ...string) string {
 // Explain shows the end of each component's log, and of the kubelet's.
 func Explain(ctx context.Context, h *runtime.Host) string {
 	return Logs(ctx, h, append([]string{"etcd"}, Clients...)...) + kubelet.Journal(ctx, h) + "  Mend the cause, then run the same command again."
+}
+
+// explainer shows the log of one component or, if that has not started, the kubelet's.
+func explainer(name string) func(context.Context, *runtime.Host) string {
+	return func(ctx context.Context, h *runtime.Host) string {
+		text := Logs(ctx, h, name)
+		if table, err := process.Read(ctx, h); err != nil || !table.Runs(process.Process{Name: name}) {
+			text += kubelet.Journal(ctx, h)
+		}
+		return text + "  Mend the cause, then run the same command again."
+	}
 }

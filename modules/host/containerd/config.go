@@ -7,8 +7,10 @@ import (
 	"slices"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -19,18 +21,21 @@ type settings struct {
 	// Format is the version of the config's layout.
 	Format                           int
 	Root, Socket, Pause, Runc, Certs string
-	Unprivileged                     bool
+	Unprivileged, Unproxied          bool
 }
 
 // configure writes the unit and the config for the containerd that the host has.
-func (cr Runtime) configure() action.Action {
-	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		version, err := cr.installedVersion(ctx, h)
-		if err != nil {
-			return action.Plan{}, err
-		}
-		return planHidingLogins(ctx, h, configFiles(cr.want, version, cr.want.Found.Host(h.Name).Unprivileged))
-	})
+func (cr Runtime) configure(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+	version, err := cr.installedVersion(ctx, h)
+	if err != nil {
+		return action.Plan{}, err
+	}
+	write, err := planHidingLogins(ctx, h, configFiles(cr.want, version, cr.want.Found.Host(h.Name)))
+	if err != nil || write.Apply == nil || !cr.want.InService(h) {
+		return write, err
+	}
+	effect.Announce(ctx, effect.Restart("containerd"), h.Name)
+	return cr.roll.Plan(h, cr.part, write), nil
 }
 
 // planHidingLogins shows no diff of a config that has logins, as the first release wrote them, whatever the file says now.
@@ -72,10 +77,12 @@ func formatFor(version string) int {
 	return 3
 }
 
-func configFiles(want plan.Cluster, version string, unprivileged bool) action.Copies {
+func configFiles(want plan.Cluster, version string, found survey.Host) action.Copies {
 	data := settings{
 		Format: formatFor(version), Root: want.Registry.ContainerdDataDir, Socket: want.Socket(), Pause: want.Registry.Rename(want.Versions.PauseImage()),
-		Runc: want.ProgramPath("runc"), Certs: certsDir, Unprivileged: unprivileged,
+		Runc: want.ProgramPath("runc"), Certs: certsDir, Unprivileged: found.Unprivileged,
+		// One that has run with the host's proxy may need it for its pulls.
+		Unproxied: found.RuntimeUnproxied || (found.UnitProxy && !found.RanKubeadm),
 	}
 	return action.Copies{
 		action.Template{Template: templates.ContainerdUnit, Data: data, Dest: unitPath, Mode: 0o644, Scope: cluster.ContainerdScope}.Copy(),

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/fleet"
 	"github.com/kubekeel/kubekeel/test/golden"
@@ -38,7 +39,7 @@ func TestFiles(t *testing.T) {
 			s.Versions = golden.Versions
 			trust, err := registryFiles(s.Registry, nil)
 			expect.NoError(t, err)
-			files := configFiles(s, cmp.Or(tc.version, "2.2.10"), tc.unprivileged)
+			files := configFiles(s, cmp.Or(tc.version, "2.2.10"), survey.Host{Unprivileged: tc.unprivileged})
 			golden.Files(t, name+".txt", append(files, trust...)...)
 			for _, f := range trust {
 				text, err := f.Source.ReadAll()
@@ -56,7 +57,7 @@ func TestAnOldLoginStaysOutOfTheDiff(t *testing.T) {
 	for old, shown := range map[string]bool{released: false, `version = 2\n`: true} {
 		h := fleet.Start(t, 1, sshd.Options{Setup: "mkdir -p /etc/containerd && printf '" + old + "' >" + configPath}).Runtime().Host("node1")
 		expect.NoError(t, h.Connect(t.Context()))
-		change, err := planHidingLogins(t.Context(), h, configFiles(scene.New(t, "").Undecided(), "2.2.10", false))
+		change, err := planHidingLogins(t.Context(), h, configFiles(scene.New(t, "").Undecided(), "2.2.10", survey.Host{}))
 		expect.NoError(t, err)
 		expect.Lacks(t, change.Diff, "hunter2")
 		expect.Equal(t, strings.Contains(change.Diff, "+version = 3"), shown)

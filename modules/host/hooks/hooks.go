@@ -16,6 +16,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/hostproxy"
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -118,7 +119,7 @@ func (k hook) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 		}
 		archive := p.open()
 		defer archive.Close()
-		out, err := h.Conn().Run(ctx, remote.Command{Script: runScript, Args: []string{k.folder, scriptName}, Stdin: archive})
+		out, err := h.Conn().Run(hostproxy.Show(ctx), remote.Command{Script: runScript, Args: []string{k.folder, scriptName}, Stdin: archive})
 		switch {
 		case err != nil:
 			return out, err

@@ -1,10 +1,14 @@
 package hostos
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/internal/sh"
+	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
 // block names a run of kk's lines in a file that is someone else's.
@@ -55,3 +59,39 @@ func mapLines(text string, change func(line string) string) string {
 	}
 	return b.String()
 }
+
+// editEach edits those files that the patterns match and that change would change.
+func editEach(patterns []string, change func(path, text string) (string, error)) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		out, err := h.Run(ctx, remote.Command{Script: filesScript, Args: patterns})
+		if err != nil {
+			return action.Plan{}, err
+		}
+		var edits []action.Action
+		var diff strings.Builder
+		for rest := strings.Split(string(out.Stdout), "\x00"); len(rest) > 2; rest = rest[2:] {
+			path, text := rest[0], rest[1]
+			wanted, err := change(path, text)
+			if err != nil {
+				return action.Plan{}, err
+			}
+			if wanted != text {
+				diff.WriteString(action.Diff(path, text, wanted))
+				edits = append(edits, action.Edit{Path: path, Change: func(text string) (string, error) { return change(path, text) }})
+			}
+		}
+		if edits == nil {
+			return action.Plan{}, nil
+		}
+		return action.Change(diff.String(), func(ctx context.Context) error {
+			for _, edit := range edits {
+				if err := action.Do(ctx, h, edit); err != nil {
+					return err
+				}
+			}
+			return nil
+		}), nil
+	})
+}
+
+var filesScript = sh.Read(scripts, "files")

@@ -1,6 +1,7 @@
 package hostos
 
 import (
+	"context"
 	"fmt"
 	"strings"
 
@@ -14,6 +15,16 @@ import (
 // EtcHosts keeps kk's block in /etc/hosts, and leaves the other lines alone.
 func EtcHosts(want plan.Cluster, now *progress.Hosts) action.Action {
 	return action.For(func(h *runtime.Host) action.Edit { return editHosts(hostsBlock(want, now, h.Host)) })
+}
+
+// AtBoot makes that block outlive a reboot, on a host with cloud-init.
+func AtBoot(want plan.Cluster, now *progress.Hosts) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		if !want.Found.Host(h.Name).CloudInit {
+			return action.Plan{}, nil
+		}
+		return editTemplates(hostsBlock(want, now, h.Host)).Plan(ctx, h)
+	})
 }
 
 func editHosts(lines string) action.Edit {

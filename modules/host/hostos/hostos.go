@@ -33,6 +33,7 @@ func Module(want plan.Cluster, now *progress.Hosts) pipeline.Module {
 		Tasks: []task.Task{
 			// First, since sudo is slow and noisy on a host whose name does not resolve.
 			task.RemoteTask{Name: "hosts", Desc: "List the nodes in /etc/hosts", Prepare: wanted, Action: EtcHosts(want, now)},
+			task.RemoteTask{Name: "cloud-init", Desc: "List the nodes in cloud-init's templates", Prepare: wanted, Action: AtBoot(want, now)},
 			task.RemoteTask{Name: "files", Desc: "Write the name, modules and sysctls", Prepare: wanted, Action: action.For(func(h *runtime.Host) action.Copies {
 				return bootFiles(want, h)
 			})},
@@ -43,6 +44,7 @@ func Module(want plan.Cluster, now *progress.Hosts) pipeline.Module {
 				return loadModules(KernelModules(want))
 			})},
 			task.RemoteTask{Name: "sysctls", Desc: "Set sysctls", Hosts: cluster.Nodes, Prepare: wanted, Action: setSysctls(Sysctls(want.Spec))},
+			task.RemoteTask{Name: "sysctl-files", Desc: "Keep other files from turning them off", Hosts: cluster.Nodes, Prepare: wanted, Action: editSysctls(disableContrary(Sysctls(want.Spec)))},
 			task.RemoteTask{Name: "limits", Desc: "Raise the kernel's limits", Hosts: cluster.Nodes, Prepare: wanted, Action: action.Func(raiseLimits)},
 			task.RemoteTask{
 				Name: "networkmanager", Desc: "Keep NetworkManager off the cluster's links", Hosts: cluster.Nodes,
@@ -72,10 +74,16 @@ func Module(want plan.Cluster, now *progress.Hosts) pipeline.Module {
 
 // Peers keeps up what each host knows of the others, and prepares nothing else.
 func Peers(want plan.Cluster, now *progress.Hosts) pipeline.Module {
-	m := Module(want, now)
-	m.Name = "peers"
-	m.Tasks = slices.DeleteFunc(m.Tasks, func(t task.Task) bool { return t.ID() != "hosts" && t.ID() != "firewall" })
-	return m
+	return only("peers", Module(want, now), "hosts", "cloud-init", "firewall")
+}
+
+// Essentials is the part of [Module] without which the cluster's programs cannot start, or find each other.
+func Essentials(want plan.Cluster, now *progress.Hosts) pipeline.Module {
+	return only("os", Module(want, now), "hosts", "swap", "modules", "sysctls")
+}
+
+func only(name string, m pipeline.Module, tasks ...string) pipeline.Module {
+	return pipeline.Module{Name: name, Tasks: slices.DeleteFunc(m.Tasks, func(t task.Task) bool { return !slices.Contains(tasks, t.ID()) })}
 }
 
 // Undo returns the tasks that take back what Module did, apart from the files in
@@ -94,6 +102,8 @@ func Undo(hosts task.Selector) []task.Task {
 		task.RemoteTask{Name: "fstab", Desc: "Give swap back", Hosts: hosts, Action: fstab(enableLine)},
 		task.RemoteTask{Name: "swap", Desc: "Turn swap on", Hosts: hosts, Action: swap("on")},
 		task.RemoteTask{Name: "hostname", Desc: "Give the hosts their old names", Hosts: hosts, Action: action.Func(restoreName)},
+		task.RemoteTask{Name: "sysctl-files", Desc: "Give the host's own sysctls back", Hosts: hosts, Action: editSysctls(enableLine)},
+		task.RemoteTask{Name: "cloud-init", Desc: "Take the nodes out of cloud-init's templates", Hosts: hosts, Action: editTemplates("")},
 		task.RemoteTask{Name: "hosts", Desc: "Take the nodes out of /etc/hosts", Hosts: hosts, Action: editHosts("")},
 	}
 }

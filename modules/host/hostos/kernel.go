@@ -3,6 +3,7 @@ package hostos
 import (
 	"context"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
@@ -69,6 +70,33 @@ func setSysctls(names []string) action.Command {
 	}
 }
 
+// sysctlFile sorts after 99-sysctl.conf, where hardened hosts turn forwarding off.
+const sysctlFile = "/etc/sysctl.d/99-zz-kubekeel.conf"
+
+// editSysctls changes the lines of the files that sysctl --system reads after kk's. It reads /etc/sysctl.conf last of all.
+func editSysctls(change func(line string) string) action.Action {
+	return editEach([]string{"/etc/sysctl.conf", "/etc/sysctl.d/99-z*.conf", "/etc/sysctl.d/99[0-9]*.conf", "/etc/sysctl.d/[A-Za-z]*.conf"}, func(path, text string) (string, error) {
+		if path != "/etc/sysctl.conf" && path <= sysctlFile {
+			return text, nil
+		}
+		return mapLines(text, change), nil
+	})
+}
+
+// disableContrary returns what comments out a line that turns one of the switches off.
+func disableContrary(names []string) func(line string) string {
+	// This is another name of ip_forward.
+	names = append(names, "net.ipv4.conf.all.forwarding")
+	return func(line string) string {
+		name, value, _ := strings.Cut(line, "=")
+		name = strings.ReplaceAll(strings.TrimPrefix(strings.TrimSpace(name), "-"), "/", ".")
+		if slices.Contains(names, name) && strings.TrimSpace(value) != "1" {
+			return disabled + line
+		}
+		return line
+	}
+}
+
 // limits are sysctls that a node outgrows at the kernel's defaults: containerd takes
 // an inotify instance for each container. No default for watches is above kk's.
 var limits = []string{"fs.inotify.max_user_instances=8192", "fs.inotify.max_user_watches=1048576"}
@@ -99,8 +127,7 @@ func bootFiles(want plan.Cluster, h *runtime.Host) action.Copies {
 	}
 	if h.Has(config.RoleKubernetes) {
 		add("/etc/modules-load.d/kubekeel.conf", strings.Join(KernelModules(want), "\n")+"\n")
-		// The name sorts after 99-sysctl.conf, where hardened hosts turn forwarding off.
-		add("/etc/sysctl.d/99-zz-kubekeel.conf", strings.Join(Sysctls(want.Spec), " = 1\n")+" = 1\n")
+		add(sysctlFile, strings.Join(Sysctls(want.Spec), " = 1\n")+" = 1\n")
 		// This name sorts early, so that the host's own files have the last word.
 		add("/etc/sysctl.d/20-kubekeel-limits.conf", strings.Join(limits, "\n")+"\n")
 	}

@@ -1,4 +1,4 @@
-// Package kubelet installs the kubelet and the other programs of a node.
+// Package kubelet installs the kubelet and the other programs of a node, and changes its settings.
 package kubelet
 
 import (
@@ -10,6 +10,8 @@ import (
 	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/roll"
 	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -19,82 +21,94 @@ import (
 
 const (
 	// ConfigPath is where kubeadm writes the kubelet's configuration.
-	ConfigPath = "/var/lib/kubelet/config.yaml"
-	unitPath   = "/etc/systemd/system/kubelet.service"
-	dropInPath = unitPath + ".d/10-kubeadm.conf"
+	ConfigPath  = "/var/lib/kubelet/config.yaml"
+	flagsPath   = "/var/lib/kubelet/kubeadm-flags.env"
+	programPath = "/usr/local/bin/kubelet"
+	unitPath    = "/etc/systemd/system/kubelet.service"
+	dropInPath  = unitPath + ".d/10-kubeadm.conf"
 )
 
-// Module installs the programs and the unit. On a new node the unit then waits for kubeadm.
-func Module(spec cluster.Spec, stock *supply.Stock, g cluster.Group) pipeline.Module {
-	return pipeline.Module{Name: "kubelet" + g.Suffix, Tasks: Tasks(spec, stock, g, "")}
+// Kubelets are those of the nodes.
+type Kubelets struct {
+	want plan.Cluster
+	api  kube.API
+	roll *roll.Roll
 }
 
-// Tasks are those of [Module], for use within another. Their names begin with the prefix.
-func Tasks(spec cluster.Spec, stock *supply.Stock, g cluster.Group, prefix string) []task.Task {
-	return []task.Task{
-		task.RemoteTask{
-			Name: prefix + "programs", Desc: "Install kubeadm, the kubelet and the CNI plugins", Hosts: g.Hosts,
-			Action: stock.Programs(kube.Scope, "kubeadm", "kubelet", "kubectl", "cni/"), Attempts: 2, Timeout: cluster.TransferTimeout,
-		},
-		task.RemoteTask{
-			Name: prefix + "unit", Desc: "Write the kubelet's unit", Hosts: g.Hosts,
-			Action: action.For(func(h *runtime.Host) action.Copies { return unitFiles(&spec.Cluster, h.Host) }),
-		},
-		task.RemoteTask{
-			Name: prefix + "start", Desc: "Enable the kubelet", Hosts: g.Hosts, Parallel: g.Restarts,
-			Action: action.Service{
-				Name: "kubelet", State: action.Running, Enabled: new(true),
-				RestartOn: []string{"/usr/local/bin/kubelet", unitPath, dropInPath}, Scope: kube.Scope,
-			},
-		},
+// New returns the Kubelets of a run.
+func New(want plan.Cluster, api kube.API, r *roll.Roll) Kubelets { return Kubelets{want, api, r} }
+
+// Module installs the programs and the unit. On a new node the unit then waits for kubeadm.
+func (k Kubelets) Module(stock *supply.Stock, g cluster.Group) pipeline.Module {
+	return pipeline.Module{Name: "kubelet" + g.Suffix, Tasks: k.Tasks(stock, g, "")}
+}
+
+// Tasks are those of [Kubelets.Module], for use within another. Their names begin with the prefix.
+func (k Kubelets) Tasks(stock *supply.Stock, g cluster.Group, prefix string) []task.Task {
+	programs := task.RemoteTask{
+		Name: prefix + "programs", Desc: "Install kubeadm, the kubelet and the CNI plugins", Hosts: g.Hosts,
+		Action: stock.Programs(kube.Scope, "kubeadm", "kubelet", "kubectl", "cni/"), Attempts: 2, Timeout: cluster.TransferTimeout,
+	}
+	unit := task.RemoteTask{Name: prefix + "unit", Desc: "Write the kubelet's unit", Hosts: g.Hosts, Action: action.Func(k.writeFiles)}
+	start := task.RemoteTask{Name: prefix + "start", Desc: "Enable the kubelet", Hosts: g.Hosts, Action: k.roll.Service(k.service(), k.want.InService, k.Part)}
+	if g.InBatches {
+		return []task.Task{programs, unit, start}
+	}
+	return []task.Task{programs, k.roll.Task(unit, k.want.InService), k.roll.Task(start, k.want.InService)}
+}
+
+func (k Kubelets) service() action.Service {
+	if k.want.Foreign {
+		return action.Service{Name: "kubelet", State: action.Running}
+	}
+	return action.Service{
+		Name: "kubelet", State: action.Running, Enabled: new(true),
+		RestartOn: []string{programPath, unitPath, dropInPath}, Scope: kube.Scope,
 	}
 }
 
-func unitFiles(c *config.Cluster, h config.Host) action.Copies {
+// writeFiles gives a kubelet in service its unit, and the configuration that kubeadm wrote, in one restart.
+func (k Kubelets) writeFiles(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+	write, err := unitFiles(&k.want.Cluster, h.Host, k.want.Found.Host(h.Name).UnitProxy).Plan(ctx, h)
+	if err != nil || !k.want.InService(h) {
+		return write, err
+	}
+	mend, err := mendConfig(ctx, h)
+	if err != nil {
+		return action.Plan{}, err
+	}
+	return k.restartWith(ctx, h, write, mend), nil
+}
+
+// restartWith rolls the plans that have something to change.
+func (k Kubelets) restartWith(ctx context.Context, h *runtime.Host, plans ...action.Plan) action.Plan {
+	plan := k.roll.Plan(h, k.Part, plans...)
+	if plan.Apply != nil {
+		effect.Announce(ctx, effect.Restart("kubelet"), h.Name)
+	}
+	return plan
+}
+
+// Flags returns those that kk gives the kubelet of h.
+func Flags(c *config.Cluster, h config.Host) []config.Arg {
 	address := h.InternalAddress.String()
 	if h.InternalAddressIPv6.IsValid() && len(c.Network.PodCIDRs) > 1 {
 		address += "," + h.InternalAddressIPv6.String()
 	}
-	args := append([]config.Arg{{Name: "node-ip", Value: address}, {Name: "hostname-override", Value: h.Name}}, c.Kubernetes.KubeletArgs...)
+	return append([]config.Arg{{Name: "node-ip", Value: address}, {Name: "hostname-override", Value: h.Name}}, c.Kubernetes.KubeletArgs...)
+}
+
+func unitFiles(c *config.Cluster, h config.Host, unproxied bool) action.Copies {
 	return action.Copies{
-		action.Template{Template: templates.KubeletUnit, Dest: unitPath, Mode: 0o644, Scope: kube.Scope}.Copy(),
-		action.Template{Template: templates.KubeletDropIn, Data: args, Dest: dropInPath, Mode: 0o644, Scope: kube.Scope}.Copy(),
+		action.Template{Template: templates.KubeletUnit, Data: struct{ Unproxied bool }{unproxied}, Dest: unitPath, Mode: 0o644, Scope: kube.Scope}.Copy(),
+		action.Template{Template: templates.KubeletDropIn, Data: Flags(c, h), Dest: dropInPath, Mode: 0o644, Scope: kube.Scope}.Copy(),
 	}
 }
 
-const restartMark = "kubelet/restart"
-
-// Reconfigure edits the kubelet's configuration and restarts it. A mark that
-// outlives an interruption stands from before the edit until after the restart.
-func Reconfigure(change func(text string) (string, error)) action.Action {
-	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		edit := action.Edit{Path: ConfigPath, Change: func(text string) (string, error) {
-			if text == "" {
-				return "", action.ErrNotYet
-			}
-			return change(text)
-		}}
-		plan, err := edit.Plan(ctx, h)
-		if err != nil {
-			return plan, err
-		}
-		if owed, err := h.Conn().Mark(ctx, restartMark); err != nil || (plan.Apply == nil && owed == "") {
-			return action.Plan{}, err
-		}
-		effect.Announce(ctx, effect.Restart("kubelet"), h.Name)
-		return action.Change(plan.Diff+"$ systemctl restart kubelet\n", func(ctx context.Context) error {
-			if err := h.Conn().SetMark(ctx, kube.Scope, restartMark, "owed"); err != nil {
-				return err
-			}
-			if err := action.Do(ctx, h, edit); err != nil {
-				return err
-			}
-			if _, err := h.Run(ctx, remote.Command{Args: []string{"systemctl", "restart", "kubelet"}}); err != nil {
-				return err
-			}
-			return h.Conn().SetMark(ctx, kube.Scope, restartMark, "")
-		}), nil
-	})
+// Resume finishes a restart that was interrupted.
+func (k Kubelets) Resume() task.RemoteTask {
+	unsettled := cluster.Nodes.Where(func(h *runtime.Host) bool { return k.want.WasMember(h) && k.want.Found.Host(h.Name).KubeletUnsettled })
+	return k.roll.Resuming("kubelet", unsettled, k.Part)
 }
 
 // Journal shows the end of the kubelet's log, for an error about a node.

@@ -10,7 +10,7 @@ import (
 
 func TestUnitFiles(t *testing.T) {
 	c := golden.Cluster(t, `kubernetes: {kubeletArgs: ['--eviction-hard=memory.available<5%', '--node-labels=a="$b c"']}`)
-	golden.Files(t, "unit.txt", unitFiles(c, c.Hosts[0])...)
+	golden.Files(t, "unit.txt", unitFiles(c, c.Hosts[0], false)...)
 }
 
 func TestAWorkerThatPassedAMinorByLosesItsRemovedFlags(t *testing.T) {

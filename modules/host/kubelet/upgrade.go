@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"cmp"
 	"context"
 	"regexp"
 
@@ -11,21 +12,24 @@ import (
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
-const flagsPath = "/var/lib/kubelet/kubeadm-flags.env"
-
-// Upgrade makes a node's files fit the kubelet of a release. It comes before that
+// Upgrade makes a node's files fit the kubelet of the plan's release. It comes before that
 // kubelet is installed, since the old one takes the new files and not the other way round.
-func Upgrade(to config.Version) action.Action {
+// digest is that of the settings that the cluster stores, or empty while those are the old release's.
+func (k Kubelets) Upgrade(digest string) action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		to := k.want.KubernetesRelease()
 		plan, err := kubeadm.UpgradeNode(to).Plan(ctx, h)
 		return action.Change(plan.Diff, func(ctx context.Context) error {
-			if err := keep(ctx, h); err != nil {
+			if err := k.Part(h).KeepAll(ctx, h); err != nil {
 				return err
 			}
 			if _, err := plan.Apply(ctx); err != nil {
 				return err
 			}
-			return action.Do(ctx, h, action.Edit{Path: flagsPath, Change: func(text string) (string, error) { return withoutRemovedFlags(text, to), nil }})
+			if err := action.Do(ctx, h, action.Edit{Path: flagsPath, Change: func(text string) (string, error) { return withoutRemovedFlags(text, to), nil }}); err != nil {
+				return err
+			}
+			return NoteSettings(ctx, h, cmp.Or(digest, "changing"))
 		}), err
 	})
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/internal/deadline"
+	"github.com/kubekeel/kubekeel/internal/hostproxy"
 	"github.com/kubekeel/kubekeel/modules/host/hostos"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
@@ -82,7 +83,7 @@ const lockTimeout = 5 * time.Minute
 
 // run runs a script, and names it in an error by what it does.
 func run(ctx context.Context, h *runtime.Host, what, script string, args ...string) error {
-	_, err := h.Run(ctx, remote.Command{Script: script, Args: args, Env: []string{fmt.Sprintf("LOCK_SECONDS=%.0f", deadline.Of(ctx, lockTimeout).Seconds())}})
+	_, err := h.Run(hostproxy.Show(ctx), remote.Command{Script: script, Args: args, Env: []string{fmt.Sprintf("LOCK_SECONDS=%.0f", deadline.Of(ctx, lockTimeout).Seconds())}})
 	if exit, ok := errors.AsType[*runtime.ExitError](err); ok {
 		exit.Command = what
 	}

@@ -49,7 +49,7 @@ func fitScene(t *testing.T, sections, lines string) *scene {
 	for i, h := range runtime.New(c, runtime.Options{WorkDir: t.TempDir()}).Hosts() {
 		h.Facts = runtime.Facts{Arch: "amd64", Kernel: "6.1.0-28-amd64", OS: "debian", OSVersion: "12", CPUs: 2, Memory: 4 * gib}
 		text := fmt.Sprintf(fitProbe, i+1, h.InternalAddress) + "command nft\ncommand iptables\ncommand " + strings.Join(commandNames(), "\ncommand ") + "\n" +
-			strings.Repeat("disk /dev/sda1 99999999 1 50000000 1% /\n", len(diskUses(s.Spec, h.Host)))
+			strings.Repeat("disk /dev/sda1 99999999 1 50000000 1% /\n", len(diskUses(s.Spec, h)))
 		if h.Name == "node2" {
 			text += lines
 		}

@@ -44,6 +44,8 @@ var checks = []check{
 	{name: "cgroups", judge: checkCgroups},
 	{name: "memory", judge: checkMemory},
 	{name: "disk", judge: checkDisk, byHook: true},
+	{name: "folders", judge: checkFolders, byHook: true},
+	{name: "start", judge: checkStart, byHook: true},
 	{name: "commands", judge: checkCommands, byHook: true},
 	{name: "timezone", judge: checkTimezone, byHook: true},
 	{name: "prepared", judge: checkPrepared, byHook: true},

@@ -46,13 +46,17 @@ type probe struct {
 	systemd, swap, etcdData, routed, zone bool
 	commands, controllers, loaded         []string
 	loadable, sysctlsOn, networkConfigs   []string
-	cpuFlags                              []string
-	disks                                 []disk
-	addresses                             []address
-	macs                                  map[string]string
-	routes                                []route
-	sockets                               []socket
-	resolved                              []netip.Addr
+	left, masked, lacks                   []string
+	// noFileTypes says that containerd's folder is on an xfs without them.
+	noFileTypes bool
+	folders     map[string]folder
+	cpuFlags    []string
+	disks       []disk
+	addresses   []address
+	macs        map[string]string
+	routes      []route
+	sockets     []socket
+	resolved    []netip.Addr
 }
 
 type disk struct {
@@ -132,7 +136,12 @@ func readProbe(ctx context.Context, want plan.Cluster, h *runtime.Host) (probe, 
 			"PATIENCE=" + deadline.Seconds(ctx, 10*time.Second),
 		},
 	}
-	for _, use := range diskUses(want.Spec, h.Host) {
+	var folders []string
+	for _, use := range folderUses(want.Spec, h.Host) {
+		folders = append(folders, use.path)
+	}
+	cmd.Env = append(cmd.Env, "FOLDERS="+strings.Join(folders, "\n"), "RUNTIME_DATA="+want.Registry.ContainerdDataDir)
+	for _, use := range diskUses(want.Spec, h) {
 		cmd.Args = append(cmd.Args, use.folder)
 	}
 	sent := time.Now()
@@ -141,10 +150,11 @@ func readProbe(ctx context.Context, want plan.Cluster, h *runtime.Host) (probe, 
 }
 
 func parseProbe(text string, sent, received time.Time) probe {
-	p := probe{macs: map[string]string{}}
+	p := probe{macs: map[string]string{}, folders: map[string]folder{}}
 	texts := map[string]*string{"machine": &p.machineID, "boot": &p.bootID, "product": &p.productUUID}
-	flags := map[string]*bool{"systemd": &p.systemd, "swap": &p.swap, "etcd": &p.etcdData, "routed": &p.routed, "zone": &p.zone}
-	lists := map[string]*[]string{"command": &p.commands, "loaded": &p.loaded, "loadable": &p.loadable, "on": &p.sysctlsOn, "cni": &p.networkConfigs}
+	flags := map[string]*bool{"systemd": &p.systemd, "swap": &p.swap, "etcd": &p.etcdData, "routed": &p.routed, "zone": &p.zone, "ftype0": &p.noFileTypes}
+	lists := map[string]*[]string{"command": &p.commands, "loaded": &p.loaded, "loadable": &p.loadable, "on": &p.sysctlsOn, "cni": &p.networkConfigs,
+		"left": &p.left, "masked": &p.masked, "lacks": &p.lacks}
 	for line := range strings.Lines(text) {
 		key, value, _ := strings.Cut(strings.TrimSpace(line), " ")
 		switch f := strings.Fields(value); {
@@ -166,6 +176,8 @@ func parseProbe(text string, sent, received time.Time) probe {
 			kib, _ := strconv.ParseInt(f[3], 10, 64)
 			total, _ := strconv.ParseInt(f[1], 10, 64)
 			p.disks = append(p.disks, disk{mount: strings.Join(f[5:], " "), free: kib << 10, size: total << 10})
+		case key == "folder" && len(f) >= 5:
+			p.folders[strings.SplitN(value, " ", 5)[4]] = folder{writable: f[0] == "rw", mount: f[1], kind: f[2], options: strings.Split(f[3], ",")}
 		case key == "address" && len(f) >= 3:
 			if prefix, ok := parsePrefix(f[2]); ok {
 				p.addresses = append(p.addresses, address{prefix, f[0]})

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/host/hostos"
+	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
@@ -137,19 +138,23 @@ type diskUse struct {
 	percent int64
 }
 
-func diskUses(spec cluster.Spec, h config.Host) []diskUse {
+func diskUses(spec cluster.Spec, h *runtime.Host) []diskUse {
 	uses := []diskUse{{"/usr/local/bin", 400 * mib, 400 * mib, 0}}
 	if h.Has(config.RoleKubernetes) {
-		uses = append(uses, diskUse{spec.Registry.ContainerdDataDir, 1536 * mib, 8 * gib, 15}, diskUse{"/var/lib/kubelet", 100 * mib, gib, 10})
+		uses = append(uses, diskUse{spec.Registry.ContainerdDataDir, 1536 * mib, 8 * gib, 15}, diskUse{spec.KubeletDir(), 100 * mib, gib, 10})
 	}
-	if spec.RunsEtcd(h) {
+	if spec.RunsEtcd(h.Host) {
 		uses = append(uses, diskUse{spec.Etcd.DataDir, 512 * mib, 2 * gib, 0})
+	}
+	// Any other user than root uploads the programs there first, several at a time.
+	if conn := h.Conn(); conn != nil && conn.Address() != "" && conn.User() != "root" {
+		uses = append(uses, diskUse{"/var/tmp", 400 * mib, 400 * mib, 0})
 	}
 	return uses
 }
 
 func checkDisk(s scene, h *subject, f *findings) {
-	uses := diskUses(s.Spec, h.Host.Host)
+	uses := diskUses(s.Spec, h.Host)
 	if len(h.disks) != len(uses) {
 		f.warn("See what df says there.", "the free disk space cannot be read")
 		return
@@ -266,6 +271,17 @@ func checkLeftovers(s scene, h *subject, f *findings) {
 	}
 	if h.etcdData && s.RunsEtcd(h.Host.Host) {
 		f.fail("Move that folder away, or set etcd.dataDir.", "%s holds the data of an earlier etcd", s.Etcd.DataDir)
+	}
+	for _, file := range h.left {
+		switch {
+		case !h.isNode():
+		case strings.HasSuffix(file, "_manager_state"):
+			f.warn("Remove it if the kubelet will not start.", "an earlier kubelet has left %s", file)
+		case strings.HasPrefix(file, "/etc/kubernetes/"):
+			f.warn("Move it away unless you need it.", "the kubelet will run the static pod %s", file)
+		case !strings.HasSuffix(file, "/10-kubeadm.conf"):
+			f.warn("Move it away unless you need it.", "%s will change the kubelet's settings", file)
+		}
 	}
 	if h.isNode() && len(h.networkConfigs) > 0 && !s.PodNetwork().Absent {
 		f.warn("Move it away unless you need it: containerd takes the first file there.", "another pod network has left %s", some(h.networkConfigs))

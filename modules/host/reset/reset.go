@@ -20,11 +20,13 @@ import (
 	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/host/containerd"
 	"github.com/kubekeel/kubekeel/modules/host/hostos"
+	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/progress"
 	"github.com/kubekeel/kubekeel/modules/services/network"
 	"github.com/kubekeel/kubekeel/modules/services/storage"
+	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 )
 
@@ -53,6 +55,7 @@ func Module(want plan.Cluster, now *progress.Hosts, hosts task.Selector) pipelin
 			hostos.Undo(claimed),
 			[]task.Task{
 				task.RemoteTask{Name: "folders", Desc: "Remove kubeadm's folders", Hosts: used, Action: action.Command{Script: removeFolders, Args: []string{kube.CacheDir}}},
+				task.RemoteTask{Name: "copies", Desc: "Remove what an interrupted restart has kept", Hosts: claimed, Action: action.Func(removeCopies)},
 				task.RemoteTask{Name: "files", Desc: "Remove kk's files", Hosts: claimed, Action: action.Uninstall{Scope: kube.Scope}},
 				task.RemoteTask{Name: "tidy", Desc: "Make systemd forget the units", Hosts: claimed, Action: action.Command{Script: tidy}},
 			},
@@ -70,6 +73,14 @@ var resetScript = sh.Read(scripts, "reset")
 func kubeadmReset(spec cluster.Spec) action.Command {
 	// The note outlives the manifest, should the run be cut off between the two.
 	return action.Command{Script: resetScript, Args: []string{spec.Kubernetes.ContainerRuntimeEndpoint, "/etc/kubernetes/etcd-data-dir"}}
+}
+
+func removeCopies(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+	paths := []string{survey.PreviousHosts}
+	for _, f := range slices.Concat(kubelet.Files, kubelet.Programs, containerd.Files, containerd.Programs, etcd.Files) {
+		paths = append(paths, f.Previous)
+	}
+	return action.Command{Script: `rm -f "$@"`, Unless: `for file; do [ ! -e "$file" ] || exit; done`, Args: paths}.Plan(ctx, h)
 }
 
 var removeFolders = sh.Read(scripts, "remove-folders")

@@ -1,6 +1,7 @@
 package join
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,10 +25,24 @@ func Check(want plan.Cluster) pipeline.Module {
 		Required: true,
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "check", Desc: "Check the nodes' names and roles", Hosts: cluster.Nodes, Action: action.Look(func(_ context.Context, h *runtime.Host) error {
-				return fits(h.Host, want.Live.Node(h.Name), want.WasMember(h))
+				return cmp.Or(keepsName(want, h.Host), fits(h.Host, want.Live.Node(h.Name), want.WasMember(h)))
 			})},
 		},
 	}
+}
+
+// keepsName refuses a member that the cluster knows by another name, which would else join a second time.
+func keepsName(want plan.Cluster, h config.Host) error {
+	if want.Live == nil || !want.Found.IsMember(h.Name) || want.Live.Node(h.Name) != nil {
+		return nil
+	}
+	for _, node := range want.Live.Nodes {
+		if slices.Contains(node.InternalIPs(), h.InternalAddress) {
+			return refusal.Input("Put that name back in the file. To rename it, run kk delete node, and then kk add nodes.",
+				"hosts[].name cannot change on a live cluster: %s is the node %s", h.Name, node.Metadata.Name)
+		}
+	}
+	return nil
 }
 
 func fits(h config.Host, node *kube.Node, member bool) error {

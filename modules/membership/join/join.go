@@ -18,7 +18,6 @@ import (
 	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/control/kubeadm"
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
-	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/membership/nodes"
 	"github.com/kubekeel/kubekeel/modules/plan"
@@ -139,12 +138,8 @@ func (j Joins) join(invite *invitation) action.Action {
 				return err
 			}
 			report.Waiting(ctx, "the kubelet to get its certificate")
-			out, err := h.Conn().Run(ctx, remote.Command{Script: joinScript, Args: []string{folder}, Env: env})
-			if err != nil {
+			if err := kubeadm.Watched(ctx, h, j.pods.Watcher(), command, remote.Command{Script: joinScript, Args: []string{folder}, Env: env}); err != nil {
 				return err
-			}
-			if out.ExitCode != 0 {
-				return fmt.Errorf("%w\n%s  Mend the cause, then run the same command again.", &runtime.ExitError{Command: command, Output: out}, kubelet.Journal(ctx, h))
 			}
 			if h.Has(config.RoleControlPlane) {
 				if err := action.Do(ctx, h, j.pods.Await()); err != nil {

@@ -24,7 +24,7 @@ import (
 func joins(want plan.Cluster, admin etcd.Admin) Joins {
 	now := progress.New(want)
 	api := new(scene.API).Kube()
-	return New(want, now, api, etcd.New(want, now, admin), staticpod.Pods{}, controlplane.New(want, now, api, etcd.Store{}, staticpod.Pods{}))
+	return New(want, now, api, etcd.New(want, now, admin, nil), staticpod.Pods{}, controlplane.New(want, now, api, etcd.Store{}, nil))
 }
 
 func TestAControlPlaneJoinsFromEachState(t *testing.T) {

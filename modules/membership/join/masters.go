@@ -7,6 +7,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/controlplane"
 	"github.com/kubekeel/kubekeel/modules/control/pki"
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
 	"github.com/kubekeel/kubekeel/modules/kube"
@@ -47,13 +48,7 @@ func (j Joins) prepareMaster(ctx context.Context, h, master *runtime.Host) error
 	if _, err := h.Run(ctx, remote.Command{Script: clearScript, Args: append([]string{data}, staticpod.RemoveLine(j.want.Spec)...)}); err != nil {
 		return err
 	}
-	var paths []string
-	for _, name := range pki.Shared {
-		paths = append(paths, pki.Dir+name)
-	}
-	if kind := j.want.EtcdKind(); kind.AsPods() {
-		paths = append(paths, kind.Files(h.Host).CA, kind.Files(h.Host).CAKey)
-	}
+	paths := controlplane.SharedKeys(j.want.Spec, h.Host)
 	texts, err := cluster.ReadFiles(ctx, master, paths...)
 	if err != nil {
 		return err

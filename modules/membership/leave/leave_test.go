@@ -54,7 +54,7 @@ func TestRemovalFromEachState(t *testing.T) {
 			if expect.Refusal(t, err, c.refusal) {
 				return
 			}
-			d := New(want.Cluster, kube.API{}, etcd.New(want.Cluster, progress.New(want.Cluster), admin), nodes.Evict{})
+			d := New(want.Cluster, kube.API{}, etcd.New(want.Cluster, progress.New(want.Cluster), admin, nil), nodes.Evict{})
 			expect.Equal(t, s.Who(t, d.Drain()), c.drained)
 			for _, task := range d.Etcd().Tasks {
 				expect.NoError(t, s.Do(t, d.Etcd(), task.ID()))
@@ -70,7 +70,7 @@ func decide(t *testing.T, s scene.Scene, admin etcd.Admin) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
-	members, err := etcd.New(want, progress.New(want), admin).Managed(t.Context(), s.Runtime)
+	members, err := etcd.New(want, progress.New(want), admin, nil).Managed(t.Context(), s.Runtime)
 	if err != nil {
 		return Plan{}, err
 	}

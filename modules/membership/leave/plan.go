@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/modules/control/etcd"
+	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -50,6 +51,25 @@ func Decide(want plan.Cluster, members etcd.Members) (Plan, error) {
 		}
 	}
 	return p, nil
+}
+
+// KeepsAddresses refuses to remove a node whose own address MetalLB has given to Services.
+func (p Plan) KeepsAddresses(services []kube.Service) error {
+	for _, h := range p.Leaving {
+		var users []string
+		for _, s := range services {
+			for _, ingress := range s.Status.LoadBalancer.Ingress {
+				if ingress.IP == h.InternalAddress.String() && p.LoadBalancer.Type == config.LoadBalancerMetalLB {
+					users = append(users, s.Metadata.Namespace+"/"+s.Metadata.Name)
+				}
+			}
+		}
+		if users != nil {
+			return refusal.New("Give loadBalancer.addresses another address and run kk create cluster first, or delete those Services.",
+				"the address of %s, %s, is MetalLB's pool, and these Services use it: %s", h.Name, h.InternalAddress, strings.Join(users, ", "))
+		}
+	}
+	return nil
 }
 
 func votes(m *etcd.Member) int {

@@ -1,9 +1,11 @@
 package nodes
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
+	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/modules/kube"
 )
 
@@ -52,3 +54,23 @@ func (s *selector) matches(labels map[string]string) bool {
 	}
 	return true
 }
+
+// warnOfBudgets names, in a dry run too, those that no waiting will satisfy.
+func (e Evict) warnOfBudgets(ctx context.Context, c kube.Client, movable []pod) error {
+	if len(movable) == 0 {
+		return nil
+	}
+	budgets, err := kube.List[Budget](ctx, c, kube.Budgets)
+	for _, b := range budgets {
+		holds := func(p pod) bool {
+			return p.Metadata.Namespace == b.Metadata.Namespace && b.Spec.Selector.matches(p.Metadata.Labels)
+		}
+		if b.Absolute() && slices.ContainsFunc(movable, holds) {
+			report.Warnf(ctx, "the drain will be blocked by the disruption budget %s\n  Loosen it, or add a replica. --force-drain deletes its pods after --drain-timeout.", b)
+		}
+	}
+	return err
+}
+
+// Selects reports whether the budget covers a pod of its namespace with these labels.
+func (b Budget) Selects(labels map[string]string) bool { return b.Spec.Selector.matches(labels) }

@@ -29,6 +29,8 @@ type Evict struct {
 	Timeout time.Duration
 	// Force deletes the pods that are still there after the timeout.
 	Force bool
+	// Displaced, if set, learns what each drain moves.
+	Displaced *Displaced
 }
 
 // leastGrace is what deleted pods get to end, however short the timeout. After
@@ -43,9 +45,13 @@ type pod struct {
 		Name, Namespace   string
 		Labels            map[string]string
 		DeletionTimestamp string
-		OwnerReferences   []struct{ Kind string }
+		OwnerReferences   []struct{ Kind, UID string }
 	}
-	Status struct{ Phase string }
+	Spec   struct{ NodeName string }
+	Status struct {
+		Phase      string
+		Conditions []kube.Condition
+	}
 }
 
 func (p pod) String() string { return p.Metadata.Namespace + "/" + p.Metadata.Name }
@@ -103,6 +109,9 @@ func (e Evict) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	if len(bare) > 0 {
 		report.Warnf(ctx, "these pods have no controller to make them again, so they stay: %s", bare)
 	}
+	if err := e.warnOfBudgets(ctx, e.API.On(master), movable); err != nil {
+		return action.Plan{}, err
+	}
 	var diff string
 	if !node.Spec.Unschedulable {
 		diff = "cordon " + h.Name + "\n"
@@ -119,6 +128,9 @@ func (e Evict) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 			if err := setCordon(ctx, e.API.On(master), h.Name, true); err != nil {
 				return err
 			}
+		}
+		if err := e.Displaced.note(ctx, e.API.On(master), h, movable); err != nil {
+			return err
 		}
 		return e.empty(ctx, master, h.Name)
 	}), nil

@@ -14,7 +14,7 @@ import (
 
 func (a addon) release() (_ action.Action, err error) {
 	c := a.Sources.Chart
-	r := kube.Release{API: a.api, Name: a.Name, Namespace: a.Namespace, Set: c.Values, Wait: c.Wait}
+	r := kube.Release{API: a.api, Name: a.Name, Namespace: a.Namespace, Set: c.Values, Wait: c.Wait, Mends: true}
 	if c.Repo != "" {
 		r.Chart = a.stock.Source(artifact.RepoChart(c))
 	} else if r.Chart, err = kube.LocalChart(filepath.Join(c.Path, c.Name)); err != nil {

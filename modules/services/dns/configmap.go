@@ -81,3 +81,14 @@ func isKubeadms(corefile, domain string) bool {
 	}
 	return kubeadmCorefile.MatchString(strings.Join(words, " "))
 }
+
+// previous returns what takes c back to the live ConfigMap. It writes nothing unless c replaces one.
+func (c configMap) previous(live kube.ConfigMap) configMap {
+	old := configMap{Name: c.Name, Corefile: live.Data["Corefile"], Annotations: map[string]string{}, write: c.write && !c.missing}
+	for _, key := range []string{digestAnnotation, forcedAnnotation} {
+		if value := live.Metadata.Annotations[key]; value != "" {
+			old.Annotations[key] = value
+		}
+	}
+	return old
+}

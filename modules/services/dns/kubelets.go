@@ -2,12 +2,12 @@ package dns
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"go.yaml.in/yaml/v3"
 
@@ -15,7 +15,6 @@ import (
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -64,16 +63,25 @@ func (d *DNS) storeForKubelets(ctx context.Context, master *runtime.Host) (actio
 		return action.Plan{}, err
 	}
 	return action.Change(action.Diff(name.String(), old, wanted), func(ctx context.Context) error {
-		patch, err := json.Marshal(map[string]map[string]string{"data": {"kubelet": wanted}})
-		if err != nil {
-			return err
-		}
-		return d.api.On(master).Patch(ctx, name, patch)
+		return d.api.On(master).SetData(ctx, name, "kubelet", wanted)
 	}), nil
 }
 
-func (d *DNS) switchKubelet(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-	return kubelet.Reconfigure(func(text string) (string, error) { return withClusterDNS(text, d.clusterDNS) }).Plan(ctx, h)
+func (d *DNS) setNameServers(configuration string) (string, error) {
+	return withClusterDNS(configuration, d.clusterDNS)
+}
+
+// switches reports whether a kubelet that runs is to get other name servers.
+func (d *DNS) switches(h *runtime.Host) bool {
+	has := d.nodes.Get(h).clusterDNS
+	return has != nil && (d.want.Foreign || !d.want.IsNew(h)) && !slices.Equal(has, d.clusterDNS)
+}
+
+// lookupNext asks the name server that a kubelet is about to give its pods.
+func (d *DNS) lookupNext(*runtime.Host) action.Wait {
+	wait := d.lookupThrough(d.clusterDNS[0])
+	wait.Timeout = 30 * time.Second
+	return wait
 }
 
 // switched notes where a kubelet points now, or would after a dry run.

@@ -29,6 +29,10 @@ func (d *DNS) lookup(h *runtime.Host) action.Wait {
 	if used := d.nodes.Get(h).clusterDNS; len(used) > 0 {
 		servers = slices.Compact(append(servers, used[0]))
 	}
+	if d.coreConfig.write && !d.coreConfig.missing && !slices.Contains(servers, d.address) {
+		// The cache may still have the old Corefile's answer.
+		servers = append(servers, d.address)
+	}
 	return d.lookupThrough(servers...)
 }
 
@@ -40,14 +44,14 @@ func (d *DNS) lookupThrough(servers ...netip.Addr) action.Wait {
 		Until: func(ctx context.Context, h *runtime.Host) error {
 			var errs []error
 			for _, server := range servers {
-				if err := q.ask(ctx, h, server); err != nil {
+				if err := q.ask(ctx, h, "", server); err != nil {
 					errs = append(errs, fmt.Errorf("%s: %w", server, err))
 				}
 			}
 			return errors.Join(errs...)
 		},
 		Explain: func(ctx context.Context, h *runtime.Host) string {
-			if err := q.ask(ctx, h, d.address); err != nil {
+			if err := q.ask(ctx, h, "", d.address); err != nil {
 				return fmt.Sprintf("  CoreDNS at %s fails too: %v\n  Check kube-proxy on this node, and that it reaches the pods of the other nodes.", d.address, err)
 			}
 			return fmt.Sprintf("  CoreDNS answers at %s, so look at this node's nodelocaldns pod and its kubelet's clusterDNS.", d.address)
@@ -62,12 +66,25 @@ type question struct {
 
 var exchangeScript = sh.Read(scripts, "exchange")
 
-func (q question) ask(ctx context.Context, h *runtime.Host, server netip.Addr) error {
+// Resolves asks a name server for the API's Service, from a pod's network namespace or, with none, from the host's.
+func Resolves(ctx context.Context, h *runtime.Host, namespace string, server netip.Addr, domain string, api netip.Addr) error {
+	return question{name: "kubernetes.default.svc." + domain + ".", want: api}.ask(ctx, h, namespace, server)
+}
+
+// Within returns a command line that runs in a network namespace, if one is named.
+func Within(namespace string, line ...string) []string {
+	if namespace == "" {
+		return line
+	}
+	return append([]string{"nsenter", "--net=" + namespace}, line...)
+}
+
+func (q question) ask(ctx context.Context, h *runtime.Host, namespace string, server netip.Addr) error {
 	query, err := q.pack()
 	if err != nil {
 		return action.Permanent(err)
 	}
-	out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"timeout", deadline.Seconds(ctx, 2*time.Second), "bash", "-c", exchangeScript, "bash", server.String()}, Stdin: bytes.NewReader(query)})
+	out, err := h.Conn().Run(ctx, remote.Command{Args: Within(namespace, "timeout", deadline.Seconds(ctx, 2*time.Second), "bash", "-c", exchangeScript, "bash", server.String()), Stdin: bytes.NewReader(query)})
 	if err != nil {
 		return err
 	}

@@ -6,8 +6,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/membership/nodes"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/templates"
@@ -67,26 +69,33 @@ func (d *DNS) lookAtCluster(ctx context.Context, master *runtime.Host) error {
 	return err
 }
 
-func (d *DNS) lacksService() bool { return !d.objects.has(coreService) }
+// ownsService is false for one that somebody else may have made, whose ports and selector stay.
+func (d *DNS) ownsService() bool { return !d.objects.has(coreService) || !d.want.Foreign }
 
 func (d *DNS) aliasHoldsAddress() bool { return d.objects.address(aliasService) == d.address }
 
-func (d *DNS) lacksAlias() bool {
-	return d.want.DNS.KeepKubeDNSService && d.address != d.want.ServiceAddress(aliasOffset) && (!d.objects.has(aliasService) || d.aliasHoldsAddress())
+func (d *DNS) lacksAlias() bool { return !d.objects.has(aliasService) || d.aliasHoldsAddress() }
+
+func (d *DNS) ownsAlias() bool {
+	isWanted := d.want.DNS.KeepKubeDNSService && d.address != d.want.ServiceAddress(aliasOffset)
+	isOurs := !d.want.Foreign && d.objects.address(aliasService) == d.want.ServiceAddress(aliasOffset)
+	return isWanted && (d.lacksAlias() || isOurs)
 }
 
-func (d *DNS) service(*runtime.Host) kube.Apply { return d.newService("coredns", d.address) }
+func (d *DNS) service(*runtime.Host) kube.Apply {
+	return d.newService("coredns", d.address, !d.objects.has(coreService))
+}
 
 func (d *DNS) alias(*runtime.Host) kube.Apply {
-	return d.newService("kube-dns", d.want.ServiceAddress(aliasOffset))
+	return d.newService("kube-dns", d.want.ServiceAddress(aliasOffset), d.lacksAlias())
 }
 
-func (d *DNS) newService(name string, address netip.Addr) kube.Apply {
+func (d *DNS) newService(name string, address netip.Addr, missing bool) kube.Apply {
 	data := struct {
 		Name    string
 		Address netip.Addr
 	}{name, address}
-	return kube.Apply{API: d.api, Manifest: kube.Manifest(name+"-svc.yaml", templates.DNSService, data), Missing: true}
+	return kube.Apply{API: d.api, Manifest: kube.Manifest(name+"-svc.yaml", templates.DNSService, data), Missing: missing}
 }
 
 // othersDeployment is true where CoreDNS's image and pods are not kk's to choose.
@@ -119,4 +128,20 @@ func (d *DNS) daemonSet(*runtime.Host) kube.Apply {
 		Address      netip.Addr
 	}{d.want.Registry.Rename(d.want.Versions.NodeCacheImage()), d.cacheConfig.stamp(), cluster.CacheAddress}
 	return kube.Apply{API: d.api, Manifest: kube.Manifest("nodelocaldns.yaml", templates.NodeLocalDNS, data), Missing: !d.objects.has(cacheDaemonSet)}
+}
+
+// planBudget leaves the pods to a budget of the user's, since a pod that has two cannot be evicted.
+func (d *DNS) planBudget(ctx context.Context, master *runtime.Host) (action.Plan, error) {
+	budget := kube.Apply{API: d.api, Manifest: kube.Manifest("coredns-budget.yaml", templates.CoreDNSBudget, nil), Missing: d.want.Live == nil}
+	if d.want.Live == nil {
+		return budget.Plan(ctx, master)
+	}
+	all, err := kube.List[nodes.Budget](ctx, d.api.On(master), kube.Budgets.In(kube.SystemNamespace))
+	isUsers := func(b nodes.Budget) bool {
+		return b.Metadata.Labels["app.kubernetes.io/managed-by"] != "kubekeel" && b.Selects(map[string]string{"k8s-app": "kube-dns"})
+	}
+	if err != nil || d.othersDeployment() || slices.ContainsFunc(all, isUsers) {
+		return action.Plan{}, err
+	}
+	return budget.Plan(ctx, master)
 }

@@ -10,7 +10,7 @@ import (
 )
 
 func TestRendered(t *testing.T) {
-	d := New(scene.New(t, `registry: {privateRegistry: "registry.example:5000"}`).Undecided(), kube.API{})
+	d := New(scene.New(t, `registry: {privateRegistry: "registry.example:5000"}`).Undecided(), kube.API{}, nil)
 	expect.NoError(t, d.chooseAddresses(t.Context()))
 	d.coreConfig = planConfigMap("coredns", ". {\n}\n", nil, "", false)
 	d.cacheConfig = d.coreConfig
@@ -31,7 +31,7 @@ func TestServices(t *testing.T) {
 		{name: "coredns exists", coredns: "10.233.0.7", kubeDNS: "10.233.0.10", address: "10.233.0.7"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			d := New(scene.New(t, c.sections).Undecided(), kube.API{})
+			d := New(scene.New(t, c.sections).Undecided(), kube.API{}, nil)
 			d.objects = objects{}
 			for name, address := range map[kube.Ref]string{coreService: c.coredns, aliasService: c.kubeDNS} {
 				var o object
@@ -41,9 +41,9 @@ func TestServices(t *testing.T) {
 			}
 			expect.NoError(t, d.chooseAddresses(t.Context()))
 			expect.Equal(t, d.address.String(), c.address)
-			expect.Equal(t, d.lacksService(), c.coredns == "")
+			expect.Equal(t, !d.objects.has(coreService), c.coredns == "")
 			expect.Equal(t, d.aliasHoldsAddress(), c.deleteAlias)
-			expect.Equal(t, d.lacksAlias(), c.createAlias)
+			expect.Equal(t, d.ownsAlias() && d.lacksAlias(), c.createAlias)
 		})
 	}
 }

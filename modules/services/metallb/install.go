@@ -28,7 +28,6 @@ func (m *MetalLB) release(ctx context.Context, master *runtime.Host) (action.Pla
 		return action.Plan{}, action.Permanent(err)
 	}
 	settings := m.settings
-	own := slices.DeleteFunc(slices.Clone(m.found.workloads), func(w kube.Workload) bool { return !m.found.isOwn(w) })
 	return kube.Release{
 		API: m.api, Name: releaseName, Namespace: settings.Namespace,
 		Chart:  m.stock.Source(artifact.Item{Kind: artifact.KindChart, Name: "metallb", Version: m.version()}),
@@ -36,7 +35,7 @@ func (m *MetalLB) release(ctx context.Context, master *runtime.Host) (action.Pla
 		// Helm would wait for the speakers of dead nodes too.
 		Wait:    settings.Wait && m.want.DeadNodes() == 0,
 		Timeout: settings.Timeout,
-		Repair:  len(own) < len(m.workloads()),
+		Proved:  true, Mends: true,
 	}.Plan(ctx, master)
 }
 

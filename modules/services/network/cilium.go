@@ -25,7 +25,7 @@ func ciliumTasks(want plan.Cluster, api kube.API, stock *supply.Stock) []task.Ta
 					return action.Plan{}, action.Permanent(err)
 				}
 				chart := stock.Source(want.Versions.NetworkComponent(want.Network).Source)
-				return kube.Release{API: api, Name: "cilium", Namespace: "kube-system", Chart: chart, Values: [][]byte{values}}.Plan(ctx, h)
+				return kube.Release{API: api, Name: "cilium", Namespace: "kube-system", Chart: chart, Values: [][]byte{values}, Mends: true}.Plan(ctx, h)
 			}),
 		},
 		ready(want, api),

@@ -43,6 +43,12 @@ var upstreams = []upstream{
 		member:    "bin/{name}",
 	},
 	{
+		kind: artifact.KindProgram, names: []string{"crictl"},
+		url:       "https://github.com/kubernetes-sigs/cri-tools/releases/download/v{version}/crictl-v{version}-linux-{arch}.tar.gz",
+		checksums: "{url}.sha256",
+		member:    "crictl",
+	},
+	{
 		kind: artifact.KindProgram, names: []string{"runc"},
 		url:       "https://github.com/opencontainers/runc/releases/download/v{version}/runc.{arch}",
 		checksums: "https://github.com/opencontainers/runc/releases/download/v{version}/runc.sha256sum",

@@ -66,6 +66,7 @@ func DefaultVersions(kubernetes string, warn func(string)) (artifact.Versions, e
 	}
 	m, v := minors[min(release.Minor(), last)-first], defaults
 	v.Kubernetes, v.Pause, v.CoreDNS, v.Etcd = release.String(), m.pause, m.coreDNS, m.etcd
+	v.Crictl = fmt.Sprintf("v1.%d.0", m.minor)
 	return v, nil
 }
 

@@ -44,7 +44,9 @@ func (im Images) Core(g cluster.Group) pipeline.Module {
 
 // Rest imports the images of what runs on top, which can wait until kubeadm has begun.
 func (im Images) Rest() pipeline.Module {
-	return im.module("images-addons", cluster.Nodes, func(i artifact.Item) bool { return i.Part != artifact.Node })
+	m := im.module("images-addons", cluster.Nodes, func(i artifact.Item) bool { return i.Part != artifact.Node })
+	m.Tasks = append(m.Tasks, im.stock.KeepSources())
+	return m
 }
 
 func (im Images) module(name string, hosts task.Selector, keep func(artifact.Item) bool) pipeline.Module {

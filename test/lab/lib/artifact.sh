@@ -100,6 +100,7 @@ build_artifact() {
 		-pause "$("$bin/kubeadm" config images list --kubernetes-version "v$version" | sed -n 's|.*/pause:||p')" \
 		-runc "v$(sed -n 's/^runc version \([0-9.]*\).*/\1/p' <<<"$runc")" \
 		-containerd "$(module_version "$containerd" github.com/containerd/containerd/v2)" \
+		-crictl "$(module_version crictl sigs.k8s.io/cri-tools)" \
 		-coredns "$(module_version coredns github.com/coredns/coredns)" \
 		-etcd "$(module_version "$etcd" go.etcd.io/etcd/server/v3 | cut -c2-)-0"
 	remove "$stage"

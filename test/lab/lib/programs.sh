@@ -18,7 +18,7 @@ programs() {
 	fi
 	cached haproxy build_root haproxy haproxy /usr/sbin/haproxy
 	cached netfilter build_netfilter
-	for module in "$containerd" "$etcd" coredns "$metallb"; do tool "$module" build_go; done
+	for module in "$containerd" "$etcd" coredns crictl "$metallb"; do tool "$module" build_go; done
 }
 
 # tool MODULE BUILDER prints the folder of what a module of tools/ builds.

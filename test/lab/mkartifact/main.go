@@ -34,6 +34,7 @@ func main() {
 	flag.StringVar(&v.Pause, "pause", "", "image tag")
 	flag.StringVar(&v.Containerd, "containerd", "", "version")
 	flag.StringVar(&v.Runc, "runc", "", "version")
+	flag.StringVar(&v.Crictl, "crictl", "", "version")
 	flag.StringVar(&v.CNI, "cni", "", "version")
 	flag.StringVar(&v.Helm, "helm", "", "version")
 	flag.StringVar(&v.MetalLB, "metallb", "", "chart version")

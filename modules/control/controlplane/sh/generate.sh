@@ -1,6 +1,9 @@
-# A dry run writes the manifests into a folder, from which each can be tried by itself.
-for phase; do
-	# shellcheck disable=SC2086 # A phase is several words.
-	rm -rf out && mkdir out && KUBEADM_INIT_DRYRUN_DIR=$PWD/out kubeadm init phase $phase --config config.yaml --dry-run >/dev/null || exit
-	find out -name '*.yaml' -exec mv {} . \;
+# Prints the named components' manifests, each followed by a NUL. A dry run writes them into a folder.
+generate() {
+	mkdir "$1" && KUBEADM_INIT_DRYRUN_DIR=$PWD/$1 kubeadm init phase "$1" "$2" --config config.yaml --dry-run >/dev/null
+}
+generate control-plane all || exit
+[ "$1" != etcd ] || generate etcd local || exit
+for name; do
+	cat "$(find . -name "$name.yaml")" && printf '\0' || exit
 done

@@ -1,2 +1,5 @@
-# Begins a script that runs in the empty folder SCRATCH, with stdin as config.yaml.
-rm -rf "$SCRATCH" && mkdir -m 700 "$SCRATCH" && cd "$SCRATCH" && cat >config.yaml || exit
+# Begins a script that runs in an empty folder in memory, with stdin as config.yaml.
+scratch=$(mktemp -d /run/kubekeel-settings.XXXXXX) || exit
+trap 'rm -rf "$scratch"' EXIT
+trap exit HUP TERM
+cd "$scratch" && cat >config.yaml || exit

@@ -1,5 +1,5 @@
 # Prints what preflight judges, one "key value" a line, and changes nothing.
-# kk sets COMMANDS, MODULES, SYSCTLS, SERVICE, DOMAIN, ZONE and PATIENCE, defines has, and passes
+# kk sets COMMANDS, MODULES, SYSCTLS, SERVICE, DOMAIN, ZONE, FOLDERS, RUNTIME_DATA and PATIENCE, defines has, and passes
 # etcd's data folder and then the folders that will fill up.
 # shellcheck disable=SC2154
 
@@ -35,6 +35,29 @@ done
 shift
 for file in /etc/cni/net.d/*.conf /etc/cni/net.d/*.conflist; do
 	[ ! -e "$file" ] || echo "cni $file"
+done
+for file in /etc/kubernetes/manifests/* /etc/systemd/system/kubelet.service.d/*.conf /var/lib/kubelet/*_manager_state; do
+	[ ! -e "$file" ] || echo "left $file"
+done
+! grep -qs '^KUBELET_EXTRA_ARGS=.*--' /etc/default/kubelet || echo left /etc/default/kubelet
+for unit in containerd kubelet etcd; do
+	[ "$(readlink "/etc/systemd/system/$unit.service")" != /dev/null ] || echo "masked $unit"
+done
+[ -e /etc/resolv.conf ] || systemctl -q is-active systemd-resolved || echo lacks resolv.conf
+[ -e /dev/kmsg ] || echo lacks kmsg
+! grep -qs Y /sys/module/apparmor/parameters/enabled || [ ! -d /sys/kernel/security/apparmor ] || command -v apparmor_parser >/dev/null || echo lacks apparmor_parser
+for wanted in vm/overcommit_memory=1 vm/panic_on_oom=0 kernel/panic=10 kernel/panic_on_oops=1; do
+	file=/proc/sys/${wanted%=*}
+	[ -w "$file" ] || grep -qsx "${wanted#*=}" "$file" || echo "lacks $(echo "$wanted" | tr / .)"
+done
+# One a line, since a path may have spaces.
+echo "$FOLDERS" | while IFS= read -r wanted; do
+	folder=$wanted
+	while [ ! -e "$folder" ]; do folder=${folder%/*} && folder=${folder:-/}; done
+	if [ -w "$folder" ]; then access=rw; else access=ro; fi
+	mount=$(findmnt -rno TARGET,FSTYPE,OPTIONS -T "$folder" | tail -n 1)
+	[ -z "$mount" ] || echo "folder $access $mount $wanted"
+	case $wanted:$mount in "$RUNTIME_DATA":*' xfs '*) ! xfs_info "${mount%% *}" 2>/dev/null | grep -q ftype=0 || echo ftype0 ;; esac
 done
 for folder; do
 	while [ ! -e "$folder" ]; do folder=$(dirname "$folder"); done

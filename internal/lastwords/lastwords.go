@@ -1,0 +1,59 @@
+// Package lastwords finds, in the log of a program that has exited, the line that says why.
+package lastwords
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// Lines is how much of a log's end may follow that line, as a usage text or a stack trace does.
+const Lines = 1000
+
+var (
+	// fatal matches how Kubernetes' programs, etcd, containerd, CoreDNS, HAProxy, Go and systemd give up.
+	fatal = regexp.MustCompile(`^(Error: |error: |panic: |fatal error: |F\d{4} |containerd: |flag provided but not defined|invalid (boolean )?value |` +
+		`plugin/\w+: |\S*Corefile\S*:\d+ |\[ALERT\])|"command failed"|"level":"(fatal|panic)"|level=fatal|\[FATAL\]|failed to verify flags|Failed at step `)
+	// aside matches what systemd, and Go's flags, say after any exit.
+	aside = regexp.MustCompile(`^\S+\.service: |^(Start(ed|ing)|Stopp(ed|ing)|Failed to start) `)
+	// header is klog's, with the words that Kubernetes puts before each such error.
+	header = regexp.MustCompile(`^[EFWI]\d{4} [\d:.]+ +\d+ \S+\] ("command failed" err=)?|^Error: `)
+)
+
+const longest = 600
+
+// In returns that line, or else the program's last. It is empty for an empty log.
+func In(log string) string {
+	lines := strings.Split(strings.TrimSpace(log), "\n")
+	for i, line := range slices.Backward(lines) {
+		if !fatal.MatchString(line) {
+			continue
+		}
+		// klog puts an error of several lines below its header.
+		for _, more := range lines[i+1:] {
+			if !strings.HasSuffix(lines[i], "=<") || strings.TrimSpace(more) == ">" {
+				break
+			}
+			line += " " + strings.TrimSpace(more)
+		}
+		return tidy(line)
+	}
+	for _, line := range slices.Backward(lines) {
+		if !aside.MatchString(line) {
+			return tidy(line)
+		}
+	}
+	return ""
+}
+
+func tidy(line string) string {
+	line = strings.TrimPrefix(header.ReplaceAllString(strings.TrimSpace(line), ""), "< ")
+	if strings.HasPrefix(line, `"`) && strings.HasSuffix(line, `"`) {
+		line = strings.Trim(line, `"`)
+	}
+	line = strings.ReplaceAll(line, `\"`, `"`)
+	if len(line) > longest {
+		return strings.ToValidUTF8(line[:longest], "") + "..."
+	}
+	return line
+}

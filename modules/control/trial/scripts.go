@@ -1,0 +1,6 @@
+package trial
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

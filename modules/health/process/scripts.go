@@ -1,0 +1,6 @@
+package process
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

@@ -1,0 +1,100 @@
+package process
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/internal/deadline"
+	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/runtime"
+)
+
+// Watcher ends a wait as soon as one of its processes keeps exiting. They are
+// listed in the order in which they need each other, so that the first is to blame.
+type Watcher struct {
+	Spec      cluster.Spec
+	Processes []Process
+}
+
+// While runs f, and returns a [*Crash] in its place if there is one meanwhile.
+func (w Watcher) While(ctx context.Context, h *runtime.Host, f func(context.Context) error) error {
+	watched, stop := context.WithCancelCause(ctx)
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		if crash := w.watch(watched, h); crash != nil {
+			stop(crash)
+		}
+	})
+	err := f(watched)
+	stop(nil)
+	watching.Wait()
+	if crash, crashed := errors.AsType[*Crash](context.Cause(watched)); crashed && err != nil {
+		return crash
+	}
+	return err
+}
+
+// Around returns an action whose wait is watched.
+func (w Watcher) Around(a action.Action) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		plan, err := a.Plan(ctx, h)
+		if wait := plan.Wait; wait != nil {
+			plan.Wait = func(ctx context.Context) (result action.Result, err error) {
+				err = w.While(ctx, h, func(ctx context.Context) (err error) {
+					result, err = wait(ctx)
+					return err
+				})
+				return result, err
+			}
+		}
+		return plan, err
+	})
+}
+
+// Most waits are over before the first look, which so costs them nothing.
+const firstLook, betweenLooks = 300 * time.Millisecond, time.Second
+
+// watch returns nil when ctx ends.
+func (w Watcher) watch(ctx context.Context, h *runtime.Host) *Crash {
+	var first *Table
+	for pause := firstLook; ; pause = betweenLooks {
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-time.After(deadline.Of(ctx, pause)):
+		}
+		// Ending a command would cost more time than it takes.
+		now, err := Read(context.WithoutCancel(ctx), h)
+		if err != nil {
+			// The wait itself tells of a host that is lost.
+			continue
+		}
+		if first == nil {
+			first = &now
+		}
+		for _, p := range w.Processes {
+			if keepsExiting(p, first.Of(p), now.Of(p)) {
+				return Explain(ctx, w.Spec, h, p, now.Of(p))
+			}
+		}
+	}
+}
+
+// keepsExiting lets a process exit once: it may have been stopped, or have started before what it needs.
+func keepsExiting(p Process, before, now State) bool {
+	if !now.Exited {
+		return false
+	}
+	if before.pod != now.pod || before.Restarts > now.Restarts {
+		return now.Restarts >= 1
+	}
+	// A container that was there may have been stopped by kk, and one that had exited has yet to try again.
+	uncounted := 0
+	if !p.IsUnit && (before.Exited || before.Restarts > 0) {
+		uncounted = 1
+	}
+	return now.Restarts-before.Restarts > uncounted
+}

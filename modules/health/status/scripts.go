@@ -1,0 +1,6 @@
+package status
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

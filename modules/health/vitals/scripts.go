@@ -1,0 +1,6 @@
+package vitals
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

@@ -1,0 +1,6 @@
+package roll
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

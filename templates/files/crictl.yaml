@@ -1,0 +1,3 @@
+# Written by kk.
+runtime-endpoint: {{ json . }}
+image-endpoint: {{ json . }}
