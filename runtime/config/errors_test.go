@@ -157,6 +157,20 @@ func TestAllErrorsAtOnce(t *testing.T) {
 	equal(t, "lines", strings.Count(err.Error(), "\n"), 3)
 }
 
+func TestNoMistakeHidesAnother(t *testing.T) {
+	const twice = head + "  hosts: [{name: a, address: 203.0.113.1}, {name: a, address: 203.0.113.2}]\n  roleGroups: {master: [a], etcd: [a], worker: [b]}\n"
+	_, err := config.Parse("f.yaml", []byte(twice), config.Options{})
+	wantProblems(t, problemsOf(t, err), "a is already the name", "b is not in spec.hosts")
+
+	_, err = config.Parse("f.yaml", []byte(with("etcd:", "  logLevel: loud", "  port: 2380", "  type: external")), config.Options{})
+	equal(t, "problems", len(problemsOf(t, err)), 3)
+}
+
+func TestAConflictNamesBothKeys(t *testing.T) {
+	_, err := config.Parse("f.yaml", []byte(with("kubernetes:", "  maxPods: 50", "  kubeletConfiguration: {maxPods: 60, podPidsLimit: 5}", "  kubeletArgs: [max-pods=60]")), config.Options{Strict: true})
+	wantProblems(t, problemsOf(t, err), "f.yaml:11: spec.kubernetes.maxPods: says 50, and spec.kubernetes.kubeletArgs[0] on line 13 says 60, which wins")
+}
+
 func TestWarnings(t *testing.T) {
 	for _, tc := range []struct{ name, file, want string }{
 		{"unknown key", with("colour: blue"), ":10: spec.colour: unknown key; it is ignored"},

@@ -1,6 +1,7 @@
 package hostos
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/kubekeel/kubekeel/modules/progress"
@@ -48,4 +49,21 @@ func TestSwapLines(t *testing.T) {
 	expect.Equal(t, again, off)
 	on, _ := fstab(enableLine).Change(off)
 	expect.Equal(t, on, before)
+}
+
+func TestCloudInitsTemplate(t *testing.T) {
+	const own = "## template:jinja\n127.0.1.1 {{fqdn}}\n"
+	edited, err := withHostsBlock("t", own, "203.0.113.9 db # {{ not a template }}\n")
+	expect.NoError(t, err)
+	expect.Equal(t, edited, "## template:jinja\n# kubekeel hosts BEGIN\n203.0.113.9 db # {{ '{' }}{{ '{' }} not a template }}\n# kubekeel hosts END\n127.0.1.1 {{fqdn}}\n")
+	back, err := withHostsBlock("t", edited, "")
+	expect.NoError(t, err)
+	expect.Equal(t, back, own)
+}
+
+func TestOnlyContrarySysctlsAreDisabled(t *testing.T) {
+	const own = "net.ipv4.ip_forward=0\n-net/ipv4/conf/all/forwarding = 0\r\nnet.ipv4.ip_forward = 1\n#net.ipv4.ip_forward=0\nvm.swappiness=0"
+	edited := mapLines(own, disableContrary([]string{"net.ipv4.ip_forward"}))
+	expect.Equal(t, edited, disabled+strings.Replace(own, "\n-", "\n"+disabled+"-", 1))
+	expect.Equal(t, mapLines(edited, enableLine), own)
 }

@@ -224,3 +224,17 @@ func TestEveryCheckIsTestedAndDocumented(t *testing.T) {
 		expect.Contains(t, wanted, " "+name+" error")
 	}
 }
+
+func TestWhatKeepsAHostFromStarting(t *testing.T) {
+	for lines, want := range map[string]string{
+		"folder rw / ext4 rw,relatime /var/lib/containerd\nmasked etcd":                             "",
+		"folder ro /usr/local ext4 ro /usr/local/bin\nfolder ro /usr/local ext4 ro /usr/local/sbin": "node2 folders error: /usr/local/bin cannot be written to",
+		"folder rw /opt xfs rw,noexec /opt/cni/bin":                                                 "node2 folders error: no program can be started from /opt/cni/bin",
+		"folder rw / overlay rw /var/lib/containerd":                                                "node2 folders error: /var/lib/containerd is on overlay, where containerd cannot unpack images",
+		"masked kubelet":    "node2 start error: kubelet.service is masked",
+		"lacks resolv.conf": "node2 start error: /etc/resolv.conf is missing or leads nowhere, so no pod could start",
+		"left /etc/default/kubelet\nleft /etc/systemd/system/kubelet.service.d/10-kubeadm.conf": "node2 leftovers warning: /etc/default/kubelet will change the kubelet's settings",
+	} {
+		expect.Equal(t, said(fitScene(t, "", lines+"\n"), false), want)
+	}
+}
