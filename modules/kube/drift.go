@@ -65,8 +65,13 @@ func mayBeAmiss(o manifest.Object, wanted, live []byte) bool {
 	if byController && !byPerson {
 		return false
 	}
+	return !says(live, wanted)
+}
+
+// says is [holds] for texts.
+func says(live, wanted []byte) bool {
 	var want, has yaml.Node
-	return yaml.Unmarshal(wanted, &want) != nil || yaml.Unmarshal(live, &has) != nil || !holds(&has, &want)
+	return live != nil && yaml.Unmarshal(wanted, &want) == nil && yaml.Unmarshal(live, &has) == nil && holds(&has, &want)
 }
 
 // holds reports whether has says all that want does, in the same words.

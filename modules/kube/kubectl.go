@@ -77,7 +77,8 @@ func arguments(r Request) (args []string) {
 
 var (
 	serverSays = regexp.MustCompile(`(?s)Error from server(?: \((\w+)\))?: (.*)`)
-	codes      = map[string]int{"NotFound": http.StatusNotFound, "Forbidden": http.StatusForbidden, "TooManyRequests": http.StatusTooManyRequests}
+	codes      = map[string]int{"NotFound": http.StatusNotFound, "Forbidden": http.StatusForbidden, "TooManyRequests": http.StatusTooManyRequests,
+		"InternalError": http.StatusInternalServerError}
 )
 
 // run is the one place that reads kubectl's words.

@@ -75,7 +75,12 @@ func (a Apply) previewOne(ctx context.Context, c Client, o manifest.Object, at R
 		}
 		return err
 	})
-	if err := g.Wait(); err != nil {
+	err = g.Wait()
+	// A webhook that is down, perhaps until this run has mended it, need not be asked about an object that is as wanted.
+	if HasCode(err, http.StatusInternalServerError) && says(p.live, text) {
+		return preview{}, nil
+	}
+	if err != nil {
 		return preview{}, fmt.Errorf("%s: %w", o.ID(), err)
 	}
 	return p, nil

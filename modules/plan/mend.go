@@ -10,10 +10,13 @@ import (
 )
 
 // NeedsMending reports whether the hosts have to be mended before the cluster can be
-// compared with the file: a unit has stopped, or the API did not answer.
+// compared with the file: a unit has stopped, forwarding is off, or the API did not answer.
 func NeedsMending(r Request, found survey.Found) bool {
 	c := Undecided(r, found)
-	stopped := c.those(func(h config.Host, host survey.Host) bool { return found.IsMember(h.Name) && len(host.Stopped) > 0 })
+	stopped := c.those(func(h config.Host, host survey.Host) bool {
+		isCutOff := host.NoForwarding && h.Has(config.RoleKubernetes) && !c.System.SkipConfigureOS
+		return found.IsMember(h.Name) && (len(host.Stopped) > 0 || isCutOff)
+	})
 	return c.HasControlPlane() && (stopped != "" || found.Live == nil)
 }
 

@@ -43,7 +43,8 @@ type Host struct {
 	Unsettled                                             bool
 	KubeletUnsettled, RuntimeUnsettled, EndpointUnsettled bool
 	// Stopped names those of containerd, the kubelet and etcd that do not run.
-	Stopped []string
+	Stopped      []string
+	NoForwarding bool
 	// KubeletFlags are those that say where the kubelet's data is, and APIFlags how the API server's is encrypted.
 	KubeletFlags, APIFlags []config.Arg
 	HasKubeletUnit         bool
@@ -127,6 +128,8 @@ func parseSurvey(text string) Host {
 			h.EndpointUnsettled = true
 		case "kubelet-unit":
 			h.HasKubeletUnit = true
+		case "no-forwarding":
+			h.NoForwarding = true
 		case "server":
 			h.Server = value
 		case "units":

@@ -28,6 +28,7 @@ const podsTried = 2
 // walk goes the way of a pod's traffic: to the API's Service, to CoreDNS's, and to the pod's own name server.
 // It borrows the network of a pod that is there and that no policy restricts, and else starts from the node itself.
 func (c *Check) walk(ctx context.Context, h *runtime.Host, o *objects) (fs vitals.Findings) {
+	ctx = deadline.Hurry(ctx, 0.75)
 	api, coreDNS := o.address("default", "kubernetes"), cmp.Or(o.address(kube.SystemNamespace, "coredns"), o.address(kube.SystemNamespace, "kube-dns"))
 	out, err := h.Run(ctx, remote.Command{Script: podsScript})
 	if err != nil || !api.IsValid() {

@@ -89,6 +89,13 @@ var checkCases = map[string]struct {
 	want            string
 }{
 	"fit":             {},
+	"fit folders":     {lines: "folder rw / ext4 rw,relatime /var/lib/containerd\nmasked etcd\n"},
+	"read-only":       {lines: "folder ro /usr ext4 ro /usr/local/bin\nfolder ro /usr ext4 ro /usr/local/sbin\n", want: "node2 folders error: /usr/local/bin cannot be written to"},
+	"noexec":          {lines: "folder rw /opt xfs rw,noexec /opt/cni/bin\n", want: "node2 folders error: no program can be started from /opt/cni/bin"},
+	"on overlayfs":    {lines: "folder rw / overlay rw /var/lib/containerd\n", want: "node2 folders error: /var/lib/containerd is on overlay"},
+	"masked":          {lines: "masked kubelet\n", want: "node2 start error: kubelet.service is masked"},
+	"no resolv.conf":  {lines: "lacks resolv.conf\n", want: "node2 start error: /etc/resolv.conf is missing"},
+	"old flags":       {lines: "left /etc/default/kubelet\nleft /etc/systemd/system/kubelet.service.d/10-kubeadm.conf\n", want: "node2 leftovers warning: /etc/default/kubelet"},
 	"no systemd":      {change: func(_ *scene, h *subject) { h.systemd = false }, want: "node2 os error"},
 	"unknown OS":      {change: func(_ *scene, h *subject) { h.Facts.OS = "arch" }, want: "node2 os warning"},
 	"arm64":           {change: func(_ *scene, h *subject) { h.Facts.Arch = "arm64" }},
@@ -222,19 +229,5 @@ func TestEveryCheckIsTestedAndDocumented(t *testing.T) {
 	for _, name := range Names() {
 		expect.Contains(t, string(docs), "\n| `"+name+"` |")
 		expect.Contains(t, wanted, " "+name+" error")
-	}
-}
-
-func TestWhatKeepsAHostFromStarting(t *testing.T) {
-	for lines, want := range map[string]string{
-		"folder rw / ext4 rw,relatime /var/lib/containerd\nmasked etcd":                             "",
-		"folder ro /usr/local ext4 ro /usr/local/bin\nfolder ro /usr/local ext4 ro /usr/local/sbin": "node2 folders error: /usr/local/bin cannot be written to",
-		"folder rw /opt xfs rw,noexec /opt/cni/bin":                                                 "node2 folders error: no program can be started from /opt/cni/bin",
-		"folder rw / overlay rw /var/lib/containerd":                                                "node2 folders error: /var/lib/containerd is on overlay, where containerd cannot unpack images",
-		"masked kubelet":    "node2 start error: kubelet.service is masked",
-		"lacks resolv.conf": "node2 start error: /etc/resolv.conf is missing or leads nowhere, so no pod could start",
-		"left /etc/default/kubelet\nleft /etc/systemd/system/kubelet.service.d/10-kubeadm.conf": "node2 leftovers warning: /etc/default/kubelet will change the kubelet's settings",
-	} {
-		expect.Equal(t, said(fitScene(t, "", lines+"\n"), false), want)
 	}
 }

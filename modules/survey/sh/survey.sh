@@ -21,6 +21,7 @@ sed -n 's/^ *"--\(\(root\|cert\)-dir=.*\)" \\$/kubelet-flag \1/p' $units/kubelet
 if [ -e /etc/kubernetes/kubelet.conf ] || [ -e /etc/etcd.env ]; then
 	for state in $(systemctl is-active containerd kubelet etcd); do printf '%s ' "$state"; done | sed 's/^/units /'
 	echo
+	read -r forwards </proc/sys/net/ipv4/ip_forward && [ "$forwards" = 0 ] && echo no-forwarding
 	root=$(sed -n 's/^root = "\(\/.*\)"$/\1/p' /etc/containerd/config.toml 2>/dev/null)
 	[ -z "$root" ] || [ -d "$containerd_data/io.containerd.metadata.v1.bolt" ] || [ ! -d "$root/io.containerd.metadata.v1.bolt" ] || echo "containerd-data $root"
 fi
