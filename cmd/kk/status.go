@@ -23,7 +23,7 @@ func statusCommand(a *app) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "status -f FILE",
 		Short: "Show the health of the nodes, etcd, certificates, DNS and the load balancer",
-		Long:  "Show the health of the nodes, etcd, certificates, DNS and the load balancer.\nIt exits 1 if it finds a problem.",
+		Long:  "Show the health of the nodes, etcd, certificates, DNS and the load balancer.\nIt names the likeliest cause first, and exits 1 if it finds a problem.",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			var health status.Check

@@ -2,6 +2,7 @@
 package lastwords
 
 import (
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
@@ -24,7 +25,7 @@ const longest = 600
 
 // In returns that line, or else the program's last. It is empty for an empty log.
 func In(log string) string {
-	lines := strings.Split(strings.TrimSpace(log), "\n")
+	lines := lastRun(strings.Split(strings.TrimSpace(log), "\n"))
 	for i, line := range slices.Backward(lines) {
 		if !fatal.MatchString(line) {
 			continue
@@ -46,7 +47,28 @@ func In(log string) string {
 	return ""
 }
 
+// lastRun returns, of a unit's journal, the lines of the last run that has ended. An earlier one may have had another cause.
+func lastRun(lines []string) []string {
+	lastEnd := func(lines []string) int {
+		for i, line := range slices.Backward(lines) {
+			if strings.Contains(line, ".service: Main process exited") {
+				return i
+			}
+		}
+		return -1
+	}
+	if end := lastEnd(lines); end >= 0 {
+		return lines[lastEnd(lines[:end])+1 : end]
+	}
+	return lines
+}
+
 func tidy(line string) string {
+	// etcd logs JSON.
+	var entry struct{ Msg, Error string }
+	if json.Unmarshal([]byte(line), &entry) == nil && entry.Msg != "" {
+		line = strings.TrimSuffix(entry.Msg+": "+entry.Error, ": ")
+	}
 	line = strings.TrimPrefix(header.ReplaceAllString(strings.TrimSpace(line), ""), "< ")
 	if strings.HasPrefix(line, `"`) && strings.HasSuffix(line, `"`) {
 		line = strings.Trim(line, `"`)

@@ -31,7 +31,7 @@ var moreEdits = []badEdit{
 	refused("controlPlaneEndpoint: {domain: api.other}", "controlPlaneEndpoint's domain and port cannot change"),
 	undone("etcd: {extraArgs: [--auto-compaction-mode=sometimes]}", "etcd exits as it starts", "auto-compaction-mode", "back on its old settings"),
 	undone("kubernetes: {controllerManagerArgs: [controllers=nonsense]}", "kube-controller-manager exits as it starts", "nonsense", "back on its old settings"),
-	undone("kubernetes: {kubeletConfiguration: {systemReserved: {memory: 900Gi}}}", "kubelet exits as it starts", "back on its old settings"),
+	undone("kubernetes: {kubeletConfiguration: {systemReserved: {memory: 900Gi}}}", "kubelet exits as it starts", "invalid Node Allocatable", "back on its old settings"),
 	undone("kubernetes: {kubeletArgs: [hostname-override=stranger]}", "back on its old settings"),
 	undone("kubernetes: {kubeProxyConfiguration: {conntrack: {maxPerCore: 9999999}}}", "kube-proxy exits as it starts", "back on its old settings"),
 	undone("dns: {coredns: {additionalConfigs: nonsense}}", "coredns on", "nonsense"),

@@ -54,6 +54,9 @@ func (d *DNS) storeForKubelets(ctx context.Context, master *runtime.Host) (actio
 	if err != nil {
 		return action.Plan{}, err
 	}
+	if stored == nil && !d.want.Foreign {
+		return action.Plan{}, fmt.Errorf("%w: %s is missing", action.ErrNotYet, name)
+	}
 	if stored == nil {
 		return action.Plan{}, action.Permanent(errors.New("the cluster has no ConfigMap kube-system/kubelet-config\n  Bring it back with kubeadm init phase upload-config kubelet."))
 	}
