@@ -19,6 +19,8 @@ var (
 	aside = regexp.MustCompile(`^\S+\.service: |^(Start(ed|ing)|Stopp(ed|ing)|Failed to start) `)
 	// header is klog's, with the words that Kubernetes puts before each such error.
 	header = regexp.MustCompile(`^[EFWI]\d{4} [\d:.]+ +\d+ \S+\] ("command failed" err=)?|^Error: `)
+	// These match klog's quotes around a message, and around a message and its error.
+	quoted, withError = regexp.MustCompile(`^"(.*)"$`), regexp.MustCompile(`^"([^"]*)" err="(.*)"$`)
 )
 
 const longest = 600
@@ -70,10 +72,7 @@ func tidy(line string) string {
 		line = strings.TrimSuffix(entry.Msg+": "+entry.Error, ": ")
 	}
 	line = strings.TrimPrefix(header.ReplaceAllString(strings.TrimSpace(line), ""), "< ")
-	if strings.HasPrefix(line, `"`) && strings.HasSuffix(line, `"`) {
-		line = strings.Trim(line, `"`)
-	}
-	line = strings.ReplaceAll(line, `\"`, `"`)
+	line = strings.ReplaceAll(quoted.ReplaceAllString(withError.ReplaceAllString(line, `"$1: $2"`), "$1"), `\"`, `"`)
 	if len(line) > longest {
 		return strings.ToValidUTF8(line[:longest], "") + "..."
 	}

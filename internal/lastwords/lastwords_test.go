@@ -8,8 +8,9 @@ import (
 
 func TestIn(t *testing.T) {
 	for log, want := range map[string]string{
-		`{"level":"fatal","msg":"discovery failed","error":"no \"dir\""}`: `discovery failed: no "dir"`,
+		`{"level":"fatal","msg":"discovery failed","error":"no \"dir\""}`:                                                                              `discovery failed: no "dir"`,
 		"Error: long ago\na.service: Main process exited\nStarted a.service.\nthis time\na.service: Main process exited\nStarted a.service.\nstarting": "this time",
+		`E1229 18:00:01.1 1 kubelet.go:9] "Failed to start" err="no \"memory\""`:                                                                       `Failed to start: no "memory"`,
 		"":                           "",
 		"Error: unknown flag: --x\n": "unknown flag: --x",
 		`E1229 18:00:01.123456     812 run.go:72] "command failed" err="failed to parse kubelet flag: unknown flag: --max-pdos"` +

@@ -20,7 +20,7 @@ printf '#cloud-config\nmanage_etc_hosts: true\n' >user-data`
 
 // proxied names a proxy on which nothing listens, for logins and for units.
 const proxied = `printf '%s=http://127.0.0.1:9\n' http_proxy https_proxy HTTPS_PROXY >>/etc/environment
-systemctl set-environment https_proxy=http://127.0.0.1:9`
+echo DefaultEnvironment=https_proxy=http://127.0.0.1:9 >>/etc/systemd/system.conf && systemctl daemon-reload`
 
 // TestHostsAsTheyCome uses a kubeadm that stores its own host's resolver for all nodes.
 func TestHostsAsTheyCome(t *testing.T) {
@@ -47,7 +47,7 @@ mount -t overlay -o lowerdir=/run/layers/a,upperdir=/run/layers/b,workdir=/run/l
 	l.Do(t, "install", "node2", "cloud-init")
 	l.SSH(t, "node1", "systemctl enable --now systemd-resolved\n"+proxied)
 	l.SSH(t, "node2", cloudInit+"\necho net.ipv4.ip_forward=0 >>/etc/sysctl.conf\n"+proxied)
-	expect.Contains(t, l.SSH(t, "node1", "env"), "https_proxy=")
+	expect.Contains(t, l.SSH(t, "node1", "env; systemctl show-environment | sed s/^/unit:/"), "\nhttp_proxy=", "unit:https_proxy=")
 	const ownFiles = "cat /etc/sysctl.conf /etc/cloud/templates/hosts.*"
 	before := l.SSH(t, "node2", ownFiles)
 

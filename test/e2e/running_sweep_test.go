@@ -126,7 +126,7 @@ func TestSettingsWithFiles(t *testing.T) {
 	_, err := c.TryRead("node1", strings.Replace(encryptionConfig, "one, secret: MDEy", "two, secret: MTEy", 1), "cat >/etc/kubernetes/other.yaml")
 	expect.NoError(t, err)
 	wrongKey := c.create(t, c.edited(t, "kubernetes: {apiserverArgs: [encryption-provider-config=/etc/kubernetes/other.yaml]}"))
-	const runsWithIt = "pgrep -f 'kube-apiserver.*/etc/kubernetes/othe[r].yaml'"
+	const runsWithIt = "pgrep -af '^kube-apiserver.*/other.yaml' | grep -e --secure-port"
 
 	stage(t, "Ctrl-C puts the old manifest back", func(t *testing.T) {
 		kk := c.KKCommand(t, wrongKey...)

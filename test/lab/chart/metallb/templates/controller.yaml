@@ -21,7 +21,7 @@ spec:
       containers:
       - name: controller
         image: {{ printf "%s:%s" .image.repository (.image.tag | default $.Chart.AppVersion) | quote }}
-        args: [--port={{ include "port" $ }}, --log-level=info]
+        args: [--port={{ include "port" $ }}, --log-level={{ .logLevel }}]
         env:
         - {name: METALLB_ML_SECRET_NAME, value: {{ $name }}-memberlist}
         - {name: METALLB_DEPLOYMENT, value: {{ $name }}-controller}
