@@ -88,7 +88,7 @@ mount -t overlay -o lowerdir=/run/layers/a,upperdir=/run/layers/b,workdir=/run/l
 		l.SSH(t, "node2", "findmnt -rn | grep /data/kubelet/pods")
 		l.KK(t, "delete", "cluster", "--all", "-f", l.Config(t, spec))
 		for _, node := range l.Hosts() {
-			expect.Equal(t, l.SSH(t, node, "findmnt -rn | grep kubelet; find /data ! -type d"), "")
+			expect.Equal(t, l.SSH(t, node, "findmnt -rn | grep ^/data; find /data ! -type d"), "")
 		}
 		expect.Equal(t, l.SSH(t, "node2", ownFiles), before)
 	})

@@ -153,7 +153,7 @@ func TestSettingsWithFiles(t *testing.T) {
 	}
 	for _, d := range []damage{
 		{"node1", "rm " + manifests + "etcd.yaml", "etcd.yaml is missing on node1", ""},
-		{"node1", "rm /etc/kubernetes/admin.conf", "the API", "admin.conf"},
+		{"node1", "rm /etc/kubernetes/admin.conf", "node1 has lost kubectl or /etc/kubernetes/admin.conf", "admin.conf"},
 		{"node3", "rm /etc/kubernetes/kubelet.conf", "node3 is not part of the cluster", "kubeadm join"},
 	} {
 		stage(t, d.script, func(t *testing.T) { c.isMendedOf(t, d) })

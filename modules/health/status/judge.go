@@ -2,10 +2,12 @@ package status
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/certs"
 	"github.com/kubekeel/kubekeel/modules/health/process"
@@ -90,6 +92,10 @@ const startTime = 45 * time.Second
 // judgePlane is for the components that run. The host's vitals tell of the others.
 func (j *judgement) judgePlane(h *runtime.Host) {
 	p, table := j.planes.Get(h), j.tables.Get(h)
+	if err := errors.Join(p.answers...); errors.Is(err, action.ErrNotYet) {
+		j.found.Add(vitals.Finding{Layer: vitals.Manifests, Host: h.Name, Remedy: vitals.Mend, Lasting: true}, "%s has lost kubectl or %s", h.Name, kube.AdminConf)
+		return
+	}
 	for i, answer := range p.answers {
 		component := process.Process{Name: cluster.Components[i]}
 		f := vitals.Finding{Layer: vitals.LayerOf(component), Host: h.Name, Remedy: "kk create cluster --dry-run shows what has changed; its log is in /var/log/pods there"}

@@ -8,6 +8,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/internal/effect"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/plan"
@@ -111,8 +112,10 @@ func (k Kubelets) Resume() task.RemoteTask {
 	return k.roll.Resuming("kubelet", unsettled, k.Part)
 }
 
+var journalScript = sh.Read(scripts, "journal")
+
 // Journal shows the end of the kubelet's log, for an error about a node.
 func Journal(ctx context.Context, h *runtime.Host) string {
-	out, _ := h.Conn().Run(ctx, remote.Command{Script: `journalctl -qn 10 -o cat -u kubelet | cut -c1-400 | sed 's/^/  kubelet: /'`})
+	out, _ := h.Conn().Run(ctx, remote.Command{Script: journalScript})
 	return string(out.Stdout)
 }
