@@ -3,16 +3,19 @@ package main
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/modules/pipelines"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
-const defaultLoginTime, lookLoginTime = 30 * time.Second, 5 * time.Second
+const defaultLoginTime, knockTime = 30 * time.Second, 5 * time.Second
 
 // look runs an operation for a command whose stdout is one document, and returns
 // the hosts, disconnected. Only warnings and failures are shown on the way.
@@ -21,11 +24,9 @@ func (a *app) look(ctx context.Context, file *fileFlags, command pipelines.Comma
 	if err != nil {
 		return nil, err
 	}
-	for i, h := range c.Hosts {
-		// A host that is down is a finding here, which should not take long.
-		if h.Timeout == defaultLoginTime {
-			c.Hosts[i].Timeout = lookLoginTime
-		}
+	// A host that is down is a finding here, which should not take long.
+	if !slices.ContainsFunc(c.Hosts, func(h config.Host) bool { return h.Timeout > defaultLoginTime }) {
+		ctx = deadline.WithKnock(ctx, knockTime)
 	}
 	lines := report.Lines(a.stderr, report.LineOptions{Debug: a.debug})
 	s, err := a.open(c, file.local, plainView(func(e report.Event) {

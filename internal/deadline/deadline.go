@@ -57,3 +57,20 @@ func Seconds(ctx context.Context, d time.Duration) string {
 func Hurry(ctx context.Context, share Scale) context.Context {
 	return WithScale(ctx, share*Scale(Of(ctx, time.Second).Seconds()))
 }
+
+type knockKey struct{}
+
+// WithKnock returns a context in which a host that takes no connection within d is down. The login keeps its time.
+func WithKnock(ctx context.Context, d time.Duration) context.Context {
+	return context.WithValue(ctx, knockKey{}, d)
+}
+
+// Knock limits the opening of a connection, if [WithKnock] has asked for that.
+func Knock(ctx context.Context) (context.Context, context.CancelFunc) {
+	d, ok := ctx.Value(knockKey{}).(time.Duration)
+	if !ok {
+		return context.WithCancel(ctx)
+	}
+	d = Of(ctx, d)
+	return context.WithTimeoutCause(ctx, d, fmt.Errorf("timed out: no answer in %s", d))
+}

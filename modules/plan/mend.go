@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
@@ -24,6 +25,7 @@ func NeedsMending(r Request, found survey.Found) bool {
 func Mend(r Request, found survey.Found) (Cluster, error) {
 	c, err := Create(r, found)
 	c.Mends, c.Parts, c.remarks = true, []artifact.Part{artifact.Node}, nil
+	c.remark(report.Info, "kk first mends what has stopped, and compares the rest with the file afterwards")
 	for _, h := range c.Hosts {
 		if decided := c.hosts[h.Name]; found.IsMember(h.Name) {
 			decided.isNew, decided.endpoint = false, c.firstEndpoint(h, false, h)

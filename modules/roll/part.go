@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/health/process"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -57,4 +58,19 @@ func (p Part) KeepAll(ctx context.Context, h *runtime.Host) error {
 // Forget removes the copies.
 func (p Part) Forget(ctx context.Context, h *runtime.Host) error {
 	return withFiles(ctx, h, "forget", p.Files, p.Programs)
+}
+
+// Forgetting removes the copies that a continued change has left, when it found nothing to restart.
+func Forgetting(files []File) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		var queries []remote.Query
+		for _, f := range files {
+			queries = append(queries, remote.Query{Path: f.Previous})
+		}
+		found, err := h.Conn().Stat(ctx, queries...)
+		if err != nil || !slices.ContainsFunc(found, func(f remote.FileInfo) bool { return f.Exists }) {
+			return action.Plan{}, err
+		}
+		return action.Change("remove the copies", func(ctx context.Context) error { return withFiles(ctx, h, "forget", files) }), nil
+	})
 }

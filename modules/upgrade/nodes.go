@@ -9,9 +9,11 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/host/containerd"
 	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/membership/nodes"
+	"github.com/kubekeel/kubekeel/modules/roll"
 	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -38,6 +40,7 @@ func (u *Hop) Nodes(g cluster.Group) pipeline.Module {
 		[]task.Task{
 			task.RemoteTask{Name: "settings", Desc: "Apply the kubelet's settings", Hosts: g.Hosts, Action: u.Planes.Kubelet(), Attempts: 2},
 			task.RemoteTask{Name: "ready", Desc: "Wait for the node", Hosts: g.Hosts, Action: action.Func(u.awaitNode)},
+			task.RemoteTask{Name: "copies", Desc: "Remove the copies of the old files", Hosts: g.Hosts, Action: roll.Forgetting(slices.Concat(kubelet.Files, kubelet.Programs, containerd.Files, containerd.Programs))},
 			task.RemoteTask{
 				Name: "control-plane", Desc: "Wait for the control plane", Action: u.Pods.Adopted(),
 				Hosts: g.Hosts.Where(func(h *runtime.Host) bool { return h.Has(config.RoleControlPlane) }),

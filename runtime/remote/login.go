@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/crypto/ssh"
+
+	"github.com/kubekeel/kubekeel/internal/deadline"
 )
 
 const (
@@ -184,10 +186,12 @@ func (l *login) handshake(ctx context.Context, auth ssh.ClientAuthCallback) (*cl
 }
 
 func (l *login) attempt(ctx context.Context, auth ssh.ClientAuthCallback) (*client, error) {
-	raw, err := l.open(ctx)
+	knock, cancel := deadline.Knock(ctx)
+	defer cancel()
+	raw, err := l.open(knock)
 	if err != nil {
-		if ctx.Err() != nil {
-			err = context.Cause(ctx)
+		if knock.Err() != nil {
+			err = context.Cause(knock)
 		}
 		return nil, err
 	}
