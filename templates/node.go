@@ -3,6 +3,8 @@ package templates
 // What every node gets.
 var (
 	ContainerdUnit   = parse("containerd.service")
+	ContainerdLimits = parse("containerd-limits.conf")
+	KubeadmStock     = parse("kubeadm-stock.yaml")
 	ContainerdConfig = parse("containerd.toml")
 	RegistryHosts    = parse("hosts.toml")
 	Crictl           = parse("crictl.yaml")

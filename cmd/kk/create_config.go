@@ -16,16 +16,24 @@ func init() { register("create", createConfigCommand) }
 
 func createConfigCommand(a *app) *cobra.Command {
 	var path, name, kubernetes string
+	var from fromCluster
 	cmd := &cobra.Command{
 		Use:   "config",
-		Short: "Write a short, commented Cluster file to start from",
+		Short: "Write a Cluster file to start from, or that of a running cluster",
 		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			path := cmp.Or(path, "config-"+name+".yaml")
+			if from.target != "" {
+				text, err := from.describe(cmd.Context(), a, name)
+				if err != nil {
+					return err
+				}
+				return a.writeNew(path, text)
+			}
 			version, err := config.ParseVersion(kubernetes)
 			if err != nil {
 				return fmt.Errorf("--with-kubernetes: %w", err)
 			}
-			path := cmp.Or(path, "config-"+name+".yaml")
 			text := config.Starter(name, version.String())
 			if _, err := config.Parse(path, text, config.Options{}); err != nil {
 				return err
@@ -36,6 +44,7 @@ func createConfigCommand(a *app) *cobra.Command {
 	cmd.Flags().StringVarP(&path, "filename", "f", "", "the `file` to write, or - for stdout (default config-NAME.yaml)")
 	cmd.Flags().StringVar(&name, "name", "sample", "the cluster's name")
 	cmd.Flags().StringVar(&kubernetes, "with-kubernetes", config.DefaultKubernetesVersion, "the Kubernetes `version`")
+	from.add(cmd)
 	return cmd
 }
 

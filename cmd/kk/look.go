@@ -24,12 +24,16 @@ func (a *app) look(ctx context.Context, file *fileFlags, command pipelines.Comma
 	if err != nil {
 		return nil, err
 	}
+	return a.lookAt(ctx, c, file.local, command)
+}
+
+func (a *app) lookAt(ctx context.Context, c *config.Cluster, local bool, command pipelines.Command) (*runtime.Runtime, error) {
 	// A host that is down is a finding here, which should not take long.
 	if !slices.ContainsFunc(c.Hosts, func(h config.Host) bool { return h.Timeout > defaultLoginTime }) {
 		ctx = deadline.WithKnock(ctx, knockTime)
 	}
 	lines := report.Lines(a.stderr, report.LineOptions{Debug: a.debug})
-	s, err := a.open(c, file.local, plainView(func(e report.Event) {
+	s, err := a.open(c, local, plainView(func(e report.Event) {
 		notice, _ := e.(report.Notice)
 		finished, _ := e.(report.Finished)
 		if a.debug || notice.Level == report.Warning || finished.Error != "" {

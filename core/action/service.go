@@ -76,6 +76,24 @@ func (s Service) Plan(ctx context.Context, h *runtime.Host) (Plan, error) {
 	}), nil
 }
 
+// Started returns an action that leaves the unit alone, and records that it runs with its
+// RestartOn files as they are now. It does nothing for a unit that is not active.
+func (s Service) Started() Action {
+	return Func(func(ctx context.Context, h *runtime.Host) (Plan, error) {
+		u, err := s.inspect(ctx, h)
+		if err != nil || !u.active {
+			return Plan{}, err
+		}
+		files, outdated, err := s.files(ctx, h)
+		if err != nil || !outdated {
+			return Plan{}, err
+		}
+		return Change("record the files that "+s.Name+" runs with\n", func(ctx context.Context) error {
+			return h.Conn().SetMark(ctx, s.Scope, s.mark(), files)
+		}), nil
+	})
+}
+
 var changeUnit = sh.Read(scripts, "change-unit")
 
 func (s Service) verbs(u unit, outdated bool) []string {

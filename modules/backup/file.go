@@ -6,14 +6,17 @@ import (
 	"slices"
 	"time"
 
+	"github.com/kubekeel/kubekeel/modules/origin"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 const (
-	format       = 1
-	indexName    = "backup.json"
-	snapshotName = "snapshot.db"
+	// A backup has the later format only if it holds an origin, which an earlier kk would pass over.
+	plainFormat, format = 1, 2
+	originName          = "origin.yaml"
+	indexName           = "backup.json"
+	snapshotName        = "snapshot.db"
 	// maxSmall bounds what is read into memory.
 	maxSmall = 1 << 20
 )
@@ -33,6 +36,7 @@ type Index struct {
 	Services     string            `json:"services"`
 	Network      string            `json:"network"`
 	LocalVolumes bool              `json:"localVolumes,omitempty"`
+	Inherited    bool              `json:"inherited,omitempty"`
 }
 
 // key is a certificate, a key or the encryption config.
@@ -54,4 +58,12 @@ func (f *File) key(name string) []byte {
 		return f.keys[i].data
 	}
 	return nil
+}
+
+// Origin is nil unless the backup is of an adopted cluster.
+func (f *File) Origin() (*origin.Origin, error) {
+	if text := f.key(originName); text != nil {
+		return origin.Parse(string(text))
+	}
+	return nil, nil
 }

@@ -44,7 +44,7 @@ func (f *File) Fits(spec cluster.Spec) error {
 // Saved returns what the plan of a restore needs to know.
 func (f *File) Saved() plan.Saved {
 	return plan.Saved{
-		Versions: f.Versions, Hardened: f.Hardened, LocalVolumes: f.LocalVolumes, Created: f.Created, Revision: f.Revision,
+		Versions: f.Versions, Hardened: f.Hardened, LocalVolumes: f.LocalVolumes, Created: f.Created, Revision: f.Revision, Inherited: f.Inherited,
 		CA: fmt.Sprintf("%x", sha256.Sum256(f.key(caName))),
 	}
 }

@@ -126,7 +126,7 @@ func (r *reader) readIndex(f *os.File) error {
 		return errNotBackup
 	case head.Format > format:
 		return refusal.Input("A newer kk wrote it: use that version or a later one.",
-			"the backup %s has format %d, and this kk knows only format %d", f.Name(), head.Format, format)
+			"the backup %s has format %d, and this kk knows only formats up to %d", f.Name(), head.Format, format)
 	}
 	return json.Unmarshal(text, &r.index)
 }

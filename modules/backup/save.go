@@ -65,6 +65,14 @@ func planSave(ctx context.Context, want plan.Cluster, store etcd.Store, rt *runt
 	index := describe(want.Spec)
 	record := want.Found.Host(masters[0].Name).Record
 	index.Versions, index.Hardened, index.LocalVolumes = record.Versions, record.Hardened, record.Volumes != ""
+	index.Inherited = slices.ContainsFunc(masters, func(h *runtime.Host) bool { return want.Found.Host(h.Name).Inherited })
+	if want.Origin != nil {
+		text, err := want.Origin.Text()
+		if err != nil {
+			return action.Plan{}, err
+		}
+		keys = append(keys, key{originName, []byte(text)})
+	}
 	return action.Change(fmt.Sprintf("save a snapshot from %s, and the cluster's keys, as %s\n", from.Name, path), func(ctx context.Context) error {
 		index.Created = time.Now().UTC().Truncate(time.Second)
 		if err := write(path, func(w io.Writer) error { return stream(ctx, want.Spec, from, w, index, keys) }); err != nil {
@@ -139,7 +147,7 @@ func stream(ctx context.Context, spec cluster.Spec, from *runtime.Host, w io.Wri
 	r, pipe := io.Pipe()
 	defer r.Close()
 	go func() {
-		_, err := from.Run(ctx, remote.Command{Script: snapshotScript, Args: append([]string{cluster.ProgramPath("etcdutl")}, etcd.Command(spec.EtcdKind(), from.Host, etcd.DialTimeout(ctx))...), Stdout: pipe})
+		_, err := from.Run(ctx, remote.Command{Script: snapshotScript, Args: append([]string{remote.Quote(etcd.Tool(spec, "etcdutl")...)}, etcd.Command(spec, from.Host, etcd.DialTimeout(ctx))...), Stdout: pipe})
 		pipe.CloseWithError(err)
 	}()
 	in := bufio.NewReader(r)

@@ -12,12 +12,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/kubekeel/kubekeel/modules/refusal"
 )
 
 func pack(w io.Writer, index Index, keys []key, snapshot io.Reader, size int64) error {
-	index.Format = format
+	if index.Format = plainFormat; slices.ContainsFunc(keys, func(k key) bool { return k.name == originName }) {
+		index.Format = format
+	}
 	text, err := json.MarshalIndent(index, "", " ")
 	if err != nil {
 		return err

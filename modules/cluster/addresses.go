@@ -38,6 +38,9 @@ func (s Spec) FinalEndpoint(h config.Host) netip.Addr {
 
 // APIPort is the port on which each API server listens.
 func (s Spec) APIPort() int {
+	if s.Origin != nil {
+		return s.Origin.APIPort
+	}
 	if s.Endpoint.Mode == config.EndpointExternal {
 		return 6443
 	}
@@ -57,3 +60,6 @@ func JoinPrefixes(prefixes []netip.Prefix) string {
 	}
 	return strings.Join(texts, ",")
 }
+
+// NamesEndpoint is false for an adopted cluster whose nodes know the API by its address alone.
+func (s Spec) NamesEndpoint() bool { return net.ParseIP(s.Endpoint.Domain) == nil }

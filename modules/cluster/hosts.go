@@ -2,6 +2,9 @@ package cluster
 
 import (
 	"context"
+	"fmt"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/task"
@@ -47,4 +50,22 @@ func (g Group) Where(keep func(*runtime.Host) bool) Group {
 		g.Hosts = g.Hosts.Where(keep)
 	}
 	return g
+}
+
+// hostsAtOnce is the engine's default.
+const hostsAtOnce = 64
+
+// OnEach runs f for many hosts at once, from within a task. An error names its host.
+func OnEach(ctx context.Context, hosts []*runtime.Host, f func(context.Context, *runtime.Host) error) error {
+	var g errgroup.Group
+	g.SetLimit(hostsAtOnce)
+	for _, h := range hosts {
+		g.Go(func() error {
+			if err := f(ctx, h); err != nil {
+				return fmt.Errorf("%s: %w", h.Name, err)
+			}
+			return nil
+		})
+	}
+	return g.Wait()
 }

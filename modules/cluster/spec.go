@@ -8,12 +8,19 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/modules/control/etcdkind"
+	"github.com/kubekeel/kubekeel/modules/origin"
 	"github.com/kubekeel/kubekeel/modules/services/podnet"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 // Spec is the Cluster file. It is passed by value, so that no module can change another's.
-type Spec struct{ config.Cluster }
+type Spec struct {
+	config.Cluster
+	// Origin is nil unless another tool has built the cluster. Its settings then stand where the file is silent.
+	Origin *origin.Origin
+	// Waiting are the file's edits that nodes get only with kk's own units and files.
+	Waiting []origin.Difference
+}
 
 // EtcdKind returns how the cluster has its etcd.
 func (s Spec) EtcdKind() etcdkind.Kind { return etcdkind.Of(s.Etcd) }
@@ -78,14 +85,7 @@ func (s Spec) KubeletDir() string {
 }
 
 // Flag returns the value that arguments give a flag, or "". As on a command line, the last wins.
-func Flag(args []config.Arg, name string) (value string) {
-	for _, arg := range args {
-		if arg.Name == name {
-			value = arg.Value
-		}
-	}
-	return value
-}
+func Flag(args []config.Arg, name string) string { return origin.ValueOf(args, name) }
 
 // EtcdFlag returns the value that etcd.extraArgs give a flag such as wal-dir, or "".
 func EtcdFlag(e config.Etcd, name string) (value string) {

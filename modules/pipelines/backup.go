@@ -1,6 +1,10 @@
 package pipelines
 
 import (
+	"cmp"
+
+	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/modules/adoption"
 	"github.com/kubekeel/kubekeel/modules/backup"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/endpoint"
@@ -15,8 +19,10 @@ func Backup(path string) Command {
 		q := inquire(r)
 		return &operation.Operation{
 			Name: "etcd backup", ReadOnly: true, SkipUnreachable: true,
-			Survey: []step{q.hosts(plan.NoOthers)},
-			Graph:  q.unplanned(func(s *site) { s.Change(backup.Save(s.want, s.etcd, path)) }),
+			Survey: []step{func() pipeline.Module {
+				return surveying(q.survey.Hosts(), q.recognize(adoption.Study), q.standing(plan.NoOthers))
+			}},
+			Graph: q.unplanned(func(s *site) { s.Change(backup.Save(s.want, s.etcd, path)) }),
 		}, backup.CheckOutput(path, r.Name)
 	}
 }
@@ -28,7 +34,11 @@ func Restore(open func() (*backup.File, error)) Command {
 		if err != nil {
 			return nil, err
 		}
-		return restore(r, file), file.Fits(r.Spec)
+		saved, err := file.Origin()
+		if saved != nil {
+			r.Spec, err = r.filled(r.Cluster, saved)
+		}
+		return restore(r, file), cmp.Or(err, file.Fits(r.Spec))
 	}
 }
 

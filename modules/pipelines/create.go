@@ -86,7 +86,7 @@ func (s *site) startControlPlane(hooked, prepared operation.Change, masters supp
 	s.Change(s.etcd.Backups(), started)
 	settings := s.Change(s.planes.Settings(), started)
 	joined := s.Change(s.joins.Masters(), settings)
-	s.Change(certs.Timer(s.want.Spec), joined)
+	s.Change(limit(certs.Timer(s.want.Spec), s.want.HasOwnLayout), joined)
 	return controlPlane{settings, joined}
 }
 

@@ -50,7 +50,7 @@ func (s *site) addNodes() *operation.Graph {
 	s.Change(limit(s.etcd.Backups(), isNew), members)
 	settings := s.InOrder(members, limit(s.planes.Init(), isNew), s.planes.Settings())
 	joined := s.Change(s.joins.Workers(), s.Change(s.joins.Masters(), append(fresh.all(), settings)...))
-	s.Change(certs.Timer(s.want.Spec), joined)
+	s.Change(limit(certs.Timer(s.want.Spec), s.want.HasOwnLayout), joined)
 	balanced := s.Change(s.endpoint.Switch(), joined)
 	ready := s.Change(s.nodesReady(), s.Change(s.bridge(), balanced), pods)
 	s.Change(limit(s.dns.Lookup(), isNew), ready)

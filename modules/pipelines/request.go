@@ -20,6 +20,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 // Request is what a command line asks for.
@@ -39,6 +40,8 @@ type Command func(Request) (*operation.Operation, error)
 // inquiry is the first two steps of an operation: looking and deciding.
 type inquiry struct {
 	Request
+	// file is as the user wrote it. The Request's gets an adopted cluster's origin, once that is known.
+	file   config.Cluster
 	survey *survey.Survey
 	// api keeps its connections from the survey to the last change.
 	api kube.API
@@ -50,7 +53,7 @@ type inquiry struct {
 
 func inquire(r Request) *inquiry {
 	r.Catalog, r.Now = r.Supplier, time.Now()
-	return &inquiry{Request: r, survey: survey.New(r.Spec), api: kube.NewAPI(r.Kubeconfig)}
+	return &inquiry{Request: r, file: r.Cluster, survey: survey.New(r.Spec), api: kube.NewAPI(r.Kubeconfig)}
 }
 
 // undecided is the file with what has been found so far.
@@ -68,9 +71,17 @@ func surveying(tasks ...task.Task) pipeline.Module {
 // hosts looks at the hosts, and refuses those that the operation must not touch. It needs no API.
 func (q *inquiry) hosts(expect plan.Expect, then ...task.Task) step {
 	return func() pipeline.Module {
-		standing := q.decide("standing", "See whose the hosts are", func(context.Context, *runtime.Runtime) error { return expect(q.undecided()) })
-		return surveying(append([]task.Task{q.survey.Hosts(), standing}, then...)...)
+		return surveying(append([]task.Task{q.survey.Hosts(), q.standing(expect)}, then...)...)
 	}
+}
+
+func (q *inquiry) standing(expect plan.Expect) task.Task {
+	return q.decide("standing", "See whose the hosts are", func(ctx context.Context, rt *runtime.Runtime) error {
+		if err := q.recall(ctx, rt); err != nil {
+			return err
+		}
+		return expect(q.undecided())
+	})
 }
 
 // finishRestarts ends a restart that an earlier run began, without which the API may

@@ -68,7 +68,7 @@ func (q *inquiry) site(want plan.Cluster) *site {
 	s.containerd = containerd.New(want, s.now, s.stock, s.roll)
 	s.kubelets = kubelet.New(want, s.api, s.roll)
 	s.images = images.New(want, s.now, s.stock, s.containerd)
-	s.etcd = etcd.New(want, s.now, etcd.Etcdctl{Kind: want.EtcdKind()}, s.roll)
+	s.etcd = etcd.New(want, s.now, etcd.Etcdctl{Spec: want.Spec}, s.roll)
 	s.pods = staticpod.New(want, s.now, s.api, s.etcd, s.roll)
 	s.planes = controlplane.New(want, s.now, s.api, s.etcd, s.roll)
 	s.trial = trial.New(want, s.now)

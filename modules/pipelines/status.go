@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/modules/adoption"
 	"github.com/kubekeel/kubekeel/modules/health/status"
 	"github.com/kubekeel/kubekeel/modules/health/support"
 	"github.com/kubekeel/kubekeel/modules/operation"
@@ -24,7 +25,7 @@ func SupportBundle(file string) Command {
 		name := "support-" + r.Name + "-" + time.Now().Format("20060102-150405") + ".tar.gz"
 		health := &status.Check{}
 		return examine("support-bundle", r, health, func(s *site) {
-			s.Change(support.Module(r.Spec, s.api, health, cmp.Or(file, filepath.Join(r.WorkDir, name))))
+			s.Change(support.Module(s.want.Spec, s.api, health, cmp.Or(file, filepath.Join(r.WorkDir, name))))
 		}), nil
 	}
 }
@@ -33,7 +34,7 @@ func examine(name string, r Request, health *status.Check, then func(*site)) *op
 	q := inquire(r)
 	return &operation.Operation{
 		Name: name, ReadOnly: true, SkipUnreachable: true,
-		Survey: []step{func() pipeline.Module { return surveying(q.survey.Hosts()) }},
+		Survey: []step{func() pipeline.Module { return surveying(q.survey.Hosts(), q.recognize(adoption.Glance)) }},
 		Graph: q.unplanned(func(s *site) {
 			for _, m := range health.Questions(s.want, s.asked()) {
 				s.Check(m)

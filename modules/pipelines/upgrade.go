@@ -5,6 +5,8 @@ import (
 
 	"github.com/kubekeel/kubekeel/modules/backup"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/certs"
+	"github.com/kubekeel/kubekeel/modules/host/hostos"
 	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/services/metallb"
@@ -48,6 +50,7 @@ func hop(r Request, course plan.Course, o upgrade.Options) *operation.Operation 
 func (s *site) upgrade(want plan.Hop, o upgrade.Options) *operation.Graph {
 	hop := upgrade.New(want, upgrade.Parts{
 		Now: s.now, API: s.api, Stock: s.stock, Store: s.etcd, Pods: s.pods, Planes: s.planes, Kubelets: s.kubelets, Runtime: s.containerd, Images: s.images,
+		Endpoint: s.endpoint,
 	}, o)
 	_, balancer := s.checkCluster(metallb.Run{Upgrades: true})
 	listed := s.Check(s.stock.Check(s.balancer.Settings), balancer)
@@ -57,7 +60,10 @@ func (s *site) upgrade(want plan.Hop, o upgrade.Options) *operation.Graph {
 
 	saved := s.Change(backup.Save(s.want, s.etcd, hop.BackupPath()))
 	begun := s.InOrder(saved, s.push(), s.images.Core(cluster.NodeGroup), s.images.Rest(), s.trial.Module(), s.dns.Budget(), hop.Begin())
-	members := s.Change(hop.Etcd(), begun)
+	// The earlier tool's scripts go before the programs that they call.
+	inherited := s.want.Converts
+	prepared := s.InOrder(begun, limit(hostos.Module(s.want, s.now), inherited), s.etcd.Certificates(), limit(s.etcd.Backups(), inherited), limit(certs.Timer(s.want.Spec), inherited))
+	members := s.Change(hop.Etcd(), prepared)
 	planes := s.Change(hop.ControlPlanes(), members)
 	stored := s.Change(s.planes.Settings(), planes)
 	masters := s.InOrder(stored, s.planes.Kubeconfig(), hop.Nodes(cluster.MasterGroup))
@@ -68,6 +74,7 @@ func (s *site) upgrade(want plan.Hop, o upgrade.Options) *operation.Graph {
 	hopping := []operation.Change{begun, members, planes, stored, masters, workers}
 	s.Guard(operation.Safeguard{Change: saved, Does: "saves the cluster before the hop", Needless: !want.NeedsBackup(), Protects: hopping})
 	s.Guard(operation.Safeguard{Change: begun, Does: "marks the hop on the hosts and installs kubeadm", Needless: !want.Begins, Protects: hopping})
+	s.Guard(operation.Safeguard{Change: prepared, Does: "replaces the earlier tool's scripts", Needless: !want.ConvertsAny(), Protects: hopping[1:]})
 	s.Guard(operation.Safeguard{Change: planes, Does: "must precede the new release's settings", Needless: !want.HasOldAPI(), Protects: []operation.Change{stored}})
 	s.Guard(operation.Safeguard{Change: stored, Does: "must precede the new kubelets", Needless: !want.HasOldSettings(), Protects: []operation.Change{masters, workers}})
 	return s.Graph

@@ -13,6 +13,15 @@ import (
 
 // Create plans to make the hosts match the file.
 func Create(r Request, found survey.Found) (Cluster, error) {
+	c, err := install(r, found)
+	if err != nil {
+		return c, err
+	}
+	err = c.refuseWaiting()
+	return c, err
+}
+
+func install(r Request, found survey.Found) (Cluster, error) {
 	c := Undecided(r, found)
 	if err := NewOrOurs(c); err != nil {
 		return c, err
@@ -57,7 +66,7 @@ func Add(r Request, found survey.Found) (Cluster, error) {
 	if err := Ours(c); err != nil {
 		return c, err
 	}
-	c, err := Create(r, found)
+	c, err := install(r, found)
 	c.Kept = c.Live.Applied
 	return c, err
 }
@@ -90,7 +99,7 @@ func asItRuns(r Request, found survey.Found, programs Programs) (Cluster, error)
 // Deploy plans to put parts of an installation on any kubeadm cluster.
 func Deploy(r Request, found survey.Found) (Cluster, error) {
 	c := Undecided(r, found)
-	c.Foreign = !c.HasControlPlane()
+	c.Foreign = !c.HasControlPlane() || c.AsAdopted
 	c.inherit()
 	c.placeHosts(Keep)
 	err := c.chooseVersions(r.Catalog)

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"errors"
+	"net"
 	"strconv"
 	"strings"
 
@@ -29,19 +30,35 @@ func refuseFixedChanges(c Cluster) error {
 		{"network.kubeServiceCIDR", cluster.JoinPrefixes(c.Live.ServiceCIDRs), cluster.JoinPrefixes(c.Network.ServiceCIDRs)},
 		{"network.kubePodsCIDR", cluster.JoinPrefixes(c.Live.PodCIDRs), cluster.JoinPrefixes(c.Network.PodCIDRs)},
 		{"kubernetes.dnsDomain", c.Live.DNSDomain, c.Kubernetes.DNSDomain},
-		{"controlPlaneEndpoint's domain and port", c.Live.Endpoint, c.EndpointName()},
+		{"controlPlaneEndpoint's domain and port", c.liveEndpoint(), c.EndpointName()},
 		{"etcd.type", etcdKind(c.Live.StackedEtcd), etcdKind(c.EtcdKind().AsPods())},
 		{"etcd.dataDir", cmp.Or(c.Live.EtcdDataDir, c.Etcd.DataDir), c.Etcd.DataDir},
 		{"kubernetes.nodeCidrMaskSize", cmp.Or(c.Live.NodeMask, mask), mask},
 		{"kubernetes.nodeCidrMaskSizeIPv6", cmp.Or(cluster.Flag(c.Live.ControllerManagerArgs, maskFlag6), mask6), mask6},
 		{"kubernetes.containerRuntimeEndpoint", cmp.Or(runtimeIn(c.Live.Applied.Kubelet), runtime), runtime},
-		{"kubernetes.disableKubeProxy", strconv.FormatBool(c.Live.NoProxy), strconv.FormatBool(c.Kubernetes.DisableKubeProxy)},
+		{"kubernetes.disableKubeProxy", strconv.FormatBool(c.lacksProxy()), strconv.FormatBool(c.Kubernetes.DisableKubeProxy)},
 	} {
 		if setting.live != setting.wanted {
 			errs = append(errs, cannotChange(setting.name, setting.live, setting.wanted))
 		}
 	}
 	return errors.Join(errs...)
+}
+
+// liveEndpoint spells out what others may have left to kubeadm: the port, or all of it.
+func (c Cluster) liveEndpoint() string {
+	if _, _, err := net.SplitHostPort(c.Live.Endpoint); err == nil || c.Origin == nil {
+		return c.Live.Endpoint
+	}
+	return net.JoinHostPort(cmp.Or(c.Live.Endpoint, c.Origin.Server), strconv.Itoa(c.Origin.APIPort))
+}
+
+// lacksProxy goes by an adopted cluster's origin, since others remove kube-proxy and do not tell kubeadm.
+func (c Cluster) lacksProxy() bool {
+	if c.Origin != nil {
+		return c.Origin.Settings.Kubernetes.DisableKubeProxy
+	}
+	return c.Live.NoProxy
 }
 
 func runtimeIn(kubeletConfiguration string) string {
@@ -61,7 +78,7 @@ func refuseMovedHosts(c Cluster) error {
 		case found.ContainerdData != "" && found.ForeignContainerd == "":
 			return refusal.Input("Put that back in the file. To move it, delete each node in turn with kk delete node, and mount the new disk there.",
 				"registry.containerdDataDir cannot change on a live cluster: the images and containers of %s are in %s, and the file says %s", h.Name, found.ContainerdData, c.Registry.ContainerdDataDir)
-		case c.Live == nil && found.Server != "" && found.Server != c.EndpointName():
+		case c.Live == nil && c.Origin == nil && found.Server != "" && found.Server != c.EndpointName():
 			return cannotChange("controlPlaneEndpoint's domain and port", found.Server, c.EndpointName())
 		}
 	}

@@ -13,6 +13,7 @@ type host struct {
 	isNew    bool
 	endpoint netip.Addr
 	programs Programs
+	converts bool
 }
 
 // Programs says what becomes of the programs that a host has.
@@ -83,7 +84,8 @@ func (c *Cluster) placeHosts(ofMembers Programs) {
 	for _, h := range c.Hosts {
 		decided := host{isNew: c.lacks(h)}
 		decided.endpoint = c.firstEndpoint(h, decided.isNew, master)
-		if c.Found.IsMember(h.Name) {
+		// What an inherited host is sent at all may be replaced.
+		if c.Found.IsMember(h.Name) && !c.Found.Host(h.Name).Inherited {
 			decided.programs = ofMembers
 		}
 		c.hosts[h.Name] = decided

@@ -80,6 +80,8 @@ type Cluster struct {
 	Kept survey.Settings
 	// Mends says that the run only brings back what has stopped on the hosts. Another stage follows.
 	Mends bool
+	// AsAdopted says that an adopted cluster keeps its DNS and the names of its images, as it does until its first upgrade.
+	AsAdopted bool
 	// Leaving are the hosts that the run deletes. One that the file does not list has only a name and an address.
 	Leaving []config.Host
 
@@ -100,6 +102,7 @@ type Seed struct {
 // operations that need no plan, and to list an operation's modules.
 func Undecided(r Request, found survey.Found) Cluster {
 	c := Cluster{Spec: r.Spec, Options: r.Options, Found: found, Live: found.Live}
+	c.AsAdopted = c.hasInheritedControlPlane()
 	for _, name := range slices.Sorted(slices.Values(r.Leaving)) {
 		if h, _ := r.HostNamed(strings.ToLower(name)); !c.Leaves(h.Name) {
 			c.Leaving = append(c.Leaving, h)

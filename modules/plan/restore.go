@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
@@ -19,6 +20,8 @@ type Saved struct {
 	Hardened, LocalVolumes bool
 	Created                time.Time
 	Revision               int64
+	// Inherited says that its control plane still had the programs of the tool that built it.
+	Inherited bool
 	// CA is the digest of its CA certificate.
 	CA string
 }
@@ -39,11 +42,19 @@ func Restore(r Request, found survey.Found, saved Saved) (Restoration, error) {
 	p.Hardened, p.Storage.Local = saved.Hardened, p.Storage.Local || saved.LocalVolumes
 	p.Seed = Seed{Name: p.HostsWith(config.RoleControlPlane)[0].Name, Phase: survey.Restoring, OwnsData: true}
 	// Hosts that were not wiped need nothing of the catalog.
-	offered, _ := r.Catalog.Versions(saved.Versions.Kubernetes)
-	p.setVersions(keepRunning(saved.Versions, offered))
+	offered, err := r.Catalog.Versions(saved.Versions.Kubernetes)
+	if err != nil && saved.Inherited {
+		return p, err
+	}
 	p.placeHosts(Replace)
+	p.convert(func(h config.Host) bool { return !p.Spares(h) })
+	if saved.Inherited {
+		p.setVersions(p.completed(saved.Versions, offered))
+	} else {
+		p.setVersions(keepRunning(saved.Versions, offered))
+	}
 	for _, h := range p.Hosts {
-		if decided := p.hosts[h.Name]; p.Spares(h) {
+		if decided := p.hosts[h.Name]; p.Spares(h) && !found.Host(h.Name).Inherited {
 			decided.programs = Keep
 			p.hosts[h.Name] = decided
 		}
@@ -60,7 +71,8 @@ func refuseUnfit(c Cluster, saved artifact.Versions) error {
 	var errs []error
 	for _, h := range c.Hosts {
 		host := c.Found.Host(h.Name)
-		otherEtcd := c.HoldsState(h) && host.Versions.Etcd != saved.Etcd
+		// The members of an adopted cluster may have several patches.
+		otherEtcd := c.HoldsState(h) && host.Versions.Etcd != saved.Etcd && (c.Origin == nil || minorOf(host.Versions.Etcd) != minorOf(saved.Etcd))
 		switch {
 		case !host.Seen && c.HoldsState(h):
 			errs = append(errs, refusal.New("Bring it back, or take it out of the file and keep it off until it is wiped. No flag skips this check.",
@@ -75,4 +87,9 @@ func refuseUnfit(c Cluster, saved artifact.Versions) error {
 
 func releases(v artifact.Versions) string {
 	return fmt.Sprintf("Kubernetes %s with etcd %s", v.Kubernetes, v.Etcd)
+}
+
+func minorOf(etcd string) int {
+	v, _ := cluster.Release(etcd) // those that cannot be read are alike
+	return v.Minor()
 }

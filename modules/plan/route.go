@@ -50,6 +50,16 @@ func route(oldest, newest, target config.Version, offered []config.Version) ([]c
 	return hops, nil
 }
 
+// steppingStone returns a release of the minor that runs, for a first hop that only takes etcd to a patch from which it can go on.
+func steppingStone(oldest, next config.Version, offered []config.Version) (stone config.Version, found bool) {
+	for _, v := range offered {
+		if v.Minor() == oldest.Minor() && v.Minor() < next.Minor() && v.Compare(oldest) >= 0 && (!found || v.Compare(stone) > 0) {
+			stone, found = v, true
+		}
+	}
+	return stone, found
+}
+
 // forward keeps what is newer than the offer: a release must not take a
 // component back.
 func forward(running, offered artifact.Versions) artifact.Versions {
@@ -81,7 +91,7 @@ func checkEtcdStep(from, to config.Version, kubernetes string) error {
 		return refusal.Input(fmt.Sprintf("First run kk upgrade to %s with an artifact whose Manifest names an etcd %d.%d, %s", kubernetes, from.Major(), from.Minor()+1, leave),
 			"etcd cannot skip a minor, and would go from %s to %s", from, to)
 	case to.Minor() > from.Minor() && from.Patch() < floor:
-		return refusal.Input(fmt.Sprintf("First run kk upgrade to %s with an artifact whose Manifest names that etcd, %s", kubernetes, leave),
+		return refusal.Input(fmt.Sprintf("Add an artifact of %s that has such an etcd with another -a, %s", kubernetes, leave),
 			"etcd must be at v%d.%d.%d or later before it goes to %s, and would be at %s", from.Major(), from.Minor(), floor, to, from)
 	}
 	return nil

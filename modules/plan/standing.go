@@ -40,22 +40,29 @@ func Upgradable(c Cluster) error {
 
 // NoOthers refuses each host that belongs to a cluster other than the file's.
 func NoOthers(c Cluster) error {
-	const leave = "Take the host out of the file, or wipe it with the tool that built it. On such a cluster, kk deploy does work."
 	var errs []error
 	for _, h := range c.Hosts {
-		switch host := c.Found.Host(h.Name); {
-		case c.Found.Standing(h.Name) != survey.Other:
-		case host.Phase != "" && host.Cluster != c.Name:
-			errs = append(errs, refusal.New(
-				fmt.Sprintf("If that is this cluster, set metadata.name to %s. Otherwise take the host out of the file, or delete that cluster with its own file.", host.Cluster),
-				"%s belongs to kk's cluster %s, not to %s", h.Name, host.Cluster, c.Name))
-		case host.KubeKey:
-			errs = append(errs, refusal.New(leave, "%s belongs to a cluster that KubeKey built: it has %s", h.Name, host.Kubernetes[0]))
-		default:
-			errs = append(errs, refusal.New(leave, "%s belongs to a cluster that kk did not build: it has %s", h.Name, host.Kubernetes[0]))
-		}
+		errs = append(errs, refuseOther(c, h))
 	}
 	return errors.Join(errs...)
+}
+
+func refuseOther(c Cluster, h config.Host) error {
+	const adopt = "If that is this cluster, kk adopt takes it over and restarts nothing; kk status and kk deploy work on it as it is. Otherwise take the host out of the file, or wipe it with the tool that built it."
+	switch host := c.Found.Host(h.Name); {
+	case c.Found.Standing(h.Name) != survey.Other:
+		return nil
+	case host.Phase != "" && host.Cluster != c.Name:
+		return refusal.New(
+			fmt.Sprintf("If that is this cluster, set metadata.name to %s. Otherwise take the host out of the file, or delete that cluster with its own file.", host.Cluster),
+			"%s belongs to kk's cluster %s, not to %s", h.Name, host.Cluster, c.Name)
+	case host.HasKubeletUnit && host.Phase == "":
+		return refusal.New("kk adopt writes it anew, and restarts nothing.", "%s has lost kk's record of its cluster, and has %s", h.Name, host.Kubernetes[0])
+	case host.KubeKey:
+		return refusal.New(adopt, "%s belongs to a cluster that KubeKey built: it has %s", h.Name, host.Kubernetes[0])
+	default:
+		return refusal.New(adopt, "%s belongs to a cluster that kk did not build: it has %s", h.Name, host.Kubernetes[0])
+	}
 }
 
 // HasControlPlane reports whether a control plane that answers belongs to the cluster.

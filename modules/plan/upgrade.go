@@ -43,6 +43,7 @@ func NextHop(r Request, found survey.Found, course Course) (Hop, error) {
 	if err != nil {
 		return Hop{Cluster: c}, err
 	}
+	c.takeOver()
 	running := c.runningReleases()
 	oldest := slices.MinFunc(running, config.Version.Compare)
 	hops, err := c.hopsFrom(oldest, slices.MaxFunc(running, config.Version.Compare), r.Catalog, course)
@@ -50,6 +51,12 @@ func NextHop(r Request, found survey.Found, course Course) (Hop, error) {
 		return Hop{Cluster: c}, err
 	}
 	sets, err := c.versionsOf(hops, r.Catalog, course)
+	if stone, offered := steppingStone(oldest, hops[0], r.Catalog.Releases()); err != nil && offered {
+		longer := append([]config.Version{stone}, hops...)
+		if more, stillErr := c.versionsOf(longer, r.Catalog, course); stillErr == nil && stone != course.Done {
+			hops, sets, err = longer, more, nil
+		}
+	}
 	if err != nil {
 		return Hop{Cluster: c}, err
 	}
@@ -60,6 +67,19 @@ func NextHop(r Request, found survey.Found, course Course) (Hop, error) {
 	hop.warnOfWay(oldest, hops, course.Held)
 	hop.warnOfRelease(last, r.Now)
 	return hop, nil
+}
+
+// takeOver has the hop replace all that is inherited, containerd too where the adoption has found that safe.
+func (c *Cluster) takeOver() {
+	c.convert(func(h config.Host) bool { return c.Found.IsMember(h.Name) })
+	for _, h := range c.Hosts {
+		if c.Found.Host(h.Name).InheritedRuntime {
+			c.Found = c.Found.Amended(h.Name, func(found *survey.Host) { found.ForeignContainerd = "" })
+		}
+	}
+	if c.Origin != nil && c.Origin.PodNetwork != "" {
+		c.remark(report.Warning, "kk does not upgrade the pod network, %s\n  See that its version supports the release that you go to.", c.Origin.PodNetwork)
+	}
 }
 
 // GoesOn reports whether another hop follows, and the selection ends this one.
@@ -80,7 +100,7 @@ func (h Hop) HasOldSettings() bool {
 
 // IsBehind reports whether a host has yet to finish the hop.
 func (h Hop) IsBehind(host *runtime.Host) bool {
-	return h.WasMember(host) && h.Found.Host(host.Name).Versions != h.Versions
+	return h.WasMember(host) && (h.Found.Host(host.Name).Versions != h.Versions || h.Converts(host))
 }
 
 // GetsKubernetes reports whether a host has yet to get the hop's release.
@@ -88,10 +108,15 @@ func (h Hop) GetsKubernetes(host *runtime.Host) bool {
 	return h.WasMember(host) && h.Found.Host(host.Name).Versions.Kubernetes != h.Versions.Kubernetes
 }
 
+// LeavesEtcdV2 reports whether the member of an adopted cluster on a host goes from etcd 3.5 to 3.6.
+func (h Hop) LeavesEtcdV2(host *runtime.Host) bool {
+	return h.Origin != nil && h.Begins && h.ManagesEtcd() && minorOf(h.Found.Host(host.Name).Versions.Etcd) == 5 && minorOf(h.Versions.Etcd) == 6
+}
+
 // Drains reports whether a node gets a new kubelet or runtime, and its pods have another node to go to.
 func (h Hop) Drains(host *runtime.Host) bool {
 	newRuntime := h.Found.Host(host.Name).Versions.Containerd != h.Versions.Containerd
-	return h.IsBehind(host) && len(h.Live.Nodes) > 1 && (h.GetsKubernetes(host) || newRuntime)
+	return h.IsBehind(host) && len(h.Live.Nodes) > 1 && (h.GetsKubernetes(host) || newRuntime || h.Converts(host))
 }
 
 // DrainsAny reports whether the hop drains a node.
@@ -116,7 +141,7 @@ func (h *Hop) warnOfWay(from config.Version, hops, held []config.Version) {
 // hasOldState reports whether a control plane or etcd has yet to get the plan's versions.
 func (c Cluster) hasOldState() bool {
 	return c.those(func(h config.Host, found survey.Host) bool {
-		differs := found.Versions.Kubernetes != c.Versions.Kubernetes || found.Versions.Etcd != c.Versions.Etcd
+		differs := found.Versions.Kubernetes != c.Versions.Kubernetes || found.Versions.Etcd != c.Versions.Etcd || found.Inherited
 		return c.HoldsState(h) && c.Found.IsMember(h.Name) && differs
 	}) != ""
 }

@@ -47,7 +47,9 @@ func (c *Cluster) chooseVersions(catalog Catalog) error {
 		offered, err = catalog.Versions("")
 	}
 	switch {
-	case running != "" && recorded.Kubernetes == running:
+	case c.record().Inherited && recorded.Kubernetes == running && (err == nil || c.SameNodes() || c.Live == nil):
+		c.setVersions(c.completed(recorded, offered))
+	case running != "" && recorded.Kubernetes == running && !c.record().Inherited:
 		c.setVersions(keepRunning(recorded, offered))
 	case err != nil:
 		return err

@@ -75,6 +75,12 @@ func (c Cluster) leastVersions() artifact.Versions {
 			least = has
 		}
 	}
+	// A member that was added to an adopted cluster may be ahead of the others.
+	for _, h := range c.Hosts {
+		if found := c.Found.Host(h.Name); found.Inherited && c.RunsEtcd(h) && cluster.Newer(least.Etcd, found.Versions.Etcd) {
+			least.Etcd = found.Versions.Etcd
+		}
+	}
 	return least
 }
 

@@ -14,10 +14,31 @@ import (
 // Enter records that h is in a phase, with the plan's versions.
 func (p *Hosts) Enter(ctx context.Context, h *runtime.Host, phase survey.Phase) error {
 	want := p.want
+	if err := p.StoreOrigin(ctx, h); err != nil {
+		return err
+	}
 	return p.store(ctx, h, survey.Record{
+		Adopted: want.Origin != nil, InheritedRuntime: p.Host(h).InheritedRuntime,
 		Cluster: want.Name, Phase: phase, Versions: want.Versions, Hardened: want.Hardened, Network: want.PodNetwork().Name, Volumes: want.Volumes(),
 		RanKubeadm: phase != survey.Preparing && h.Has(config.RoleKubernetes),
 	})
+}
+
+// StoreOrigin gives h the origin of an adopted cluster. It precedes the record that tells of it.
+func (p *Hosts) StoreOrigin(ctx context.Context, h *runtime.Host) error {
+	if p.want.Origin == nil {
+		return nil
+	}
+	text, err := p.want.Origin.Text()
+	if err != nil {
+		return err
+	}
+	return h.Conn().SetMark(ctx, kube.Scope, survey.OriginMark, text)
+}
+
+// Adopt stores the record that the survey has assumed for h.
+func (p *Hosts) Adopt(ctx context.Context, h *runtime.Host) error {
+	return p.store(ctx, h, p.Host(h).Record)
 }
 
 func (p *Hosts) store(ctx context.Context, h *runtime.Host, r survey.Record) error {

@@ -111,8 +111,21 @@ func (s *Stock) Needs(h *runtime.Host, v artifact.Versions) []artifact.Item {
 	hasRuntime := s.now.Host(h).ForeignContainerd != ""
 	return slices.DeleteFunc(items, func(i artifact.Item) bool {
 		leftOut := s.want.Parts != nil && !slices.Contains(s.want.Parts, i.Part)
-		return leftOut || (hasRuntime && isRuntime(i))
+		return leftOut || (hasRuntime && isRuntime(i)) || s.doesWithout(h, v, i)
 	})
+}
+
+// doesWithout reports whether h has the earlier tool's in place of an item.
+func (s *Stock) doesWithout(h *runtime.Host, v artifact.Versions, i artifact.Item) bool {
+	switch {
+	case !s.want.Inherits(h):
+		return false
+	case i.Part == artifact.DNS:
+		return s.want.AsAdopted && !s.want.Foreign
+	case i.Name == v.KubernetesImage("kube-proxy"):
+		return s.want.AsAdopted
+	}
+	return i.Part == artifact.Node
 }
 
 // Lacks returns the items of a kind that h has yet to receive.

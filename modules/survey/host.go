@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/origin"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -23,6 +24,10 @@ type Host struct {
 	Seen  bool
 	Facts runtime.Facts
 	Record
+	// Unrecorded says that the Record is what an adoption would write.
+	Unrecorded bool
+	// Origin is nil unless the record says that the cluster was adopted.
+	Origin *origin.Origin
 	// CA is the digest of the cluster's CA certificate, if the host has one.
 	CA string
 	// Kubernetes lists the kubeconfigs, static pods and etcd settings that tie the host to a cluster.
@@ -35,8 +40,8 @@ type Host struct {
 	// Unprivileged hosts, such as containers, cannot raise limits or lower OOM scores.
 	Unprivileged bool
 	CloudInit    bool
-	// Endpoint is what the API's domain means in kk's block of /etc/hosts.
-	Endpoint netip.Addr
+	// Endpoint is what the API's domain means in kk's block of /etc/hosts or, in an adopted cluster, anywhere there.
+	Endpoint, anyEndpoint netip.Addr
 	// Server is the API's name and port in the host's kubeconfig.
 	Server string
 	// Unsettled says that a change to the static pods was interrupted, and the next three the same of their parts.
@@ -59,7 +64,7 @@ type Host struct {
 
 // EtcdService is what a host has of the etcd that kk runs under systemd.
 type EtcdService struct {
-	// Settings says that kk has written etcd.env, from which the next three are.
+	// Settings says that there is an etcd.env, from which the next three are.
 	Settings                    bool
 	DataDir, ClientURL, PeerURL string
 	// WALDir is empty unless the log has a folder of its own.
@@ -146,6 +151,8 @@ func parseSurvey(text string) Host {
 			h.RuntimeUnproxied = true
 		case "endpoint":
 			h.Endpoint, _ = netip.ParseAddr(value)
+		case "any-endpoint":
+			h.anyEndpoint, _ = netip.ParseAddr(value)
 		case "etcd-dir":
 			h.Etcd.Settings, h.Etcd.DataDir = true, value
 		case "etcd-client":
@@ -208,6 +215,14 @@ func ReadHost(ctx context.Context, spec cluster.Spec, h *runtime.Host) (Host, er
 	}
 	host := parseSurvey(string(out.Stdout))
 	host.Record, host.Facts = record, h.Facts
+	if record.Adopted {
+		if host.Origin, err = readOrigin(ctx, h); err != nil {
+			return Host{}, err
+		}
+	}
+	if spec.Origin != nil {
+		host.Endpoint = cmp.Or(host.Endpoint, host.anyEndpoint)
+	}
 	if host.Etcd.Settings && record.Phase == "" {
 		host.Kubernetes = append(host.Kubernetes, "/etc/etcd.env")
 	}

@@ -37,6 +37,8 @@ type Live struct {
 	ClusterConfiguration, KubeletConfiguration, ProxyConfiguration string
 	// Applied is what kk last gave kubeadm, and Stored what kubeadm made of it. Each is zero if it is not known.
 	Applied, Stored Settings
+	// Adopted is what that note says of the cluster.
+	Adopted bool
 	// Lost says that kubeadm's ConfigMap is gone, and that ClusterConfiguration is what kk gave it.
 	Lost bool
 	// Proxy is nil in a cluster without kube-proxy.
@@ -122,9 +124,10 @@ func parseLive(nodes []kube.Node, maps []kube.ConfigMap) (*Live, error) {
 		case "kube-proxy":
 			live.ProxyConfiguration = m.Data["config.conf"]
 		case "kubekeel":
-			if format := m.Data["format"]; format != "1" {
+			format := m.Data["format"]
+			if live.Adopted = format == "2"; format != "1" && !live.Adopted {
 				return nil, refusal.New("A newer kk wrote it: use that version or a later one.",
-					"the ConfigMap kube-system/kubekeel has format %q, and this kk knows only format 1", format)
+					"the ConfigMap kube-system/kubekeel has format %q, and this kk knows only formats 1 and 2", format)
 			}
 			live.Applied = Settings{m.Data["cluster"], m.Data["kubelet"], m.Data["proxy"]}
 			live.Stored = Settings{m.Data["stored-cluster"], m.Data["stored-kubelet"], m.Data["stored-proxy"]}

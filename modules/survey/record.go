@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/modules/origin"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 )
@@ -38,10 +39,24 @@ type Record struct {
 	RanKubeadm bool `json:"ranKubeadm,omitempty"`
 	// Upgrading is the release to which an upgrade has begun and not ended.
 	Upgrading string `json:"upgrading,omitempty"`
+	// Adopted says that another tool built the cluster, and that the host has its [OriginMark].
+	Adopted bool `json:"adopted,omitempty"`
+	// Inherited says that the host has that tool's programs and units, and InheritedRuntime a containerd that kk is to replace.
+	Inherited        bool `json:"inherited,omitempty"`
+	InheritedRuntime bool `json:"inheritedRuntime,omitempty"`
 }
 
-// RecordMark names the mark that holds a [Record].
-const RecordMark = "cluster"
+// These marks hold a [Record], and an adopted cluster's [origin.Origin].
+const RecordMark, OriginMark = "cluster", "origin"
+
+func readOrigin(ctx context.Context, h *runtime.Host) (*origin.Origin, error) {
+	text, err := h.Conn().Mark(ctx, OriginMark)
+	if err != nil {
+		return nil, err
+	}
+	o, err := origin.Parse(text)
+	return o, action.Permanent(err)
+}
 
 func readRecord(ctx context.Context, h *runtime.Host) (Record, error) {
 	var r Record

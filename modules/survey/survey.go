@@ -30,6 +30,15 @@ func NewFound(cluster string, hosts map[string]Host, live *Live) Found {
 // Host returns what was on the host of that name. It is zero for one that did not answer.
 func (f Found) Host(name string) Host { return f.hosts[name] }
 
+// Amended returns f with a change to one host.
+func (f Found) Amended(name string, change func(*Host)) Found {
+	host := f.hosts[name]
+	change(&host)
+	f.hosts = maps.Clone(f.hosts)
+	f.hosts[name] = host
+	return f
+}
+
 // Standing classifies a host.
 func (f Found) Standing(name string) Standing { return f.hosts[name].Standing(f.cluster) }
 
@@ -50,13 +59,36 @@ func New(spec cluster.Spec) *Survey { return &Survey{spec: spec, hosts: map[stri
 
 // Hosts is the first task of every operation on a cluster.
 func (s *Survey) Hosts() task.Task {
-	return task.RemoteTask{Name: "hosts", Desc: "Look at the hosts", Action: action.Look(func(ctx context.Context, h *runtime.Host) error {
-		host, err := ReadHost(ctx, s.spec, h)
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.hosts[h.Name] = host
-		return err
-	})}
+	return task.RemoteTask{Name: "hosts", Desc: "Look at the hosts", Action: action.Look(s.readHost)}
+}
+
+func (s *Survey) readHost(ctx context.Context, h *runtime.Host) error {
+	host, err := ReadHost(ctx, s.spec, h)
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.hosts[h.Name] = host
+	return err
+}
+
+// Again looks at the hosts that answered once more, for a file that an origin has filled in.
+func (s *Survey) Again(ctx context.Context, rt *runtime.Runtime, spec cluster.Spec) error {
+	s.spec = spec
+	found := s.Found()
+	return cluster.OnEach(ctx, rt.Hosts(), func(ctx context.Context, h *runtime.Host) error {
+		if !found.Host(h.Name).Seen {
+			return nil
+		}
+		return s.readHost(ctx, h)
+	})
+}
+
+// Assume takes a host to have a record that it lacks.
+func (s *Survey) Assume(name string, r Record) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	host := s.hosts[name]
+	host.Record, host.Unrecorded = r, true
+	s.hosts[name] = host
 }
 
 // ReadCluster asks the API.

@@ -34,21 +34,25 @@ func (u *Hop) Nodes(g cluster.Group) pipeline.Module {
 		}, task.RemoteTask{
 			Name: "kubeadm", Desc: "Upgrade the node's own files", Hosts: g.Hosts.Where(u.want.GetsKubernetes), Attempts: 2,
 			Action: u.Planes.UpgradeKubelet(),
+		}, task.RemoteTask{
+			Name: "inherited", Desc: "Carry over what the earlier tool has set", Hosts: g.Hosts.Where(u.want.Converts), Action: action.Func(u.carryOver),
 		}},
 		u.Runtime.Tasks(g, "containerd-"),
 		u.Kubelets.Tasks(u.Stock, g, "kubelet-"),
 		[]task.Task{
 			task.RemoteTask{Name: "settings", Desc: "Apply the kubelet's settings", Hosts: g.Hosts, Action: u.Planes.Kubelet(), Attempts: 2},
+			u.Endpoint.Convert(g.Hosts),
 			task.RemoteTask{Name: "ready", Desc: "Wait for the node", Hosts: g.Hosts, Action: action.Func(u.awaitNode)},
 			task.RemoteTask{Name: "copies", Desc: "Remove the copies of the old files", Hosts: g.Hosts, Action: roll.Forgetting(slices.Concat(kubelet.Files, kubelet.Programs, containerd.Files, containerd.Programs))},
 			task.RemoteTask{
 				Name: "control-plane", Desc: "Wait for the control plane", Action: u.Pods.Adopted(),
 				Hosts: g.Hosts.Where(func(h *runtime.Host) bool { return h.Has(config.RoleControlPlane) }),
 			},
+			task.RemoteTask{Name: "superseded", Desc: "Remove the earlier tool's containerd", Hosts: g.Hosts.Where(u.replacesRuntime), Action: action.Func(removeOldRuntime)},
 			task.RemoteTask{Name: "uncordon", Desc: "Let pods back", Hosts: g.Hosts, Action: nodes.Uncordon(u.API), Attempts: 5},
 			task.RemoteTask{
 				Name: "record", Desc: "Record the node's versions", Hosts: g.Hosts,
-				Action:  u.Now.Amend("the node is upgraded", func(r *survey.Record) { r.Versions = u.want.Versions }),
+				Action:  u.Now.Amend("the node is upgraded", func(r *survey.Record) { r.Versions, r.Inherited, r.InheritedRuntime = u.want.Versions, false, false }),
 				Observe: func(h *runtime.Host, o task.Outcome) { u.walked.Set(h, o.Err == nil) },
 			},
 			task.RemoteTask{Name: "displaced", Desc: "Wait for the pods that moved", Hosts: g.Hosts, Prepare: u.drains, Action: u.Drain.AwaitDisplaced(), Timeout: u.Drain.Limit()},

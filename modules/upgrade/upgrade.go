@@ -13,6 +13,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/certs"
 	"github.com/kubekeel/kubekeel/modules/control/controlplane"
+	"github.com/kubekeel/kubekeel/modules/control/endpoint"
 	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/control/kubeadm"
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
@@ -50,6 +51,7 @@ type Parts struct {
 	Kubelets kubelet.Kubelets
 	Runtime  containerd.Runtime
 	Images   images.Images
+	Endpoint endpoint.Balancers
 }
 
 // Hop is the step to the next release on the way.
@@ -80,6 +82,7 @@ func (u *Hop) Check() pipeline.Module {
 			}
 			return action.Plan{}, u.checkEtcd(ctx, rt)
 		}},
+		task.RemoteTask{Name: "etcd-v2", Desc: "Check that etcd holds no data of its v2 API", Hosts: etcd.Hosts(u.want.Spec).Where(u.want.LeavesEtcdV2), Action: action.Look(u.Store.CheckV2)},
 	}}
 }
 
@@ -179,7 +182,7 @@ func (u *Hop) End() pipeline.Module {
 		task.RemoteTask{Name: "record", Desc: "Record that the upgrade has ended", Action: action.For(func(h *runtime.Host) action.Action {
 			return u.Now.Amend("the upgrade has ended", func(r *survey.Record) {
 				if r.Upgrading = ""; !h.Has(config.RoleKubernetes) {
-					r.Versions = u.want.Versions
+					r.Versions, r.Inherited = u.want.Versions, false
 				}
 			})
 		})},

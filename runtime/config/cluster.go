@@ -39,7 +39,14 @@ type Cluster struct {
 	Warnings     []Problem
 	// Dir is the file's folder. Paths on the workstation are already resolved against it.
 	Dir string
+
+	// stated holds the keys that the file gives a value.
+	stated map[string]bool
 }
+
+// States reports whether the file gives a value to a key of its spec, such as kubernetes.maxPods,
+// and does not leave it to the default.
+func (c *Cluster) States(key string) bool { return c.stated["spec."+key] }
 
 // HostsWith returns the hosts that have role, in the order of roleGroups.
 func (c *Cluster) HostsWith(role string) []Host {

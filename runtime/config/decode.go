@@ -266,5 +266,6 @@ func (d *decoder) applyMoves(spec reflect.Value) {
 			v, tag = v.FieldByIndex(field.Index), field.Tag
 		}
 		d.decode(m.value, v, place{m.from, to, tag})
+		d.stated[to] = true
 	}
 }

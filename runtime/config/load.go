@@ -159,7 +159,7 @@ func decodeFile[Spec any](d *decoder, data []byte, kind string) (*file[Spec], bo
 func (d *decoder) cluster(f *file[clusterSpec]) *Cluster {
 	s := &f.Spec
 	c := &Cluster{
-		Name: f.Metadata.Name, Dir: d.dir,
+		Name: f.Metadata.Name, Dir: d.dir, stated: d.stated,
 		Endpoint: s.Endpoint, System: s.System, Kubernetes: s.Kubernetes.Kubernetes, Etcd: s.Etcd, Network: s.Network,
 		DNS: s.DNS, Storage: s.Storage, Registry: s.Registry, Addons: s.Addons, LoadBalancer: s.LoadBalancer,
 	}

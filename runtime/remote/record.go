@@ -26,6 +26,28 @@ func (c *Conn) Installed(ctx context.Context, scope string) ([]string, error) {
 	return paths, nil
 }
 
+// Adopt records files that are on the host as if Put had made them under scope, so that
+// Uninstall removes them. It passes over those that are absent, or have a scope.
+func (c *Conn) Adopt(ctx context.Context, scope string, paths ...string) error {
+	if err := checkLine("scope", scope); err != nil {
+		return err
+	}
+	calls := []string{"true"}
+	for _, p := range paths {
+		p, err := cleanPath(p)
+		if err != nil {
+			return err
+		}
+		calls = append(calls, Quote("adopt", scope, recordKey(p), p))
+	}
+	c.record.RLock()
+	defer c.record.RUnlock()
+	if _, err := c.call(ctx, strings.Join(calls, "; ")); err != nil {
+		return fmt.Errorf("adopt the files of %q: %w", scope, err)
+	}
+	return nil
+}
+
 // HasMarks reports whether the record holds a mark under scope.
 func (c *Conn) HasMarks(ctx context.Context, scope string) (bool, error) {
 	out, err := c.call(ctx, Quote("has_marks", scope))

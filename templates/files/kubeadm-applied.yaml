@@ -6,7 +6,8 @@ metadata:
   name: kubekeel
   namespace: kube-system
 data:
-  format: "1"
+  {{- /* A kk that knows nothing of adoption must keep off an adopted cluster. */}}
+  format: "{{ if .Adopted }}2{{ else }}1{{ end }}"
   cluster: {{ json .Applied.Cluster }}
   kubelet: {{ json .Applied.Kubelet }}
   proxy: {{ json .Applied.Proxy }}

@@ -5,7 +5,7 @@
 {{- end -}}
 {{- define "mounts" }}
   {{- range . }}
-  - {name: {{ json .Name }}, hostPath: {{ json .Path }}, mountPath: {{ json .Path }}, readOnly: {{ not .Writes }}, pathType: {{ json .Type }}}
+  - {name: {{ json .Name }}, hostPath: {{ json (or .From .Path) }}, mountPath: {{ json .Path }}, readOnly: {{ not .Writes }}, pathType: {{ json .Type }}}
   {{- end }}
 {{- end -}}
 {{- define "etcd" }}

@@ -30,6 +30,9 @@ const (
 	stagger = 20 * time.Minute
 )
 
+// RenewalTimer is the running timer.
+var RenewalTimer = action.Service{Name: timerName, State: action.Running, Enabled: new(true), RestartOn: []string{timerPath, servicePath}, Scope: kube.Scope}
+
 // Timer installs the daily renewal on the control planes, or removes it, as autoRenewCerts says.
 func Timer(spec cluster.Spec) pipeline.Module {
 	m := pipeline.Module{Name: "renewal-timer"}
@@ -41,10 +44,7 @@ func Timer(spec cluster.Spec) pipeline.Module {
 		task.RemoteTask{Name: "files", Desc: "Write the renewal timer", Hosts: cluster.Masters, Action: action.For(func(h *runtime.Host) action.Copies {
 			return timerFiles(spec.Socket(), slices.Index(h.Runtime().Role(config.RoleControlPlane), h))
 		})},
-		task.RemoteTask{
-			Name: "start", Desc: "Start the renewal timer", Hosts: cluster.Masters,
-			Action: action.Service{Name: timerName, State: action.Running, Enabled: new(true), RestartOn: []string{timerPath, servicePath}, Scope: kube.Scope},
-		},
+		task.RemoteTask{Name: "start", Desc: "Start the renewal timer", Hosts: cluster.Masters, Action: RenewalTimer},
 	}
 	return m
 }

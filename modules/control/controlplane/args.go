@@ -48,6 +48,10 @@ func apiServerArgs(want plan.Cluster) []config.Arg {
 
 // componentArgs are those that the controller manager and the scheduler share.
 func componentArgs(want plan.Cluster) []config.Arg {
+	// What an adopted cluster runs with is among the file's flags, and kk adds no opinion of its own.
+	if want.Origin != nil && !want.Hardened {
+		return featureGates(want.Spec)
+	}
 	// As in KubeKey, so that monitoring on other hosts reaches the metrics.
 	bind := config.Arg{Name: "bind-address", Value: "0.0.0.0"}
 	if want.Hardened {
@@ -57,16 +61,23 @@ func componentArgs(want plan.Cluster) []config.Arg {
 }
 
 func controllerManagerArgs(want plan.Cluster) []config.Arg {
-	args := append(componentArgs(want),
-		config.Arg{Name: "cluster-signing-duration", Value: "87600h"},
-		// At the default of 20 a second, its start alone takes seconds, and every join waits for that.
-		config.Arg{Name: "kube-api-qps", Value: "100"},
-		config.Arg{Name: "kube-api-burst", Value: "200"})
+	args := componentArgs(want)
+	if want.Origin == nil {
+		args = append(args,
+			config.Arg{Name: "cluster-signing-duration", Value: "87600h"},
+			// At the default of 20 a second, its start alone takes seconds, and every join waits for that.
+			config.Arg{Name: "kube-api-qps", Value: "100"},
+			config.Arg{Name: "kube-api-burst", Value: "200"})
+	}
 	if want.Hardened {
 		args = append(args, config.Arg{Name: "terminated-pod-gc-threshold", Value: "50"})
 	}
 	v4 := strconv.Itoa(want.Kubernetes.NodeCIDRMaskSize)
-	if len(want.Network.PodCIDRs) == 1 {
+	switch len(want.Network.PodCIDRs) {
+	case 0:
+		// An adopted cluster may leave the pods' addresses to its pod network.
+		return args
+	case 1:
 		return append(args, config.Arg{Name: "node-cidr-mask-size", Value: v4})
 	}
 	return append(args,

@@ -45,25 +45,33 @@ type etcdSettings struct {
 
 func etcdData(want plan.Cluster) etcdSettings {
 	args, env := etcd.ForKubeadm(want.Etcd)
-	return etcdSettings{splitImage(want.Spec, want.Versions.EtcdImage()), want.Etcd.DataDir, args, env, want.EtcdKind().ForAPIServer(want.EtcdEndpoints())}
+	return etcdSettings{splitImage(want.EtcdImage()), want.Etcd.DataDir, args, env, want.EtcdKind().ForAPIServer(want.EtcdEndpoints())}
 }
 
 // image is a reference as kubeadm takes it: without the image's own name.
 type image struct{ Repository, Tag string }
 
-func splitImage(spec cluster.Spec, name string) image {
-	repository, last := path.Split(spec.Registry.Rename(name))
+func splitImage(name string) image {
+	repository, last := path.Split(name)
 	_, tag, _ := strings.Cut(last, ":")
 	return image{strings.TrimSuffix(repository, "/"), tag}
+}
+
+// coreDNSImage is none while DNS is not kk's.
+func coreDNSImage(want plan.Cluster) image {
+	if want.AsAdopted {
+		return image{}
+	}
+	return splitImage(want.Registry.Rename(want.Versions.CoreDNSImage()))
 }
 
 func clusterData(want plan.Cluster) clusterSettings {
 	k := want.Kubernetes
 	return clusterSettings{
 		Name: k.ClusterName, Version: want.Versions.Kubernetes, Endpoint: want.EndpointName(),
-		Repository: splitImage(want.Spec, want.Versions.KubernetesImage("kube-apiserver")).Repository,
+		Repository: splitImage(want.KubernetesImage("kube-apiserver")).Repository,
 		DNSDomain:  k.DNSDomain, Pods: cluster.JoinPrefixes(want.Network.PodCIDRs), Services: cluster.JoinPrefixes(want.Network.ServiceCIDRs),
-		CoreDNS: splitImage(want.Spec, want.Versions.CoreDNSImage()),
+		CoreDNS: coreDNSImage(want),
 		Etcd:    etcdData(want),
 		NoProxy: k.DisableKubeProxy, Audit: audits(want),
 		APIServerArgs:         override(apiServerArgs(want), k.APIServerArgs),

@@ -54,7 +54,7 @@ func withNameServers(want plan.Cluster, h *runtime.Host, shared survey.Settings,
 func SharedSettings(want plan.Cluster, rt *runtime.Runtime) (shared survey.Settings, err error) {
 	if want.KeepsSettings() {
 		shared = want.Kept
-	} else if shared, err = fileSettings(want); err != nil {
+	} else if shared, err = FileSettings(want); err != nil {
 		return shared, action.Permanent(err)
 	}
 	// These follow the cluster's members, whatever else is kept.
@@ -76,8 +76,12 @@ func SharedSettings(want plan.Cluster, rt *runtime.Runtime) (shared survey.Setti
 	return shared, action.Permanent(err)
 }
 
-func fileSettings(want plan.Cluster) (survey.Settings, error) {
+// FileSettings are those of [SharedSettings] that follow from the file alone.
+func FileSettings(want plan.Cluster) (survey.Settings, error) {
 	own, ownErr := render(templates.KubeadmCluster, clusterData(want), config.Object{})
+	if ownErr == nil && want.Origin != nil {
+		own, ownErr = overlay(own, want.Origin.Kubeadm)
+	}
 	kubelet, kubeletErr := render(templates.KubeletConfig, kubeletData(want), want.Kubernetes.KubeletConfiguration)
 	proxy, proxyErr := render(templates.KubeProxy, proxyData(want), want.Kubernetes.KubeProxyConfiguration)
 	kubelet, dnsErr := overlay(kubelet, struct {

@@ -4,6 +4,7 @@ package controlplane
 import (
 	"cmp"
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
@@ -55,13 +56,18 @@ func (cp Planes) Init() pipeline.Module {
 		Name: "init",
 		Tasks: []task.Task{
 			task.RemoteTask{
-				Name: "audit", Desc: "Write the audit policy", Hosts: cluster.Masters, Prepare: task.If(audits(cp.want)),
+				Name: "audit", Desc: "Write the audit policy", Hosts: cluster.Masters, Prepare: task.If(audits(cp.want) && !keepsAuditPolicy(cp.want)),
 				Action: action.Template{Template: templates.AuditPolicy, Dest: auditPolicyPath, Mode: 0o600, Scope: kube.Scope},
 			},
 			task.RemoteTask{Name: "config", Desc: "Generate kubeadm's config", Hosts: seed, Action: firstConfig(cp.want)},
 			task.RemoteTask{Name: "kubeadm", Desc: "Run kubeadm init", Hosts: seed, Action: cp.kubeadmInit()},
 		},
 	}
+}
+
+// keepsAuditPolicy reports whether an adopted cluster has its own where kk's would go.
+func keepsAuditPolicy(want plan.Cluster) bool {
+	return want.Origin != nil && !want.Founds() && slices.Contains(want.Origin.Settings.Kubernetes.APIServerArgs, "audit-policy-file="+auditPolicyPath)
 }
 
 func firstConfig(want plan.Cluster) action.Action {

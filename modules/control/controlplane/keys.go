@@ -86,6 +86,14 @@ func (cp Planes) mendKeys(ctx context.Context, h *runtime.Host) (action.Plan, er
 		return action.Plan{}, nil
 	}
 	return action.Change(diff.String(), func(ctx context.Context) error {
+		// The config that the earlier tool has left may be only that of a join.
+		if cp.want.Inherits(h) {
+			text, err := kubeadmConfig(cp.want, h)
+			if err != nil {
+				return err
+			}
+			copies = append(copies, configFile(text))
+		}
 		if err := action.Do(ctx, h, copies); err != nil {
 			return err
 		}

@@ -29,14 +29,23 @@ func (cp Planes) Kubeconfig() pipeline.Module {
 		Name: "kubeconfig",
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "root", Desc: "Give root a kubeconfig", Hosts: cluster.Masters, Action: action.Func(rootKubeconfig)},
-			task.RemoteTask{
-				Name: "save", Desc: "Save the kubeconfig", Hosts: cp.api.FirstMaster,
-				// No host changes, so a fresh work directory does not count as drift.
-				Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
-					return action.Plan{Deliver: func(ctx context.Context) error { return save(ctx, cp.want, h) }}, nil
-				}),
-			},
+			cp.saveKubeconfig(),
 		},
+	}
+}
+
+// SaveKubeconfig is the part of [Planes.Kubeconfig] that changes no host.
+func (cp Planes) SaveKubeconfig() pipeline.Module {
+	return pipeline.Module{Name: "kubeconfig", Tasks: []task.Task{cp.saveKubeconfig()}}
+}
+
+func (cp Planes) saveKubeconfig() task.Task {
+	return task.RemoteTask{
+		Name: "save", Desc: "Save the kubeconfig", Hosts: cp.api.FirstMaster,
+		// No host changes, so a fresh work directory does not count as drift.
+		Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
+			return action.Plan{Deliver: func(ctx context.Context) error { return save(ctx, cp.want, h) }}, nil
+		}),
 	}
 }
 

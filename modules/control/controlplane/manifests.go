@@ -36,6 +36,9 @@ func (cp Planes) Apply() action.Action {
 		if err != nil {
 			return action.Plan{}, err
 		}
+		if stays, err := cp.staysAsAdopted(ctx, h, text); err != nil || stays {
+			return action.Plan{}, err
+		}
 		write, err := configFile(text).Plan(ctx, h)
 		switch {
 		case err != nil:
@@ -67,7 +70,7 @@ func (cp Planes) Apply() action.Action {
 func (cp Planes) Revive() action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 		text, err := cluster.ReadFile(ctx, h, configPath)
-		if err == nil && text == nil {
+		if err == nil && (text == nil || cp.want.Inherits(h)) {
 			text, err = kubeadmConfig(cp.want, h)
 		}
 		if err != nil {
@@ -125,7 +128,7 @@ func (cp Planes) mendManifests(ctx context.Context, h *runtime.Host, text []byte
 // Etcd gives kubeadm's etcd on a control plane this run's image, and changes nothing else there.
 func (cp Planes) Etcd() action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		image := cp.want.Registry.Rename(cp.want.Versions.EtcdImage())
+		image := cp.want.EtcdImage()
 		manifest, err := cluster.ReadFile(ctx, h, staticpod.Path("etcd"))
 		if err != nil || bytes.Contains(manifest, []byte("image: "+image+"\n")) {
 			return action.Plan{}, err
@@ -144,12 +147,21 @@ func (cp Planes) Etcd() action.Action {
 
 var generateScript = sh.Read(scripts, "generate")
 
-// changedManifests has kubeadm make the components' manifests, and returns those that differ from the host's.
-func (cp Planes) changedManifests(ctx context.Context, h *runtime.Host, text []byte, names ...string) (changed []staticpod.Manifest, diff string, err error) {
+// Generate returns the manifests that h's kubeadm would write for a config. etcd's name, if any, comes first.
+func Generate(ctx context.Context, h *runtime.Host, text []byte, names ...string) ([][]byte, error) {
 	out, err := withConfig(ctx, h, text, generateScript, names...)
 	if exit, ok := errors.AsType[*runtime.ExitError](err); ok && exit.Output.ExitCode == commandNotFound {
 		err = fmt.Errorf("%w: the host lacks kubeadm", action.ErrNotYet)
 	}
+	if err != nil {
+		return nil, err
+	}
+	return bytes.Split(out, []byte{0})[:len(names)], nil
+}
+
+// changedManifests has kubeadm make the components' manifests, and returns those that differ from the host's.
+func (cp Planes) changedManifests(ctx context.Context, h *runtime.Host, text []byte, names ...string) (changed []staticpod.Manifest, diff string, err error) {
+	generated, err := Generate(ctx, h, text, names...)
 	if err != nil {
 		return nil, "", err
 	}
@@ -161,7 +173,7 @@ func (cp Planes) changedManifests(ctx context.Context, h *runtime.Host, text []b
 	if err != nil {
 		return nil, "", err
 	}
-	for i, made := range bytes.Split(out, []byte{0})[:len(names)] {
+	for i, made := range generated {
 		m := staticpod.Manifest{Name: names[i], Text: made}
 		if differs := m.Diff(has[i]); differs != "" {
 			changed, diff = append(changed, m), diff+differs

@@ -16,6 +16,8 @@ import (
 type mount struct {
 	Name, Path, Type string
 	Writes           bool
+	// From is the path on the host, if that is another.
+	From string
 }
 
 // namesPath matches the flags that take one. Others may have a slash in front too, as etcd-prefix does.
@@ -48,6 +50,11 @@ func tooWide(folder string) bool {
 // so that it can name others beside it, and be replaced while the component runs.
 func mounts(want plan.Cluster, component string, args []config.Arg) (all []mount) {
 	has := mounted(want, component)
+	for _, m := range inheritedMounts(want, component) {
+		if !slices.Contains(has, m.Path) {
+			all, has = append(all, m), append(has, m.Path)
+		}
+	}
 	for _, arg := range args {
 		file := path.Clean(arg.Value)
 		holds := func(folder string) bool { return file == folder || strings.HasPrefix(file, folder+"/") }
@@ -65,6 +72,19 @@ func mounts(want plan.Cluster, component string, args []config.Arg) (all []mount
 			m.Type += "OrCreate"
 		}
 		all, has = append(all, m), append(has, m.Path)
+	}
+	return all
+}
+
+// inheritedMounts are those that an adopted cluster's component had beyond kubeadm's own.
+func inheritedMounts(want plan.Cluster, component string) (all []mount) {
+	if want.Origin == nil {
+		return nil
+	}
+	for _, m := range want.Origin.Mounts {
+		if m.Component == component {
+			all = append(all, mount{Name: "had-" + strconv.Itoa(len(all)+1), Path: m.MountPath, From: m.HostPath, Type: m.Type, Writes: !m.ReadOnly})
+		}
 	}
 	return all
 }

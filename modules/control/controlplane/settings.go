@@ -24,9 +24,7 @@ func (cp Planes) Settings() pipeline.Module {
 		Name: "settings",
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "keys", Desc: "Bring back lost keys", Hosts: members, Action: action.Func(cp.mendKeys)},
-			task.RemoteTask{Name: "names", Desc: "Set the names in the API's certificate", Hosts: members, Action: action.For(func(h *runtime.Host) action.Action {
-				return certs.SetNames(certificateNames(cp.want, h))
-			})},
+			task.RemoteTask{Name: "names", Desc: "Set the names in the API's certificate", Hosts: members, Action: action.Func(cp.setNames)},
 			cp.roll.Task(task.RemoteTask{Name: "apply", Desc: "Apply the control plane's settings", Hosts: members, Action: cp.Apply()}, cp.want.InService),
 			task.RemoteTask{
 				Name: "store", Desc: "Store the cluster's settings", Hosts: cp.api.FirstMaster, Action: action.Func(cp.storeSettings), Attempts: 5,
@@ -34,6 +32,19 @@ func (cp Planes) Settings() pipeline.Module {
 			},
 		},
 	}
+}
+
+func (cp Planes) setNames(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+	if cp.want.Inherits(h) {
+		text, err := kubeadmConfig(cp.want, h)
+		if err != nil {
+			return action.Plan{}, err
+		}
+		if stays, err := cp.staysAsAdopted(ctx, h, text); err != nil || stays {
+			return action.Plan{}, err
+		}
+	}
+	return certs.SetNames(certificateNames(cp.want, h)).Plan(ctx, h)
 }
 
 // Mend is the part of [Planes.Settings] that an API which does not answer may need.

@@ -28,9 +28,13 @@ var (
 )
 
 // note is what the ConfigMap kube-system/kubekeel holds.
-type note struct{ Applied, Stored survey.Settings }
+type note struct {
+	Applied, Stored survey.Settings
+	Adopted         bool
+}
 
 func (cp Planes) writeNote(ctx context.Context, h *runtime.Host, n note) error {
+	n.Adopted = cp.want.Origin != nil
 	return action.Do(ctx, h, kube.Apply{API: cp.api, Manifest: kube.Manifest("kubeadm-applied.yaml", templates.KubeadmApplied, n), Missing: true})
 }
 
@@ -70,15 +74,13 @@ func driftOf(want plan.Cluster) (d drift) {
 		d.proxy = "deploy kube-proxy anew\n"
 	case live.Proxy.Containers()[0].Image != proxyImage(want):
 		d.proxy = "run kube-proxy from " + proxyImage(want) + "\n"
-	case slices.ContainsFunc(hostproxy.Variables, live.Proxy.Containers()[0].Sets):
+	case !want.AsAdopted && slices.ContainsFunc(hostproxy.Variables, live.Proxy.Containers()[0].Sets):
 		d.proxy = "take the host's proxy out of kube-proxy's environment\n"
 	}
 	return d
 }
 
-func proxyImage(want plan.Cluster) string {
-	return want.Registry.Rename(want.Versions.KubernetesImage("kube-proxy"))
-}
+func proxyImage(want plan.Cluster) string { return want.KubernetesImage("kube-proxy") }
 
 // storeSettings updates kubeadm's ConfigMaps and kube-proxy, and last the ConfigMap that says so.
 func (cp Planes) storeSettings(ctx context.Context, h *runtime.Host) (action.Plan, error) {
@@ -92,7 +94,8 @@ func (cp Planes) storeSettings(ctx context.Context, h *runtime.Host) (action.Pla
 	}
 	old, drifted := cp.want.Live.Applied, driftOf(cp.want)
 	if old == wanted && drifted.String() == "" {
-		if cp.want.Live.Stored.Cluster != "" || cp.want.KeepsSettings() {
+		misleadsNewNodes := !cp.want.SameNodes() && hasStrayResolver(cp.want.Live.KubeletConfiguration, wanted)
+		if (cp.want.Live.Stored.Cluster != "" || cp.want.KeepsSettings()) && !misleadsNewNodes {
 			return action.Plan{}, nil
 		}
 		return action.Change(noting, func(ctx context.Context) error { return cp.noteStored(ctx, h, wanted, "") }), nil
@@ -137,13 +140,18 @@ func (cp Planes) noteStored(ctx context.Context, h *runtime.Host, applied survey
 		n.Stored.Kubelet += m.Data["kubelet"]
 		n.Stored.Proxy = cmp.Or(n.Stored.Proxy, m.Data["config.conf"])
 	}
-	if names := func(text string) bool { return strings.Contains(text, "\nresolvConf:") }; names(n.Stored.Kubelet) && !names(applied.Kubelet) {
+	if hasStrayResolver(n.Stored.Kubelet, applied) {
 		n.Stored.Kubelet = kube.Without(n.Stored.Kubelet, "resolvConf")
 		if err := c.SetData(ctx, kubeletMap, "kubelet", n.Stored.Kubelet); err != nil {
 			return err
 		}
 	}
 	return cp.writeNote(ctx, h, n)
+}
+
+func hasStrayResolver(stored string, applied survey.Settings) bool {
+	const key = "\nresolvConf:"
+	return strings.Contains(stored, key) && !strings.Contains(applied.Kubelet, key)
 }
 
 // unstoreKubelets follows a kubelet that did not work with the stored settings, so that no node joins with them.

@@ -57,10 +57,17 @@ func (b Balancers) Switch() pipeline.Module {
 		Tasks: []task.Task{
 			rolled(task.RemoteTask{Name: "haproxy", Desc: "Run haproxy on the workers", Hosts: proxied, Action: action.Func(b.haproxy)}),
 			rolled(task.RemoteTask{Name: "kube-vip", Desc: "Run kube-vip", Hosts: holders, Parallel: 1, Action: action.Func(b.kubeVIP)}),
-			rolled(task.RemoteTask{Name: "switch", Desc: "Point the nodes at their balancer", Hosts: nodes, Prepare: task.If(!b.want.System.SkipConfigureOS), Action: b.point()}),
-			task.RemoteTask{Name: "cloud-init", Desc: "Keep that so after a reboot", Hosts: nodes, Prepare: task.If(!b.want.System.SkipConfigureOS), Action: hostos.AtBoot(b.want, b.now)},
+			rolled(task.RemoteTask{Name: "switch", Desc: "Point the nodes at their balancer", Hosts: nodes.Where(b.want.HasOwnLayout), Prepare: task.If(!b.want.System.SkipConfigureOS && b.want.NamesEndpoint()), Action: b.point()}),
+			task.RemoteTask{Name: "cloud-init", Desc: "Keep that so after a reboot", Hosts: nodes.Where(b.want.HasOwnLayout), Prepare: task.If(!b.want.System.SkipConfigureOS), Action: hostos.AtBoot(b.want, b.now)},
 			task.RemoteTask{Name: "retire", Desc: "Remove a balancer that is out of use", Hosts: nodes, Action: retire(b.want.Spec)},
 		},
+	}
+}
+
+// Convert replaces the earlier tool's haproxy, on a node that is drained.
+func (b Balancers) Convert(hosts task.Selector) task.Task {
+	return task.RemoteTask{Name: "haproxy", Desc: "Replace haproxy", Action: action.Func(b.haproxy), Timeout: roll.Timeout,
+		Hosts: hosts.Where(func(h *runtime.Host) bool { return b.want.Converts(h) && hasHAProxy(b.want.Spec, h) }),
 	}
 }
 

@@ -11,12 +11,12 @@ import (
 
 func TestHAProxy(t *testing.T) {
 	s := scene.New(t, golden.TwoMasters).Undecided()
-	settings, pod, both, err := haproxyFiles(s)
+	settings, pod, both, err := haproxyFiles(s, s.Versions.HAProxyImage())
 	expect.NoError(t, err)
 	golden.Files(t, "haproxy.golden", settings, pod)
 
 	s.Leaving = s.Hosts[:1]
-	settings, _, one, err := haproxyFiles(s)
+	settings, _, one, err := haproxyFiles(s, s.Versions.HAProxyImage())
 	expect.NoError(t, err)
 	text, err := settings.Source.ReadAll()
 	expect.NoError(t, err)

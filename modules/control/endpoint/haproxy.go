@@ -1,11 +1,15 @@
 package endpoint
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"net/netip"
 	"path"
+	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -46,10 +50,10 @@ type haproxySettings struct {
 }
 
 // haproxyFiles returns the config, the pod, and a digest by which that pod knows both.
-func haproxyFiles(want plan.Cluster) (settings, pod action.Copy, digest string, err error) {
+func haproxyFiles(want plan.Cluster, image string) (settings, pod action.Copy, digest string, err error) {
 	data := haproxySettings{
 		Port: want.Endpoint.Port, HealthPort: HealthPort, Masters: want.Staying(config.RoleControlPlane),
-		Image: want.Registry.Rename(want.Versions.HAProxyImage()), Dir: path.Dir(haproxyConfig),
+		Image: image, Dir: path.Dir(haproxyConfig),
 	}
 	settings = action.Template{Template: templates.HAProxyConfig, Data: data, Dest: haproxyConfig, Mode: 0o644, Scope: kube.Scope}.Copy()
 	text, err := settings.Source.ReadAll()
@@ -58,7 +62,14 @@ func haproxyFiles(want plan.Cluster) (settings, pod action.Copy, digest string, 
 }
 
 func (b Balancers) haproxy(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-	settings, pod, digest, err := haproxyFiles(b.want)
+	image := b.want.Registry.Rename(b.want.Versions.HAProxyImage())
+	if b.want.Inherits(h) && b.want.Origin != nil {
+		image = b.want.Origin.HAProxyImage
+		if stays, err := b.staysAsAdopted(ctx, h); err != nil || stays {
+			return action.Plan{}, err
+		}
+	}
+	settings, pod, digest, err := haproxyFiles(b.want, image)
 	if err != nil {
 		return action.Plan{}, err
 	}
@@ -83,11 +94,30 @@ func (b Balancers) haproxy(ctx context.Context, h *runtime.Host) (action.Plan, e
 		p := b.pods.Part(h, "haproxy")
 		p.Undo = func(context.Context) error {
 			wait.Until = serves("")
+			if b.now.Host(h).Inherited {
+				// KubeKey's tells of its health elsewhere.
+				wait.Until = answers(netip.AddrPortFrom(cluster.Loopback, uint16(b.want.Endpoint.Port))).Until
+			}
 			return nil
 		}
 		p.Works = func(ctx context.Context) error { return action.Do(ctx, h, wait) }
 		return p
 	}, configure, run), nil
+}
+
+var backend = regexp.MustCompile(`(?m)^\s*server (\S+) `)
+
+// staysAsAdopted reports whether h has KubeKey's haproxy, and that with the right control planes.
+func (b Balancers) staysAsAdopted(ctx context.Context, h *runtime.Host) (bool, error) {
+	texts, err := cluster.ReadFiles(ctx, h, haproxyConfig, haproxyPod)
+	if err != nil || !bytes.Contains(texts[1], []byte("cfg-checksum")) {
+		return false, err
+	}
+	masters, servers := b.want.Staying(config.RoleControlPlane), backend.FindAllStringSubmatch(string(texts[0]), -1)
+	isMissing := func(m config.Host) bool {
+		return !slices.ContainsFunc(servers, func(server []string) bool { return strings.EqualFold(server[1], m.Name) })
+	}
+	return len(servers) == len(masters) && !slices.ContainsFunc(masters, isMissing), nil
 }
 
 var healthScript = sh.Read(scripts, "haproxy-health")

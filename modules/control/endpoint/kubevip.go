@@ -50,6 +50,13 @@ type kubeVIPSettings struct {
 }
 
 func (b Balancers) kubeVIP(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+	// Another tool's may serve Services too, which kk's would drop.
+	if b.want.Origin != nil {
+		found, err := h.Conn().Stat(ctx, remote.Query{Path: kubeVIPPod})
+		if err != nil || (found[0].Exists && found[0].Scope == "") {
+			return action.Plan{}, err
+		}
+	}
 	write, err := kubeVIP(b.want, kube.AdminConf).Plan(ctx, h)
 	if err != nil || !b.want.InService(h) {
 		return write, err

@@ -21,20 +21,20 @@ const (
 	backupUnitPath  = "/etc/systemd/system/backup-etcd.service"
 )
 
+// BackupTimer is the running timer.
+var BackupTimer = action.Service{Name: backupTimer, State: action.Running, Enabled: new(true), RestartOn: []string{backupTimerPath, backupUnitPath}, Scope: kube.Scope}
+
 // Backups has each member save snapshots on its own disk. It follows kubeadm
 // init: from then on etcd holds a cluster, and its hosts are that cluster's.
 func (e Store) Backups() pipeline.Module {
-	members := serviceHosts(e.want)
+	members := serviceHosts(e.want).Where(e.want.HasOwnLayout)
 	return pipeline.Module{
 		Name: "etcd-backups",
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "files", Desc: "Write etcd's backup timer", Hosts: members, Action: action.For(func(h *runtime.Host) action.Copies {
 				return backupFiles(e.want.Spec, h.Host)
 			})},
-			task.RemoteTask{
-				Name: "timer", Desc: "Start etcd's backup timer", Hosts: members,
-				Action: action.Service{Name: backupTimer, State: action.Running, Enabled: new(true), RestartOn: []string{backupTimerPath, backupUnitPath}, Scope: kube.Scope},
-			},
+			task.RemoteTask{Name: "timer", Desc: "Start etcd's backup timer", Hosts: members, Action: BackupTimer},
 			task.RemoteTask{
 				Name: "record", Desc: "Record that etcd holds the cluster",
 				Hosts:  members.Where(func(h *runtime.Host) bool { return !h.Has(config.RoleKubernetes) && !e.now.IsMember(h) }),
@@ -52,7 +52,7 @@ func backupFiles(spec cluster.Spec, h config.Host) action.Copies {
 		Etcdctl     []string
 		// Seconds is 0 for a backup each night.
 		Seconds int
-	}{Script: script, Dir: spec.Etcd.BackupDir, Keep: spec.Etcd.KeepBackupNumber, Etcdctl: Command(spec.EtcdKind(), h)}
+	}{Script: script, Dir: spec.Etcd.BackupDir, Keep: spec.Etcd.KeepBackupNumber, Etcdctl: Command(spec, h)}
 	if spec.Etcd.BackupPeriod < 24*time.Hour {
 		data.Seconds = int(spec.Etcd.BackupPeriod.Seconds())
 	}

@@ -32,9 +32,9 @@ func identities(spec cluster.Spec, h config.Host) []identity {
 
 // certificateTasks give each host the certificates that it needs. The CA's key lives
 // on the etcd hosts alone. etcd and the API server pick up a new certificate as they run.
-func (e Store) certificateTasks() []task.Task {
-	c := &certificates{Store: e}
-	hosts := task.Union(serviceHosts(e.want), cluster.Masters).Where(func(*runtime.Host) bool { return e.want.EtcdKind().AsService() })
+func (e Store) certificateTasks(wanted bool) []task.Task {
+	c := &certificates{Store: e, wanted: wanted && e.want.EtcdKind().AsService()}
+	hosts := task.Union(serviceHosts(e.want), cluster.Masters).Where(func(*runtime.Host) bool { return c.wanted })
 	return []task.Task{
 		task.RemoteTask{Name: "keys", Desc: "Read etcd's certificates", Hosts: hosts, Action: action.Look(c.read)},
 		cluster.Decide("ca", "Find etcd's CA", c.findAuthority),
@@ -44,8 +44,9 @@ func (e Store) certificateTasks() []task.Task {
 
 type certificates struct {
 	Store
-	found task.PerHost[map[string]pki.Pair]
-	ca    *authority
+	wanted bool
+	found  task.PerHost[map[string]pki.Pair]
+	ca     *authority
 }
 
 func (c *certificates) read(ctx context.Context, h *runtime.Host) error {
@@ -72,7 +73,7 @@ func (c *certificates) read(ctx context.Context, h *runtime.Host) error {
 // findAuthority takes the CA of the members that have data. Only while there
 // are none may another, or a new one, do.
 func (c *certificates) findAuthority(_ context.Context, rt *runtime.Runtime) (err error) {
-	if !c.want.EtcdKind().AsService() {
+	if !c.wanted {
 		return nil
 	}
 	var unused *authority
@@ -128,7 +129,8 @@ func (c *certificates) files(h config.Host, found map[string]pki.Pair, now time.
 		files = append(files, private(etcdkind.CAKeyPath, action.Bytes(c.ca.Key)))
 	}
 	for _, id := range identities(c.want.Spec, h) {
-		if c.ca.accepts(found[id.file], id, now) {
+		// The earlier tool's names have served so far.
+		if c.ca.accepts(found[id.file], id, now) || (c.want.Inherits(&runtime.Host{Host: h}) && c.ca.accepts(found[id.file], identity{}, now)) {
 			continue
 		}
 		p, err := c.ca.issue(id, now)

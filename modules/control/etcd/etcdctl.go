@@ -15,15 +15,15 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/internal/deadline"
+	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/modules/control/etcdkind"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
 // Etcdctl is the [Admin] that runs that program on the hosts.
-type Etcdctl struct{ Kind etcdkind.Kind }
+type Etcdctl struct{ Spec cluster.Spec }
 
 // Members implements [Admin].
 func (c Etcdctl) Members(ctx context.Context, via *runtime.Host) (Members, error) {
@@ -38,7 +38,7 @@ func (c Etcdctl) Members(ctx context.Context, via *runtime.Host) (Members, error
 
 // Probe implements [Admin].
 func (c Etcdctl) Probe(ctx context.Context, via *runtime.Host, members Members) error {
-	access := c.Kind.ForCtl(via.Host)
+	access := c.Spec.EtcdKind().ForCtl(via.Host)
 	access.Endpoints = nil
 	for _, m := range members {
 		if !m.IsLearner && len(m.ClientURLs) > 0 {
@@ -46,7 +46,7 @@ func (c Etcdctl) Probe(ctx context.Context, via *runtime.Host, members Members) 
 		}
 	}
 	// It exits 1 if any member is unhealthy, and still reports on all.
-	out, err := run(ctx, via, command(access, []string{"endpoint", "health", "--write-out=json"}))
+	out, err := run(ctx, via, command(c.Spec, access, []string{"endpoint", "health", "--write-out=json"}))
 	if parseErr := members.setHealth(out); parseErr != nil {
 		return errors.Join(err, parseErr)
 	}
@@ -115,7 +115,7 @@ func (c Etcdctl) Has(ctx context.Context, via *runtime.Host, key string) (bool, 
 func (c Etcdctl) Save(ctx context.Context, via *runtime.Host, file string) error {
 	_, err := via.Run(ctx, remote.Command{
 		Script: `umask 077 && mkdir -p "$1" && shift && exec "$@"`,
-		Args:   append([]string{path.Dir(file)}, Command(c.Kind, via.Host, DialTimeout(ctx), "snapshot", "save", file)...),
+		Args:   append([]string{path.Dir(file)}, Command(c.Spec, via.Host, DialTimeout(ctx), "snapshot", "save", file)...),
 	})
 	return err
 }
@@ -139,19 +139,29 @@ func (c Etcdctl) Remove(ctx context.Context, via *runtime.Host, m Member) error 
 }
 
 func (c Etcdctl) run(ctx context.Context, via *runtime.Host, args ...string) ([]byte, error) {
-	return run(ctx, via, command(c.Kind.ForCtl(via.Host), args))
+	return run(ctx, via, command(c.Spec, c.Spec.EtcdKind().ForCtl(via.Host), args))
 }
 
 // Command returns a command line of etcdctl for one of [Hosts]. It talks to
 // that host's member, or to the first endpoint of an external etcd.
-func Command(kind etcdkind.Kind, h config.Host, args ...string) []string {
-	access := kind.ForCtl(h)
+func Command(spec cluster.Spec, h config.Host, args ...string) []string {
+	access := spec.EtcdKind().ForCtl(h)
 	access.Endpoints = access.Endpoints[:1]
-	return command(access, args)
+	return command(spec, access, args)
 }
 
-func command(access config.ExternalEtcd, args []string) []string {
-	line := []string{cluster.ProgramPath("etcdctl"), "--endpoints=" + strings.Join(access.Endpoints, ",")}
+var toolScript = sh.Read(scripts, "tool")
+
+// Tool begins a command line of etcdctl or etcdutl, which the hosts of an adopted cluster may lack.
+func Tool(spec cluster.Spec, name string) []string {
+	if spec.Origin != nil && (spec.EtcdKind().AsPods() || name == "etcdutl") {
+		return []string{"sh", "-c", toolScript, name}
+	}
+	return []string{cluster.ProgramPath(name)}
+}
+
+func command(spec cluster.Spec, access config.ExternalEtcd, args []string) []string {
+	line := append(Tool(spec, "etcdctl"), "--endpoints="+strings.Join(access.Endpoints, ","))
 	if access.CAFile != "" {
 		line = append(line, "--cacert="+access.CAFile)
 	}

@@ -22,7 +22,7 @@ var Files = roll.Beside(EnvPath, unitPath)
 
 // Reconfigure applies changed settings, or a new program, to one member at a time.
 func (e Store) Reconfigure(among func(*runtime.Host) bool) pipeline.Module {
-	hasData := func(h *runtime.Host) bool { return e.now.Host(h).Etcd.Data && among(h) }
+	hasData := func(h *runtime.Host) bool { return e.now.Host(h).Etcd.Data && among(h) && e.want.HasOwnLayout(h) }
 	return pipeline.Module{Name: "etcd-settings", Tasks: []task.Task{
 		e.roll.Task(task.RemoteTask{Name: "restart", Desc: "Apply etcd's settings", Hosts: serviceHosts(e.want).Where(hasData), Action: e.Restart()}, hasData),
 	}}

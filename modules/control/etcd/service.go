@@ -18,7 +18,7 @@ import (
 func (e Store) Install(stock *supply.Stock) pipeline.Module {
 	// A member that runs gets its files from [Store.Reconfigure].
 	unstarted := serviceHosts(e.want).Where(func(h *runtime.Host) bool {
-		return !e.now.Host(h).Etcd.Data || !e.want.WasMember(h) || e.wasStopped(h) || e.want.Founds()
+		return !e.now.Host(h).Etcd.Data || !e.want.WasMember(h) || (e.wasStopped(h) && e.want.HasOwnLayout(h)) || e.want.Founds()
 	})
 	unset := serviceHosts(e.want).Where(func(h *runtime.Host) bool { return !e.now.Host(h).Etcd.Data || !e.now.Host(h).Etcd.Settings })
 	return pipeline.Module{
@@ -31,7 +31,7 @@ func (e Store) Install(stock *supply.Stock) pipeline.Module {
 				},
 				task.RemoteTask{Name: "external", Desc: "Send the external etcd's certificates", Hosts: externalClients(e.want.Spec), Action: externalFiles(e.want.Spec)},
 			},
-			e.certificateTasks(),
+			e.certificateTasks(true),
 			[]task.Task{
 				task.RemoteTask{Name: "unit", Desc: "Write etcd's unit", Hosts: unstarted, Action: action.For(func(h *runtime.Host) action.Copy {
 					return unitFile(e.now.Host(h).UnitProxy)
@@ -42,6 +42,13 @@ func (e Store) Install(stock *supply.Stock) pipeline.Module {
 			},
 		),
 	}
+}
+
+// Certificates is the part of [Store.Install] that must precede kk's settings on inherited hosts.
+func (e Store) Certificates() pipeline.Module {
+	converts := e.want.ConvertsAny()
+	external := task.RemoteTask{Name: "external", Desc: "Send the external etcd's certificates", Hosts: externalClients(e.want.Spec), Prepare: task.If(converts), Action: externalFiles(e.want.Spec)}
+	return pipeline.Module{Name: "etcd-certificates", Tasks: append(e.certificateTasks(converts), external)}
 }
 
 // externalClients selects the control planes, if etcd is the user's.
@@ -63,7 +70,7 @@ func (e Store) Module() pipeline.Module {
 			task.RemoteTask{Name: "members", Desc: "List the members", Hosts: first(started), Action: action.Func(g.await)},
 			task.RemoteTask{Name: "stale", Desc: "Remove the members of reinstalled hosts", Hosts: g.pending(), Parallel: 1, Action: action.Func(g.removeStale)},
 			task.RemoteTask{Name: "join", Desc: "Add members", Hosts: g.pending(), Parallel: 1, Action: action.Func(g.join)},
-			task.RemoteTask{Name: "health", Desc: "Wait until etcd is healthy", Hosts: task.Union(serviceHosts(e.want), first(externalClients(e.want.Spec))), Action: e.Healthy()},
+			task.RemoteTask{Name: "health", Desc: "Wait until etcd is healthy", Hosts: task.Union(serviceHosts(e.want), first(externalClients(e.want.Spec).Where(e.want.HasOwnLayout))), Action: e.Healthy()},
 			task.RemoteTask{
 				Name: "empty", Desc: "Check that etcd holds no cluster", Hosts: seed, Prepare: task.If(!e.want.EtcdKind().AsPods()),
 				Action: action.Wait{

@@ -2,7 +2,6 @@ package etcd
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -10,6 +9,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/etcdkind"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/origin"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/templates"
 )
@@ -18,20 +18,12 @@ const envPrefix = "ETCD_"
 
 // tuning returns the file's settings as etcd's environment, extraArgs last.
 func tuning(e config.Etcd) []config.EnvVar {
-	number := func(n int64) string { return strconv.FormatInt(n, 10) }
-	all := []config.EnvVar{
-		{Name: "ETCD_HEARTBEAT_INTERVAL", Value: number(e.HeartbeatInterval.Milliseconds())},
-		{Name: "ETCD_ELECTION_TIMEOUT", Value: number(e.ElectionTimeout.Milliseconds())},
-		{Name: "ETCD_SNAPSHOT_COUNT", Value: strconv.Itoa(e.SnapshotCount)},
-		{Name: "ETCD_AUTO_COMPACTION_RETENTION", Value: e.AutoCompactionRetention.String()},
-		{Name: "ETCD_METRICS", Value: e.Metrics},
-		{Name: "ETCD_QUOTA_BACKEND_BYTES", Value: number(e.QuotaBackendBytes)},
-		{Name: "ETCD_MAX_REQUEST_BYTES", Value: number(e.MaxRequestBytes)},
-		{Name: "ETCD_MAX_SNAPSHOTS", Value: strconv.Itoa(e.MaxSnapshots)},
-		{Name: "ETCD_MAX_WALS", Value: strconv.Itoa(e.MaxWALs)},
-		{Name: "ETCD_LOG_LEVEL", Value: e.LogLevel},
+	var all []config.EnvVar
+	for _, t := range origin.TuningOf(e) {
+		if t.Value != "" {
+			all = append(all, t.EnvVar)
+		}
 	}
-	all = slices.DeleteFunc(all, func(v config.EnvVar) bool { return v.Value == "" || v.Value == "0" || v.Value == "0s" })
 	return override(all, e.ExtraArgs)
 }
 

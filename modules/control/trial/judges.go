@@ -15,6 +15,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
@@ -53,16 +54,16 @@ func (t Trial) judges(ctx context.Context, h *runtime.Host) (all []judge, err er
 	}
 	patience := deadline.Seconds(ctx, 20*time.Second)
 	inImage := func(image, file string, line ...string) remote.Command {
-		return remote.Command{Script: imageScript, Args: append([]string{patience, want.Socket(), want.Registry.Rename(image)}, line...), Stdin: strings.NewReader(file)}
+		return remote.Command{Script: imageScript, Args: append([]string{patience, want.Socket(), artifact.NameOnNode(image)}, line...), Stdin: strings.NewReader(file)}
 	}
 	for _, c := range controlplane.Components(want) {
 		if len(c.Own)+len(k.FeatureGates) > 0 && has.Cluster != wanted.Cluster {
-			all = append(all, judge{c.Name, inImage(want.Versions.KubernetesImage(c.Name), "", slices.Concat([]string{c.Name}, flags(c.All), []string{"--version"})...), byExit})
+			all = append(all, judge{c.Name, inImage(want.KubernetesImage(c.Name), "", slices.Concat([]string{c.Name}, flags(c.All), []string{"--version"})...), byExit})
 		}
 	}
 	if !k.KubeProxyConfiguration.IsZero() && !k.DisableKubeProxy && has.Proxy != wanted.Proxy {
 		line := []string{"kube-proxy", "--config=/trial/config.yaml", "--write-config-to=/dev/null"}
-		all = append(all, judge{"kube-proxy", inImage(want.Versions.KubernetesImage("kube-proxy"), wanted.Proxy, line...), byExit})
+		all = append(all, judge{"kube-proxy", inImage(want.KubernetesImage("kube-proxy"), wanted.Proxy, line...), byExit})
 	}
 	// An upgrade brings a node its kubelet only once it is drained.
 	hasKubelet := want.Live == nil || t.runsRelease()
@@ -74,7 +75,7 @@ func (t Trial) judges(ctx context.Context, h *runtime.Host) (all []judge, err er
 	switch line := slices.Concat([]string{"etcd"}, flags(args), []string{"--version"}); {
 	case len(want.Etcd.ExtraArgs) == 0:
 	case want.EtcdKind().AsPods() && has.Cluster != wanted.Cluster:
-		all = append(all, judge{"etcd", inImage(want.Versions.EtcdImage(), "", line...), byExit})
+		all = append(all, judge{"etcd", inImage(want.EtcdImage(), "", line...), byExit})
 	case want.EtcdKind().AsService() && want.RunsEtcd(h.Host) && hasKubelet:
 		all = append(all, judge{"etcd", remote.Command{Script: `"$@" 2>&1`, Args: line}, ofEtcdService})
 	}

@@ -51,7 +51,7 @@ func (t Trial) refuseEncrypted(ctx context.Context, h *runtime.Host) error {
 		return cmp.Or(err, errors.New("no host of etcd answers, so kk cannot tell whether its data is encrypted"))
 	}
 	prefix := path.Join("/", cmp.Or(cluster.Flag(t.want.Kubernetes.APIServerArgs, "etcd-prefix"), "registry")) + "/"
-	line := etcd.Command(t.want.EtcdKind(), hosts[0].Host, "--command-timeout="+deadline.Seconds(ctx, 2*time.Minute), "get", "--prefix", "--print-value-only", prefix)
+	line := etcd.Command(t.want.Spec, hosts[0].Host, "--command-timeout="+deadline.Seconds(ctx, 2*time.Minute), "get", "--prefix", "--print-value-only", prefix)
 	out, err := hosts[0].Run(ctx, remote.Command{Script: countScript, Args: line})
 	if count := strings.TrimSpace(string(out.Stdout)); err == nil && count != "0" {
 		return refusal.Input(fmt.Sprintf("Keep %s=%s in kubernetes.apiserverArgs. To stop encrypting, first make identity the first provider in that file, "+

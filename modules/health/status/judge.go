@@ -68,7 +68,16 @@ func (j *judgement) warn(format string, args ...any) {
 }
 
 func (j *judgement) judgeHosts(rt *runtime.Runtime) {
+	var unrecorded []string
+	defer func() {
+		if unrecorded != nil {
+			j.warn("kk has no record on %s, so it can only look; kk adopt changes that, and restarts nothing", strings.Join(unrecorded, ", "))
+		}
+	}()
 	for _, h := range rt.Hosts() {
+		if j.want.IsUnrecorded(h) {
+			unrecorded = append(unrecorded, h.Name)
+		}
 		absent := vitals.Finding{Layer: vitals.Reach, Host: h.Name}
 		switch standing := j.Now.Host(h).Standing(j.want.Name); {
 		case standing == survey.Unknown:
@@ -180,7 +189,11 @@ func (j *judgement) judgeRelease() {
 }
 
 func (j *judgement) judgeEtcd(rt *runtime.Runtime) {
-	if len(j.members) == 0 {
+	switch {
+	case len(j.members) > 0:
+	case j.want.AsAdopted && !j.want.ManagesEtcd():
+		j.warn("the control planes have no etcdctl before the first upgrade, so the external etcd is judged only by the API servers")
+	default:
 		j.found.Add(vitals.Finding{Layer: vitals.Etcd, Remedy: "bring its members back, or run kk etcd restore"}, "etcd: %s", brief(j.etcdErr))
 	}
 	for _, m := range j.members {
@@ -241,7 +254,8 @@ func (j *judgement) judgeWorkloads() {
 			j.DNS = append(j.DNS, w)
 		}
 	}
-	if !j.objects.address(kube.SystemNamespace, "coredns").IsValid() && j.want.HasControlPlane() {
+	hasKubeadms := j.want.AsAdopted && j.objects.address(kube.SystemNamespace, "kube-dns").IsValid()
+	if !j.objects.address(kube.SystemNamespace, "coredns").IsValid() && j.want.HasControlPlane() && !hasKubeadms {
 		j.found.Add(vitals.Finding{Layer: vitals.Objects, Remedy: "run kk deploy dns"}, "the Service kube-system/coredns is missing")
 	}
 	others := j.want.PodNetwork().Workloads

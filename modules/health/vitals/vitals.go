@@ -53,6 +53,9 @@ func command(ctx context.Context, spec cluster.Spec, h config.Host) remote.Comma
 		sysctls, domain, folders = hostos.Sysctls(spec), spec.Endpoint.Domain, []string{spec.Registry.ContainerdDataDir, spec.KubeletDir()}
 		port = proxyPort(spec)
 	}
+	if !spec.NamesEndpoint() {
+		domain = ""
+	}
 	if spec.RunsEtcd(h) {
 		folders = append(folders, spec.Etcd.DataDir)
 	}

@@ -63,7 +63,7 @@ func (cr Runtime) Tasks(g cluster.Group, prefix string) []task.Task {
 		},
 		rolled(task.RemoteTask{Name: prefix + "configure", Desc: "Configure containerd", Hosts: g.Hosts, Prepare: ours, Action: action.Func(cr.configure)}),
 		task.RemoteTask{Name: prefix + "registries", Desc: "Set up registry mirrors and trust", Hosts: g.Hosts, Prepare: ours, Action: cr.Registries()},
-		rolled(task.RemoteTask{Name: prefix + "start", Desc: "Start containerd", Hosts: g.Hosts, Prepare: ours, Action: cr.roll.Service(service, cr.want.InService, cr.part)}),
+		rolled(task.RemoteTask{Name: prefix + "start", Desc: "Start containerd", Hosts: g.Hosts, Prepare: cr.starts, Action: action.For(cr.start)}),
 		task.RemoteTask{Name: prefix + "crictl", Desc: "Install crictl", Hosts: g.Hosts, Action: action.Func(cr.installCrictl), Attempts: 2, Timeout: cluster.TransferTimeout},
 	}
 }
@@ -73,10 +73,24 @@ var service = action.Service{
 	RestartOn: []string{cluster.ContainerdPath, unitPath, configPath}, Scope: cluster.ContainerdScope,
 }
 
+// Started records that the containerd of a host which has lost its record runs with the files that it has.
+var Started = service.Started()
+
+func (cr Runtime) starts(_ context.Context, h *runtime.Host) (bool, error) {
+	return cr.now.Host(h).ForeignContainerd == "" || cr.want.Inherits(h), nil
+}
+
+func (cr Runtime) start(h *runtime.Host) action.Action {
+	if cr.now.Host(h).ForeignContainerd != "" {
+		return action.Service{Name: service.Name, State: action.Running}
+	}
+	return cr.roll.Service(service, cr.want.InService, cr.part)
+}
+
 // installPrograms keeps those that an upgrade replaces, until the new ones work.
 func (cr Runtime) installPrograms(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	install, err := cr.stock.Programs(cluster.ContainerdScope, supply.RuntimePrograms...).Plan(ctx, h)
-	isUpgrade := cr.want.ProgramsOn(h) == plan.Upgrade && cr.want.Found.Host(h.Name).Versions.Containerd != cr.want.Versions.Containerd
+	isUpgrade := (cr.want.ProgramsOn(h) == plan.Upgrade || cr.want.Converts(h)) && cr.want.Found.Host(h.Name).Versions.Containerd != cr.want.Versions.Containerd
 	if install.Apply == nil || !isUpgrade {
 		return install, err
 	}

@@ -106,7 +106,7 @@ func parseForeign(text string) (Foreign, error) {
 func (cr Runtime) Sandbox(hosts task.Selector) task.Task {
 	return task.RemoteTask{
 		Name: "sandbox", Desc: "Give the host's own containerd its pause image",
-		Hosts:  hosts.Where(func(h *runtime.Host) bool { return cr.now.Host(h).ForeignContainerd != "" }),
+		Hosts:  hosts.Where(func(h *runtime.Host) bool { return cr.now.Host(h).ForeignContainerd != "" && !cr.want.Inherits(h) }),
 		Action: aliasPause(cr.want),
 	}
 }

@@ -22,8 +22,8 @@ import (
 const (
 	// containerd reads certsDir at each pull, so a change there needs no restart.
 	certsDir = "/etc/containerd/certs.d"
-	// registryScope sets these files apart, so that those no longer wanted can be found.
-	registryScope = "containerd/registries"
+	// RegistryScope sets these files apart, so that those no longer wanted can be found.
+	RegistryScope = "containerd/registries"
 	dockerHub     = "docker.io"
 )
 
@@ -38,7 +38,7 @@ func (cr Runtime) Registries() action.Action {
 		if err != nil {
 			return action.Plan{}, action.Permanent(err)
 		}
-		stale, err := h.Conn().Installed(ctx, registryScope)
+		stale, err := h.Conn().Installed(ctx, RegistryScope)
 		if err != nil {
 			return action.Plan{}, err
 		}
@@ -107,7 +107,7 @@ func registryFiles(r config.Registry, own []byte) (action.Copies, error) {
 	if name := hostOf(r.PrivateRegistry); own != nil {
 		e, dest := trust[name], path.Join(certsDir, name, "kk-registry.crt")
 		e.CAs = append(e.CAs, dest)
-		trust[name], files = e, append(files, action.Copy{Source: action.Bytes(own), Dest: dest, Mode: 0o644, Scope: registryScope})
+		trust[name], files = e, append(files, action.Copy{Source: action.Bytes(own), Dest: dest, Mode: 0o644, Scope: RegistryScope})
 	}
 	mirrors := mirrorsOf(r)
 	names := slices.AppendSeq(slices.Collect(maps.Keys(trust)), maps.Keys(mirrors))
@@ -125,7 +125,7 @@ func registryFiles(r config.Registry, own []byte) (action.Copies, error) {
 			mirror.URL = url
 			data.Mirrors = append(data.Mirrors, mirror)
 		}
-		file := action.Template{Template: templates.RegistryHosts, Data: data, Dest: path.Join(certsDir, name, "hosts.toml"), Mode: 0o644, Scope: registryScope}.Copy()
+		file := action.Template{Template: templates.RegistryHosts, Data: data, Dest: path.Join(certsDir, name, "hosts.toml"), Mode: 0o644, Scope: RegistryScope}.Copy()
 		if slices.ContainsFunc(append(data.Mirrors, data.Server), func(e endpoint) bool { return !e.Login.IsZero() }) {
 			file.Mode, file.Secret = 0o600, true
 		}
@@ -168,7 +168,7 @@ func trustOf(registry string, auth config.RegistryAuth) (e endpoint, files actio
 		e.URL = "http://" + registry
 	}
 	send := func(source, name string, private bool) string {
-		c := action.Copy{Source: action.LocalFile(source), Dest: path.Join(certsDir, registry, name), Mode: 0o644, Scope: registryScope}
+		c := action.Copy{Source: action.LocalFile(source), Dest: path.Join(certsDir, registry, name), Mode: 0o644, Scope: RegistryScope}
 		if private {
 			c.Mode, c.Secret = 0o600, true
 		}

@@ -27,7 +27,7 @@ func Remove(hosts task.Selector) []task.Task {
 			Name: "data", Desc: "Remove containerd's data", Hosts: hosts, Prepare: installed,
 			Action: action.Command{Script: removeData, Args: []string{configPath}},
 		},
-		task.RemoteTask{Name: "registries", Desc: "Remove registry settings", Hosts: hosts, Action: action.Uninstall{Scope: registryScope}},
+		task.RemoteTask{Name: "registries", Desc: "Remove registry settings", Hosts: hosts, Action: action.Uninstall{Scope: RegistryScope}},
 		task.RemoteTask{Name: "files", Desc: "Remove containerd", Hosts: hosts, Action: action.Uninstall{Scope: cluster.ContainerdScope}},
 	}
 }

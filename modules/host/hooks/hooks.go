@@ -7,6 +7,7 @@ import (
 	"context"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -24,7 +25,7 @@ import (
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
-const preInstall = "PreInstall"
+const preInstall, postClusterInstall, postInstall = "PreInstall", "PostClusterInstall", "PostInstall"
 
 // PreInstall runs system.preInstall.
 func PreInstall(c *config.Cluster) pipeline.Module {
@@ -33,12 +34,12 @@ func PreInstall(c *config.Cluster) pipeline.Module {
 
 // PostClusterInstall runs system.postClusterInstall.
 func PostClusterInstall(c *config.Cluster) pipeline.Module {
-	return pipeline.Module{Name: "post-cluster-install", Tasks: Tasks("PostClusterInstall", c.System.PostClusterInstall)}
+	return pipeline.Module{Name: "post-cluster-install", Tasks: Tasks(postClusterInstall, c.System.PostClusterInstall)}
 }
 
 // PostInstall runs system.postInstall.
 func PostInstall(c *config.Cluster) pipeline.Module {
-	return pipeline.Module{Name: "post-install", Tasks: Tasks("PostInstall", c.System.PostInstall)}
+	return pipeline.Module{Name: "post-install", Tasks: Tasks(postInstall, c.System.PostInstall)}
 }
 
 // Tasks returns a task for each script, in order. The phase, a word such as
@@ -109,7 +110,7 @@ func (k hook) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	if err != nil {
 		return action.Plan{}, action.Permanent(err)
 	}
-	mark := "hook/" + k.id
+	mark := k.mark()
 	if ran, err := h.Conn().Mark(ctx, mark); err != nil || ran == p.digest {
 		return action.Plan{}, err
 	}
@@ -129,3 +130,20 @@ func (k hook) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 		return out, h.Conn().SetMark(ctx, kube.Scope, mark, p.digest)
 	}}, nil
 }
+
+// Adopt records that the file's scripts have run on h, as they have when KubeKey built it from that file.
+func Adopt(ctx context.Context, c *config.Cluster, h *runtime.Host) error {
+	all := slices.Concat(list(preInstall, c.System.PreInstall), list(postClusterInstall, c.System.PostClusterInstall), list(postInstall, c.System.PostInstall))
+	for _, k := range all {
+		p, err := k.parcel()
+		if err == nil && k.runsOn(h) {
+			err = h.Conn().SetMark(ctx, kube.Scope, k.mark(), p.digest)
+		}
+		if err != nil {
+			return action.Permanent(err)
+		}
+	}
+	return nil
+}
+
+func (k hook) mark() string { return "hook/" + k.id }

@@ -3,6 +3,7 @@ package hostos
 import (
 	"context"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
@@ -14,7 +15,37 @@ import (
 
 // EtcHosts keeps kk's block in /etc/hosts, and leaves the other lines alone.
 func EtcHosts(want plan.Cluster, now *progress.Hosts) action.Action {
-	return action.For(func(h *runtime.Host) action.Edit { return editHosts(hostsBlock(want, now, h.Host)) })
+	return action.For(func(h *runtime.Host) action.Edit {
+		lines := hostsBlock(want, now, h.Host)
+		edit := editHosts(lines, want.Origin != nil && want.HasOwnLayout(h))
+		if write := edit.Change; want.Inherits(h) {
+			edit.Change = func(text string) (string, error) {
+				if resolvesAll(text, lines) && !strings.Contains(text, hostsMarkers.begin()) {
+					return text, nil
+				}
+				return write(text)
+			}
+		}
+		return edit
+	})
+}
+
+// resolvesAll reports whether the last name of each of the lines has that line's address in a hosts file.
+func resolvesAll(text, lines string) bool {
+	type entry struct{ address, name string }
+	has := map[entry]bool{}
+	for line := range strings.Lines(text) {
+		line, _, _ = strings.Cut(line, "#")
+		for i, fields := 1, strings.Fields(line); i < len(fields); i++ {
+			has[entry{fields[0], fields[i]}] = true
+		}
+	}
+	for line := range strings.Lines(lines) {
+		if fields := strings.Fields(line); len(fields) > 1 && !has[entry{fields[0], fields[len(fields)-1]}] {
+			return false
+		}
+	}
+	return true
 }
 
 // AtBoot makes that block outlive a reboot, on a host with cloud-init.
@@ -27,9 +58,20 @@ func AtBoot(want plan.Cluster, now *progress.Hosts) action.Action {
 	})
 }
 
-func editHosts(lines string) action.Edit {
+const hostsMarkers = block("hosts")
+
+// KubeKeysHosts matches KubeKey's block, and holds its lines in a group.
+var KubeKeysHosts = regexp.MustCompile(`(?ms)^# kubekey hosts BEGIN\n(.*?)^# kubekey hosts END\n?`)
+
+// editHosts takes KubeKey's block out in the same write, if it supersedes that.
+func editHosts(lines string, supersedes bool) action.Edit {
 	const path = "/etc/hosts"
-	return action.Edit{Path: path, Change: func(text string) (string, error) { return block("hosts").replace(path, text, lines) }}
+	return action.Edit{Path: path, Change: func(text string) (string, error) {
+		if supersedes {
+			text = KubeKeysHosts.ReplaceAllString(text, "")
+		}
+		return hostsMarkers.replace(path, text, lines)
+	}}
 }
 
 func hostsBlock(want plan.Cluster, now *progress.Hosts, on config.Host) string {
@@ -40,7 +82,7 @@ func hostsBlock(want plan.Cluster, now *progress.Hosts, on config.Host) string {
 			fmt.Fprintf(&b, "%s %s.%s %[2]s\n", h.InternalAddressIPv6, h.Name, want.Kubernetes.ClusterName)
 		}
 	}
-	if address := now.EndpointAddress(on); address.IsValid() {
+	if address := now.EndpointAddress(on); address.IsValid() && want.NamesEndpoint() {
 		fmt.Fprintf(&b, "%s %s\n", address, want.Endpoint.Domain)
 	}
 	return b.String() + want.RegistryHostsLines() + want.DNS.NodeEtcHosts

@@ -25,14 +25,20 @@ func Claim(now *progress.Hosts) pipeline.Module {
 
 // Module prepares the operating system.
 func Module(want plan.Cluster, now *progress.Hosts) pipeline.Module {
-	wanted := task.If(!want.System.SkipConfigureOS)
+	allowed := task.If(!want.System.SkipConfigureOS)
+	// An inherited host has the earlier tool's files, and gets only what it cannot run without.
+	wanted := task.All(allowed, func(_ context.Context, h *runtime.Host) (bool, error) { return want.HasOwnLayout(h), nil })
+	meetsOthers := wanted
+	if !want.SameNodes() {
+		meetsOthers = allowed
+	}
 	noSwap := task.All(wanted, task.If(RefusesSwap(want.Spec)))
 	var seen traitCache
 	return pipeline.Module{
 		Name: "os",
 		Tasks: []task.Task{
 			// First, since sudo is slow and noisy on a host whose name does not resolve.
-			task.RemoteTask{Name: "hosts", Desc: "List the nodes in /etc/hosts", Prepare: wanted, Action: EtcHosts(want, now)},
+			task.RemoteTask{Name: "hosts", Desc: "List the nodes in /etc/hosts", Prepare: allowed, Action: EtcHosts(want, now)},
 			task.RemoteTask{Name: "cloud-init", Desc: "List the nodes in cloud-init's templates", Prepare: wanted, Action: AtBoot(want, now)},
 			task.RemoteTask{Name: "files", Desc: "Write the name, modules and sysctls", Prepare: wanted, Action: action.For(func(h *runtime.Host) action.Copies {
 				return bootFiles(want, h)
@@ -43,7 +49,7 @@ func Module(want plan.Cluster, now *progress.Hosts) pipeline.Module {
 			task.RemoteTask{Name: "modules", Desc: "Load kernel modules", Hosts: cluster.Nodes, Prepare: wanted, Action: action.For(func(*runtime.Host) action.Command {
 				return loadModules(KernelModules(want))
 			})},
-			task.RemoteTask{Name: "sysctls", Desc: "Set sysctls", Hosts: cluster.Nodes, Prepare: wanted, Action: setSysctls(Sysctls(want.Spec))},
+			task.RemoteTask{Name: "sysctls", Desc: "Set sysctls", Hosts: cluster.Nodes, Prepare: allowed, Action: setSysctls(Sysctls(want.Spec))},
 			task.RemoteTask{Name: "sysctl-files", Desc: "Keep other files from turning them off", Hosts: cluster.Nodes, Prepare: wanted, Action: editSysctls(disableContrary(Sysctls(want.Spec)))},
 			task.RemoteTask{Name: "limits", Desc: "Raise the kernel's limits", Hosts: cluster.Nodes, Prepare: wanted, Action: action.Func(raiseLimits)},
 			task.RemoteTask{
@@ -56,7 +62,7 @@ func Module(want plan.Cluster, now *progress.Hosts) pipeline.Module {
 			},
 			task.RemoteTask{
 				Name: "firewall", Desc: "Let the cluster through the firewall",
-				Prepare: task.All(wanted, seen.has(func(t Traits) bool { return t.Firewall != "" })),
+				Prepare: task.All(meetsOthers, seen.has(func(t Traits) bool { return t.Firewall != "" })),
 				Action:  action.For(func(h *runtime.Host) opening { return openingFor(want, h.Host, seen.Get(h).Firewall) }),
 			},
 			task.RemoteTask{
@@ -104,7 +110,7 @@ func Undo(hosts task.Selector) []task.Task {
 		task.RemoteTask{Name: "hostname", Desc: "Give the hosts their old names", Hosts: hosts, Action: action.Func(restoreName)},
 		task.RemoteTask{Name: "sysctl-files", Desc: "Give the host's own sysctls back", Hosts: hosts, Action: editSysctls(enableLine)},
 		task.RemoteTask{Name: "cloud-init", Desc: "Take the nodes out of cloud-init's templates", Hosts: hosts, Action: editTemplates("")},
-		task.RemoteTask{Name: "hosts", Desc: "Take the nodes out of /etc/hosts", Hosts: hosts, Action: editHosts("")},
+		task.RemoteTask{Name: "hosts", Desc: "Take the nodes out of /etc/hosts", Hosts: hosts, Action: editHosts("", true)},
 	}
 }
 

@@ -51,26 +51,37 @@ func (k Kubelets) Tasks(stock *supply.Stock, g cluster.Group, prefix string) []t
 		Action: stock.Programs(kube.Scope, "kubeadm", "kubelet", "kubectl", "cni/"), Attempts: 2, Timeout: cluster.TransferTimeout,
 	}
 	unit := task.RemoteTask{Name: prefix + "unit", Desc: "Write the kubelet's unit", Hosts: g.Hosts, Action: action.Func(k.writeFiles)}
-	start := task.RemoteTask{Name: prefix + "start", Desc: "Enable the kubelet", Hosts: g.Hosts, Action: k.roll.Service(k.service(), k.want.InService, k.Part)}
+	start := task.RemoteTask{Name: prefix + "start", Desc: "Enable the kubelet", Hosts: g.Hosts, Action: action.For(func(h *runtime.Host) action.Action {
+		return k.roll.Service(k.service(h), k.want.InService, k.Part)
+	})}
 	if g.InBatches {
 		return []task.Task{programs, unit, start}
 	}
 	return []task.Task{programs, k.roll.Task(unit, k.want.InService), k.roll.Task(start, k.want.InService)}
 }
 
-func (k Kubelets) service() action.Service {
-	if k.want.Foreign {
-		return action.Service{Name: "kubelet", State: action.Running}
+var service = action.Service{
+	Name: "kubelet", State: action.Running, Enabled: new(true),
+	RestartOn: []string{programPath, unitPath, dropInPath}, Scope: kube.Scope,
+}
+
+// Started records that the kubelet of a host which has lost its record runs with the files that it has.
+var Started = service.Started()
+
+func (k Kubelets) service(h *runtime.Host) action.Service {
+	if k.want.Inherits(h) || (k.want.Foreign && !k.want.WasMember(h)) {
+		return action.Service{Name: service.Name, State: action.Running}
 	}
-	return action.Service{
-		Name: "kubelet", State: action.Running, Enabled: new(true),
-		RestartOn: []string{programPath, unitPath, dropInPath}, Scope: kube.Scope,
-	}
+	return service
 }
 
 // writeFiles gives a kubelet in service its unit, and the configuration that kubeadm wrote, in one restart.
 func (k Kubelets) writeFiles(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-	write, err := unitFiles(&k.want.Cluster, h.Host, k.want.Found.Host(h.Name).UnitProxy).Plan(ctx, h)
+	var unit action.Copies
+	if k.want.HasOwnLayout(h) {
+		unit = unitFiles(&k.want.Cluster, h.Host, k.want.Found.Host(h.Name).UnitProxy)
+	}
+	write, err := unit.Plan(ctx, h)
 	if err != nil || !k.want.InService(h) {
 		return write, err
 	}

@@ -61,7 +61,7 @@ func (p *proof) lookBefore(ctx context.Context) error {
 }
 
 func (p *proof) start(ctx context.Context) error {
-	service := p.service()
+	service := p.service(p.host)
 	service.State = action.Restarted
 	if err := action.Do(ctx, p.host, service); err != nil {
 		return err

@@ -38,7 +38,14 @@ func (k Kubelets) Upgrade(digest string) action.Action {
 // the minor that removes a flag takes it out of the file.
 func withoutRemovedFlags(text string, to config.Version) string {
 	for _, name := range release.RemovedKubeletFlags(to) {
-		text = regexp.MustCompile(` ?--`+regexp.QuoteMeta(name)+`=[^\s"]*`).ReplaceAllString(text, "")
+		text = withoutFlag(text, name)
 	}
 	return text
+}
+
+// DropDriverFlag takes out the deprecated flag that KubeKey has kubeadm write. The kubelet's configuration says the same.
+var DropDriverFlag = action.Edit{Path: flagsPath, Change: func(text string) (string, error) { return withoutFlag(text, "cgroup-driver"), nil }}
+
+func withoutFlag(text, name string) string {
+	return regexp.MustCompile(` ?--`+regexp.QuoteMeta(name)+`=[^\s"]*`).ReplaceAllString(text, "")
 }

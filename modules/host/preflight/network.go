@@ -82,7 +82,7 @@ func overlaps(h *subject, key string, networks, allowed []netip.Prefix, f *findi
 
 // mustResolve reports whether the API's domain is not kk's to put in /etc/hosts.
 func mustResolve(want plan.Cluster, h config.Host) bool {
-	return h.Has(config.RoleKubernetes) && (want.System.SkipConfigureOS || !want.FirstEndpoint(h).IsValid())
+	return h.Has(config.RoleKubernetes) && want.NamesEndpoint() && (want.System.SkipConfigureOS || !want.FirstEndpoint(h).IsValid())
 }
 
 func checkDomain(s scene, h *subject, f *findings) {

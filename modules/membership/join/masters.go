@@ -60,5 +60,29 @@ func (j Joins) prepareMaster(ctx context.Context, h, master *runtime.Host) error
 		}
 		keys = append(keys, action.Copy{Source: action.Bytes(texts[i]), Dest: path, Mode: pki.Mode(path), Scope: kube.Scope, Secret: true})
 	}
-	return action.Do(ctx, h, keys)
+	inputs, err := j.lackingInputs(ctx, h, master)
+	if err != nil {
+		return err
+	}
+	return action.Do(ctx, h, append(keys, inputs...))
+}
+
+// lackingInputs returns the files that the components' flags name, and that only the other control plane has.
+func (j Joins) lackingInputs(ctx context.Context, h, master *runtime.Host) (copies action.Copies, err error) {
+	for _, c := range controlplane.Components(j.want) {
+		for _, arg := range controlplane.Inputs(c.All) {
+			own, err := cluster.ReadFile(ctx, h, arg.Value)
+			if err != nil {
+				return nil, err
+			}
+			others, err := cluster.ReadFile(ctx, master, arg.Value)
+			if err != nil {
+				return nil, err
+			}
+			if own == nil && others != nil {
+				copies = append(copies, action.Copy{Source: action.Bytes(others), Dest: arg.Value, Mode: 0o600, Scope: kube.Scope, Secret: true})
+			}
+		}
+	}
+	return copies, nil
 }

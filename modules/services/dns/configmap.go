@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,7 +41,7 @@ func planConfigMap(name, wanted string, live *kube.ConfigMap, domain string, for
 	}
 	text, written := live.Data["Corefile"], live.Metadata.Annotations[digestAnnotation]
 	forced, _ := strconv.Atoi(live.Metadata.Annotations[forcedAnnotation])
-	switch edited := text != wanted && digest(text) != written && (written != "" || !isKubeadms(text, domain)); {
+	switch edited := text != wanted && digest(text) != written && (written != "" || !isStock(text, domain)); {
 	case edited && !force:
 		c.Annotations, c.edits = maps.Clone(live.Metadata.Annotations), action.Diff("Corefile", text, wanted)
 		return c
@@ -66,20 +67,27 @@ func (c configMap) manifest() action.Copy {
 
 func digest(text string) string { return fmt.Sprintf("%.16x", sha256.Sum256([]byte(text))) }
 
-// kubeadmCorefile matches what kubeadm's releases write, with its white space folded.
-var kubeadmCorefile = regexp.MustCompile(`^\.:53 { errors health( { lameduck 5s })? ready ` +
-	`kubernetes DOMAIN in-addr\.arpa ip6\.arpa { pods insecure fallthrough in-addr\.arpa ip6\.arpa ttl 30 } ` +
-	`prometheus :9153 forward \. /etc/resolv\.conf( { max_concurrent 1000 })? ` +
-	`cache 30( { disable success DOMAIN disable denial DOMAIN })? loop reload loadbalance }$`)
+// stockCorefiles match what kubeadm's releases write, and KubeKey for a file without a dns section, with white space folded.
+var stockCorefiles = []*regexp.Regexp{
+	regexp.MustCompile(`^\.:53 { errors health( { lameduck 5s })? ready ` +
+		`kubernetes DOMAIN in-addr\.arpa ip6\.arpa { pods insecure fallthrough in-addr\.arpa ip6\.arpa ttl 30 } ` +
+		`prometheus :9153 forward \. /etc/resolv\.conf( {( prefer_udp)? max_concurrent 1000 })? ` +
+		`cache 30( { disable success DOMAIN disable denial DOMAIN })? loop reload loadbalance }$`),
+	regexp.MustCompile(`^DOMAIN:53 { errors cache { success 9984 30 denial 9984 5 } ` + stockCache + ` health 169\.254\.25\.10:9254 } ` +
+		`((in-addr|ip6)\.arpa:53 { errors cache 30 ` + stockCache + ` } ){2}` +
+		`\.:53 { errors cache 30 reload loop bind 169\.254\.25\.10 forward \. /etc/resolv\.conf prometheus :9253 }$`),
+}
 
-func isKubeadms(corefile, domain string) bool {
+const stockCache = `reload loop bind 169\.254\.25\.10 forward \. [\d.]+ { force_tcp } prometheus :9253`
+
+func isStock(corefile, domain string) bool {
 	words := strings.Fields(corefile)
 	for i, word := range words {
-		if word == domain {
-			words[i] = "DOMAIN"
+		if word == domain || word == domain+":53" {
+			words[i] = strings.Replace(word, domain, "DOMAIN", 1)
 		}
 	}
-	return kubeadmCorefile.MatchString(strings.Join(words, " "))
+	return slices.ContainsFunc(stockCorefiles, func(stock *regexp.Regexp) bool { return stock.MatchString(strings.Join(words, " ")) })
 }
 
 // previous returns what takes c back to the live ConfigMap. It writes nothing unless c replaces one.

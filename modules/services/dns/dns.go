@@ -31,6 +31,11 @@ func New(want plan.Cluster, api kube.API, r *roll.Roll) *DNS {
 	return &DNS{want: want, api: api, kubelets: kubelet.New(want, api, r)}
 }
 
+// leftAlone reports whether the run keeps the DNS that an adopted cluster came with.
+func (d *DNS) leftAlone() bool { return d.want.AsAdopted && !d.want.Foreign }
+
+func (d *DNS) applies(*runtime.Host) bool { return !d.leftAlone() }
+
 // Check looks and decides. It follows the survey, and may refuse.
 func (d *DNS) Check() pipeline.Module {
 	return pipeline.Module{
@@ -48,7 +53,7 @@ func (d *DNS) Check() pipeline.Module {
 func (d *DNS) CoreDNS() pipeline.Module {
 	master := d.api.FirstMaster
 	return pipeline.Module{
-		Name: "coredns",
+		Name: "coredns", Limit: d.applies,
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "config", Desc: "Generate the Corefile", Hosts: master, Action: d.configure(&d.coreConfig), Attempts: 5},
 			task.RemoteTask{
@@ -83,7 +88,7 @@ func (d *DNS) Spread(drained bool) pipeline.Module {
 func (d *DNS) Cache() pipeline.Module {
 	master, wanted := d.api.FirstMaster, task.If(d.want.Kubernetes.NodeLocalDNS)
 	return pipeline.Module{
-		Name: "nodelocaldns",
+		Name: "nodelocaldns", Limit: d.applies,
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "config", Desc: "Generate the cache's Corefile", Hosts: master, Prepare: wanted, Action: d.configure(&d.cacheConfig), Attempts: 5},
 			task.RemoteTask{Name: "apply", Desc: "Deploy nodelocaldns", Hosts: master, Prepare: wanted, Action: action.For(d.daemonSet), Attempts: 5},
@@ -97,7 +102,7 @@ func (d *DNS) Switch() pipeline.Module {
 	master, running, switching := d.api.FirstMaster, task.If(d.want.PodsCanStart()), task.If(d.switchesKubelets())
 	undo := action.Func(d.undo)
 	return pipeline.Module{
-		Name: "dns",
+		Name: "dns", Limit: d.applies,
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "apply", Desc: "Deploy CoreDNS", Hosts: master, Prepare: task.When(d.touchesDeployment), Action: action.For(d.deployment), Attempts: 5},
 			task.RemoteTask{Name: "ready", Desc: "Wait for the DNS pods", Hosts: master, Prepare: running, Action: d.rollout(), Rollback: undo},

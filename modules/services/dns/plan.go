@@ -25,6 +25,9 @@ type decision struct {
 }
 
 func (d *DNS) decide(ctx context.Context, rt *runtime.Runtime) error {
+	if d.leftAlone() {
+		return nil
+	}
 	if err := d.chooseAddresses(ctx); err != nil {
 		return err
 	}

@@ -28,6 +28,9 @@ const (
 	bridgeConfig  = "/etc/cni/net.d/10-kubekeel.conflist"
 )
 
+// Routes is the running service that keeps the bridge's routes.
+var Routes = action.Service{Name: bridgeService, State: action.Running, Enabled: new(true), RestartOn: []string{bridgeUnit, bridgeScript}, Scope: kube.Scope}
+
 // Bridge gives each node a bridge for its pods and routes to the other nodes'.
 func Bridge(want plan.Cluster, now *progress.Hosts, api kube.API) pipeline.Module {
 	b := &bridge{want: want, now: now, api: api}
@@ -37,10 +40,7 @@ func Bridge(want plan.Cluster, now *progress.Hosts, api kube.API) pipeline.Modul
 		Tasks: []task.Task{
 			task.RemoteTask{Name: "ranges", Desc: "Read the nodes' pod ranges", Hosts: api.FirstMaster, Prepare: wanted, Action: action.Func(b.awaitRanges), Attempts: 5},
 			task.RemoteTask{Name: "files", Desc: "Generate the bridge and the routes", Hosts: cluster.Nodes, Prepare: wanted, Action: action.Func(b.write)},
-			task.RemoteTask{
-				Name: "routes", Desc: "Add the routes", Hosts: cluster.Nodes, Prepare: wanted,
-				Action: action.Service{Name: bridgeService, State: action.Running, Enabled: new(true), RestartOn: []string{bridgeUnit, bridgeScript}, Scope: kube.Scope},
-			},
+			task.RemoteTask{Name: "routes", Desc: "Add the routes", Hosts: cluster.Nodes, Prepare: wanted, Action: Routes},
 		},
 	}
 }

@@ -55,10 +55,10 @@ func (im Images) module(name string, hosts task.Selector, keep func(artifact.Ite
 		Tasks: []task.Task{
 			task.RemoteTask{
 				Name: "import", Desc: "Import images", Hosts: hosts, Attempts: 2, Timeout: cluster.TransferTimeout,
-				Action: action.Func(func(_ context.Context, h *runtime.Host) (action.Plan, error) {
+				Action: action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 					items := slices.DeleteFunc(im.stock.Lacks(h, artifact.KindImage), func(i artifact.Item) bool { return !keep(i) })
 					if im.want.Pulls() {
-						return planPull(im.want, h, items)
+						return im.planPull(ctx, h, items)
 					}
 					return im.planImport(h, items)
 				}),

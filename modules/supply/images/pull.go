@@ -13,6 +13,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/host/containerd"
 	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/roll"
 	"github.com/kubekeel/kubekeel/modules/supply/download"
 	"github.com/kubekeel/kubekeel/modules/supply/registry/client"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -21,6 +22,16 @@ import (
 )
 
 var pullScript = containerd.Images + sh.Read(scripts, "pull")
+
+// planPull first gives ctr the registries' settings, which an inherited containerd has only in its own config.
+func (im Images) planPull(ctx context.Context, h *runtime.Host, items []artifact.Item) (action.Plan, error) {
+	pull, err := planPull(im.want, h, items)
+	if err != nil || pull.Apply == nil || !im.now.Host(h).InheritedRuntime {
+		return pull, err
+	}
+	settings, err := im.runtimes.Registries().Plan(ctx, h)
+	return roll.InOrder(settings, pull), err
+}
 
 // planPull has the node pull now what its pods would pull later, so that a
 // failure is seen at once, and with its cause.

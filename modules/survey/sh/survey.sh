@@ -32,6 +32,11 @@ if [ -e $hosts ]; then echo hosts-unsettled; else hosts=/etc/hosts; fi
 sed -n '/^# kubekeel hosts BEGIN/,/^# kubekeel hosts END/p' $hosts | while read -r address name; do
 	[ "$name" != "$domain" ] || { echo "endpoint $address"; break; }
 done
+sed 's/#.*//' $hosts | while read -r address names; do
+	for name in $names; do
+		[ "$name" != "$domain" ] || { echo "any-endpoint $address"; exit; }
+	done
+done
 (
 	ETCD_DATA_DIR=$etcd_data
 	if grep -qs '^# Written by kk' /etc/etcd.env; then
@@ -39,11 +44,14 @@ done
 		. /etc/etcd.env
 		printf '%s %s\n' etcd-dir "$ETCD_DATA_DIR" etcd-client "$ETCD_ADVERTISE_CLIENT_URLS" etcd-peer "$ETCD_INITIAL_ADVERTISE_PEER_URLS"
 		sed -n 's/^ETCD_WAL_DIR="\(.*\)"$/etcd-wal \1/p' /etc/etcd.env
-		[ ! -e /etc/etcd.env.previous ] || echo etcd-unsettled
 		[ ! -e /etc/systemd/system/timers.target.wants/backup-etcd.timer ] || echo etcd-backups
 	elif [ -e /etc/etcd.env ]; then
-		echo kubernetes /etc/etcd.env
+		# Another tool's is for systemd, and may not be fit for a shell.
+		setting() { sed -n "s/^ETCD_$1=\"\{0,1\}\([^\"]*\).*/\1/p" /etc/etcd.env | tail -n 1; }
+		ETCD_DATA_DIR=$(setting DATA_DIR) ETCD_WAL_DIR=$(setting WAL_DIR)
+		printf '%s %s\n' etcd-dir "$ETCD_DATA_DIR" etcd-wal "$ETCD_WAL_DIR" etcd-client "$(setting ADVERTISE_CLIENT_URLS)" etcd-peer "$(setting INITIAL_ADVERTISE_PEER_URLS)"
 	fi
+	[ ! -e /etc/etcd.env.previous ] || echo etcd-unsettled
 	[ ! -d "${ETCD_WAL_DIR:-$ETCD_DATA_DIR/member/wal}" ] || echo etcd-data
 )
 for file in /var/lib/rancher/k3s /var/lib/rancher/rke2 /var/lib/k0s; do

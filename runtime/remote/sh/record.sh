@@ -221,6 +221,13 @@ commit() {
 	stat -c "$8 $stamp_format" "$1" >"$record/digests/$7" 2>/dev/null || true
 }
 
+# adopt enters the file $3, if it is there, under the key $2 and the scope $1, with no original.
+adopt() {
+	[ -e "$3" ] || [ -L "$3" ] || return 0
+	open_record
+	load "$record/files/$2" && [ -n "$scope" ] || store "$record/files/$2" "$1" "$3"
+}
+
 installed() {
 	for item in "$record"/files/*; do
 		if load "$item" && [ "$scope" = "$1" ]; then printf '%s\n' "$path"; fi

@@ -82,6 +82,8 @@ build_artifact() {
 	for file in ${extra:+"$extra"/*}; do
 		if [[ -d $file && ${file##*/} =~ ^(files|charts|images)$ ]]; then
 			: # mkartifact adds these
+		elif [[ ${file##*/} == kubekey ]]; then
+			continue # a scenario's
 		elif [[ -f $stage/charts/${file##*/} ]]; then
 			cp "$file" "$stage/charts"
 		elif [[ -f $bin/${file##*/} || $file == */kube-vip ]]; then

@@ -34,7 +34,7 @@ func processOf(name string) process {
 	case "pause":
 		p.User, p.Entrypoint = "65535:65535", []string{"/bin/sleep", "infinity"}
 	case "haproxy":
-		p.User, p.Cmd = "99:99", []string{name}
+		p.User, p.Cmd = "99:99", []string{name, "-f", "/usr/local/etc/haproxy/haproxy.cfg"}
 	case "busybox":
 		p.Cmd = []string{"sh"}
 	case "coredns", "node-cache", "controller", "speaker", "kube-vip":

@@ -2,5 +2,5 @@
 # before it touches anything; should a release pass the first by, it has no kubeconfig to go on with.
 patience=$1
 shift
-timeout "$patience" /usr/local/bin/kubelet --config "$PWD/config.yaml" "$@" --cert-dir "$PWD" --root-dir "$PWD/root" \
+timeout "$patience" kubelet --config "$PWD/config.yaml" "$@" --cert-dir "$PWD" --root-dir "$PWD/root" \
 	--exit-on-lock-contention --lock-file= --kubeconfig /dev/null/none --bootstrap-kubeconfig= 2>&1

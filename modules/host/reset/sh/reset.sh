@@ -16,9 +16,9 @@ etcd_flag() { sed -n "s/^ *- --$1=//p" /etc/kubernetes/manifests/etcd.yaml 2>/de
 	sed -n 's/^podLogsDir: /logs /p' /var/lib/kubelet/config.yaml 2>/dev/null
 } >>"$note"
 
-if [ -x /usr/local/bin/kubeadm ]; then
+if command -v kubeadm >/dev/null; then
 	[ ! -S "${socket#unix://}" ] && systemctl start containerd
-	/usr/local/bin/kubeadm reset --force --cri-socket "$socket" --kubeconfig /nonexistent --skip-phases remove-etcd-member || exit
+	kubeadm reset --force --cri-socket "$socket" --kubeconfig /nonexistent --skip-phases remove-etcd-member || exit
 fi
 
 mounts_in() { findmnt -lno TARGET | while IFS= read -r target; do case $target in "$1"/*) echo "$target" ;; esac; done; }

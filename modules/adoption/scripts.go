@@ -1,0 +1,6 @@
+package adoption
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

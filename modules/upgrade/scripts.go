@@ -1,0 +1,6 @@
+package upgrade
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS
