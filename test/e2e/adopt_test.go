@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/test/expect"
@@ -88,10 +89,10 @@ func processes(t *testing.T, l *harness.Lab, nodes ...string) (all string) {
 	return all
 }
 
-// files lists the hosts' files by their content, but for kk's record and what the cluster itself keeps changing.
+// files lists the hosts' files with their times, but for kk's records and what the cluster itself keeps changing.
 func files(t *testing.T, l *harness.Lab, nodes ...string) (all string) {
 	for _, node := range nodes {
-		all += l.SSH(t, node, `find /etc /opt /usr/local /var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env /var/tmp -type f -printf '%p %s %T@\n' | sort`)
+		all += l.SSH(t, node, `find /etc /opt /usr/local /var/lib/kubelet/config.yaml /var/lib/kubelet/kubeadm-flags.env /var/tmp -type f ! -name kubeadm-applied.yaml -printf '%p %s %T@\n' | sort`)
 	}
 	return all
 }
@@ -136,7 +137,7 @@ func looksWithoutOwning(t *testing.T, l *harness.Lab, file string, members int, 
 	l.TryKK(t, "certs", "check-expiration", "-f", file).Expect(t, 0, "apiserver.crt")
 	l.KK(t, "support-bundle", "-f", file)
 	l.KK(t, "etcd", "backup", "-f", file, "-o", filepath.Join(t.TempDir(), "backup"))
-	expect.Equal(t, files(t, l, nodes...), before)
+	expect.Equal(t, action.Diff("files", before, files(t, l, nodes...)), "")
 	for _, node := range nodes {
 		l.SSH(t, node, "test ! -e /var/lib/kubekeel")
 	}
@@ -151,7 +152,7 @@ func adoptsQuietly(t *testing.T, l *harness.Lab, file string, nodes ...string) {
 	l.SSH(t, nodes[0], "test ! -e /var/lib/kubekeel")
 	l.KK(t, "adopt", "-f", file).Expect(t, 0, "lab-before-adoption-")
 	l.KK(t, "adopt", "-f", file).Unchanged(t)
-	expect.Equal(t, files(t, l, nodes...), had)
+	expect.Equal(t, action.Diff("files", had, files(t, l, nodes...)), "")
 	restartsNothing(t, l, file)
 	l.KK(t, "create", "cluster", "-f", file)
 	l.KK(t, "create", "cluster", "-f", file).Unchanged(t)

@@ -7,7 +7,8 @@ done
 for name in $MANIFESTS; do
 	[ -s "/etc/kubernetes/manifests/$name.yaml" ] || echo "absent $name"
 done
-[ -z "$DOMAIN" ] || timeout "$PATIENCE" getent hosts "$DOMAIN" >/dev/null || echo unresolved
+# getent hosts would first ask DNS for an IPv6 address, and wait for a name server that is down.
+[ -z "$DOMAIN" ] || timeout "$PATIENCE" getent ahosts "$DOMAIN" >/dev/null || echo unresolved
 ! grep -qs ^/ /proc/swaps || echo swap
 df -Pk "$@" 2>/dev/null | sed '1d; s/^/disk /'
 if [ -n "$PROXY_PORT" ]; then
