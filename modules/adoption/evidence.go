@@ -46,7 +46,7 @@ type Facts struct {
 	Packaged, Held bool
 	// RuntimeElsewhere says that containerd reads another config than the usual.
 	RuntimePackaged, RuntimeElsewhere, HasDocker bool
-	CNIFiles, RegistryFiles                      []string
+	CNIFiles, RegistryFiles, DockerCerts         []string
 }
 
 func parseFacts(text string) (f Facts) {
@@ -69,6 +69,8 @@ func parseFacts(text string) (f Facts) {
 			f.CNIFiles = append(f.CNIFiles, value)
 		case "registry-file":
 			f.RegistryFiles = append(f.RegistryFiles, value)
+		case "docker-cert":
+			f.DockerCerts = append(f.DockerCerts, value)
 		case "kk-layout":
 			f.HasKKLayout = true
 		case "renews":

@@ -133,6 +133,9 @@ func (e *Host) readNamed(ctx context.Context, h *runtime.Host) error {
 			paths = append(paths, s.value)
 		}
 	}
+	if e.Found.Docker {
+		paths = append(append(paths, dockerConfigPath, dockerLoginsPath), e.DockerCerts...)
+	}
 	paths = slices.DeleteFunc(paths, func(path string) bool { return path == "" })
 	texts, err := cluster.ReadFiles(ctx, h, paths...)
 	e.Named = map[string]string{}

@@ -60,9 +60,10 @@ func (e Evidence) RefuseUnfit() error {
 		if release = cmp.Or(release, api); api != "" && api != release {
 			errs = append(errs, refusal.New("Finish that upgrade with the tool that began it.", "the API server on %s is %s, and another is %s", h.Name, api, release))
 		}
-		if endpoint := h.runtimeEndpoint(); endpoint != "" && !strings.Contains(endpoint, "containerd") {
-			return refusal.New("Move its nodes to containerd first, one drained node at a time; KubeKey does that with kk cri migrate. Then run the same command again.",
-				"the kubelet of %s runs its pods through %s, and kk works only with containerd", h.Name, endpoint)
+		// kk's containerd takes the place of the one that Docker uses, so that must be a service of its own.
+		if endpoint := h.runtimeEndpoint(); endpoint != "" && !strings.Contains(endpoint, "containerd") && (!h.Found.Docker || h.Containerd == "") {
+			return refusal.New("Move its nodes to containerd first, one drained node at a time. Then run the same command again.",
+				"the kubelet of %s runs its pods through %s, and kk takes only containerd, or Docker on top of containerd.service", h.Name, endpoint)
 		}
 	}
 	return errors.Join(errs...)

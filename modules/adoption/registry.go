@@ -94,6 +94,8 @@ func (h *Host) KeepsRuntime() string {
 		}
 	}
 	switch {
+	case h.Found.Docker:
+		// Its pods need one, and Docker is content with kk's.
 	case h.HasDocker:
 		return "Docker uses it"
 	case h.RuntimeElsewhere:
@@ -130,6 +132,7 @@ func (d *Description) describeRegistry() {
 		for _, s := range runtimeSettings(h.RuntimeConfig) {
 			d.carry(h, s)
 		}
+		d.carryDocker(h)
 	}
 	for _, l := range d.Logins {
 		d.unexpressed("The login and the certificates for %s are not in the file. kk adopt takes them from the hosts.", l.Registry)
@@ -155,6 +158,9 @@ func (d *Description) noteRuntimes() {
 	if replaced != nil {
 		d.replaced("containerd %s becomes kk's as each of %s is upgraded, with its images, mirrors and logins.", replaced[0].Containerd, namesOf(replaced))
 	}
+	if docked := d.those(func(h *Host) bool { return h.Found.Docker }); len(docked) > 0 {
+		d.replaced("The pods of %s move from Docker to containerd as each is upgraded, with a copy of Docker's images. Docker and its other containers keep running.", namesOf(docked))
+	}
 	if files := d.first.RegistryFiles; files != nil {
 		d.unexpressed("%s stay where they are, and a new node does not get them.", strings.Join(files, ", "))
 	}
@@ -163,11 +169,6 @@ func (d *Description) noteRuntimes() {
 // carry takes a setting of containerd's into the registry section, if it belongs there.
 func (d *Description) carry(h *Host, s setting) {
 	r := &d.Settings.Registry
-	add := func(list *[]string, item string) {
-		if !slices.Contains(*list, item) {
-			*list = append(*list, item)
-		}
-	}
 	if registry, isLogin := s.under("configs"); isLogin {
 		d.carryLogin(h, registry, s)
 	}
@@ -177,14 +178,20 @@ func (d *Description) carry(h *Host, s setting) {
 	case !isMirror || !s.isCarried():
 	case registry == dockerHub:
 		for url := range strings.FieldsSeq(strings.ReplaceAll(s.value, "https://registry-1.docker.io", "")) {
-			add(&r.Mirrors, url)
+			addOnce(&r.Mirrors, url)
 		}
 	case s.value == "http://"+registry:
-		add(&r.Insecure, registry)
+		addOnce(&r.Insecure, registry)
 	case r.RemoteMirrors == nil:
 		r.RemoteMirrors = map[string]config.RemoteMirror{registry: {Endpoint: s.value}}
 	default:
 		r.RemoteMirrors[registry] = config.RemoteMirror{Endpoint: s.value}
+	}
+}
+
+func addOnce(list *[]string, item string) {
+	if !slices.Contains(*list, item) {
+		*list = append(*list, item)
 	}
 }
 

@@ -51,7 +51,7 @@ var claimsScript = sh.Read(scripts, "claims")
 func claim(want plan.Cluster) action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 		found := want.Found.Host(h.Name)
-		builder, hasRuntime := string(origin.KubeKey), found.InheritedRuntime
+		builder, hasRuntime := string(origin.KubeKey), found.InheritedRuntime && !found.Docker
 		switch {
 		case !found.Inherited:
 			builder, hasRuntime = "kk", !found.InheritedRuntime && found.Versions.Containerd != ""

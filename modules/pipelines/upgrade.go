@@ -6,6 +6,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/backup"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/certs"
+	"github.com/kubekeel/kubekeel/modules/host/docker"
 	"github.com/kubekeel/kubekeel/modules/host/hostos"
 	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/modules/plan"
@@ -48,9 +49,10 @@ func hop(r Request, course plan.Course, o upgrade.Options) *operation.Operation 
 }
 
 func (s *site) upgrade(want plan.Hop, o upgrade.Options) *operation.Graph {
+	move := docker.Move{Want: s.want, API: s.api, Stock: s.stock, Kubelets: s.kubelets, Pods: s.pods, Roll: s.roll}
 	hop := upgrade.New(want, upgrade.Parts{
 		Now: s.now, API: s.api, Stock: s.stock, Store: s.etcd, Pods: s.pods, Planes: s.planes, Kubelets: s.kubelets, Runtime: s.containerd, Images: s.images,
-		Endpoint: s.endpoint,
+		Endpoint: s.endpoint, Docker: move,
 	}, o)
 	_, balancer := s.checkCluster(metallb.Run{Upgrades: true})
 	listed := s.Check(s.stock.Check(s.balancer.Settings), balancer)
@@ -59,7 +61,7 @@ func (s *site) upgrade(want plan.Hop, o upgrade.Options) *operation.Graph {
 	s.Check(registry.Check(s.want.Spec, s.stock), listed)
 
 	saved := s.Change(backup.Save(s.want, s.etcd, hop.BackupPath()))
-	begun := s.InOrder(saved, s.push(), s.images.Core(cluster.NodeGroup), s.images.Rest(), s.trial.Module(), s.dns.Budget(), hop.Begin())
+	begun := s.InOrder(saved, s.push(), s.images.Core(cluster.NodeGroup), s.images.Rest(), move.Images(), s.trial.Module(), s.dns.Budget(), hop.Begin())
 	// The earlier tool's scripts go before the programs that they call.
 	inherited := s.want.Converts
 	prepared := s.InOrder(begun, limit(hostos.Module(s.want, s.now), inherited), s.etcd.Certificates(), limit(s.etcd.Backups(), inherited), limit(certs.Timer(s.want.Spec), inherited))

@@ -114,3 +114,11 @@ func Adopt(r Request, found survey.Found) (Cluster, error) {
 
 // IsUnrecorded reports whether h is a member that has yet to get its record.
 func (c Cluster) IsUnrecorded(h *runtime.Host) bool { return c.Found.Host(h.Name).Unrecorded }
+
+// refuseDocker lets only the file of an adopted cluster say so.
+func refuseDocker(c Cluster) error {
+	if c.Kubernetes.ContainerManager == config.Docker && c.Origin == nil {
+		return refusal.Input("Use containerd, which runs the same images.", "kubernetes.containerManager is docker, which kk does not install")
+	}
+	return nil
+}

@@ -35,7 +35,7 @@ type Restoration struct {
 // Restore refuses hosts on which the restored cluster could not be the only one, or could not run.
 func Restore(r Request, found survey.Found, saved Saved) (Restoration, error) {
 	p := Restoration{Cluster: Undecided(r, found), ca: saved.CA}
-	if err := cmp.Or(NoOthers(p.Cluster), refuseUnfit(p.Cluster, saved.Versions)); err != nil {
+	if err := cmp.Or(NoOthers(p.Cluster), refuseDocker(p.Cluster), refuseUnfit(p.Cluster, saved.Versions)); err != nil {
 		return p, err
 	}
 	p.remark(report.Info, "The backup is of %s, at revision %d.", saved.Created.Format("2006-01-02 15:04:05 MST"), saved.Revision)
@@ -77,6 +77,8 @@ func refuseUnfit(c Cluster, saved artifact.Versions) error {
 		case !host.Seen && c.HoldsState(h):
 			errs = append(errs, refusal.New("Bring it back, or take it out of the file and keep it off until it is wiped. No flag skips this check.",
 				"%s did not answer, and may still run the cluster that is to be replaced", h.Name))
+		case host.Docker && c.HoldsState(h):
+			errs = append(errs, refusal.New("Run kk delete cluster, then the same command again; the hosts then get containerd.", "%s runs its pods in Docker, on which kk does not start a control plane", h.Name))
 		case c.Found.IsMember(h.Name) && (host.Versions.Kubernetes != saved.Kubernetes || otherEtcd):
 			errs = append(errs, refusal.New("Save the present state with kk etcd backup if you can, run kk delete cluster, then run the same command again.",
 				"%s has %s, and the backup is of %s", h.Name, releases(host.Versions), releases(saved)))

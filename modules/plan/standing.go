@@ -93,7 +93,7 @@ func (c Cluster) those(holds func(config.Host, survey.Host) bool) string {
 
 // refuseUnsettled refuses other clusters' hosts, and those that an interrupted removal or restore has left.
 func refuseUnsettled(c Cluster) error {
-	if err := errors.Join(NoOthers(c), refuseMixture(c)); err != nil {
+	if err := cmp.Or(errors.Join(NoOthers(c), refuseMixture(c)), refuseDocker(c)); err != nil {
 		return err
 	}
 	deleting := c.those(func(h config.Host, found survey.Host) bool {

@@ -36,7 +36,9 @@ type Host struct {
 	KubeKey bool
 	// ForeignContainerd is the path of a containerd that kk did not install.
 	ForeignContainerd string
-	CgroupV1          bool
+	// Docker says that the kubelet runs its pods through cri-dockerd.
+	Docker   bool
+	CgroupV1 bool
 	// Unprivileged hosts, such as containers, cannot raise limits or lower OOM scores.
 	Unprivileged bool
 	CloudInit    bool
@@ -169,6 +171,8 @@ func parseSurvey(text string) Host {
 			h.Etcd.Backups = true
 		case "kubekey":
 			h.KubeKey = true
+		case "docker":
+			h.Docker = true
 		case "cgroup1":
 			h.CgroupV1 = true
 		case "cloudinit":

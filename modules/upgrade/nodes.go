@@ -38,6 +38,7 @@ func (u *Hop) Nodes(g cluster.Group) pipeline.Module {
 			Name: "inherited", Desc: "Carry over what the earlier tool has set", Hosts: g.Hosts.Where(u.want.Converts), Action: action.Func(u.carryOver),
 		}},
 		u.Runtime.Tasks(g, "containerd-"),
+		u.Docker.Tasks(g.Hosts),
 		u.Kubelets.Tasks(u.Stock, g, "kubelet-"),
 		[]task.Task{
 			task.RemoteTask{Name: "settings", Desc: "Apply the kubelet's settings", Hosts: g.Hosts, Action: u.Planes.Kubelet(), Attempts: 2},

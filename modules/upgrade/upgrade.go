@@ -18,6 +18,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/control/kubeadm"
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
 	"github.com/kubekeel/kubekeel/modules/host/containerd"
+	"github.com/kubekeel/kubekeel/modules/host/docker"
 	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/membership/nodes"
@@ -52,6 +53,7 @@ type Parts struct {
 	Runtime  containerd.Runtime
 	Images   images.Images
 	Endpoint endpoint.Balancers
+	Docker   docker.Move
 }
 
 // Hop is the step to the next release on the way.

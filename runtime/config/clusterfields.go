@@ -54,7 +54,7 @@ var clusterTable = newTable(
 		{"kubernetes.dnsDomain", works, "The DNS domain of Services"},
 		{"kubernetes.containerManager", works, "The container runtime"},
 		{"kubernetes.containerManager=containerd", works, ""},
-		{"kubernetes.containerManager=docker", refused, "use containerd, which runs the same images"},
+		{"kubernetes.containerManager=docker", refused, "use containerd, which runs the same images; only a cluster that kk adopts may have Docker"},
 		{"kubernetes.containerManager=crio", refused, "use containerd, which runs the same images"},
 		{"kubernetes.containerManager=isula", refused, "use containerd, which runs the same images"},
 		{"kubernetes.containerRuntimeEndpoint", works, "The runtime's socket"},

@@ -18,6 +18,9 @@ type ContainerManager string
 // Containerd is the runtime that kk installs.
 const Containerd ContainerManager = "containerd"
 
+// Docker is that of a cluster which another tool has built; see [Options.AcceptDocker].
+const Docker ContainerManager = "docker"
+
 // Kubernetes is the kubernetes section.
 type Kubernetes struct {
 	// Version is vX.Y.Z, or empty when the file is silent: a live cluster's

@@ -22,6 +22,8 @@ type Options struct {
 	// --with-kubernetes and --container-manager do.
 	KubernetesVersion string
 	ContainerManager  string
+	// AcceptDocker reads containerManager: docker, for a file that may be an adopted cluster's.
+	AcceptDocker bool
 }
 
 // file is the outside of a document.

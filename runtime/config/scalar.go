@@ -95,6 +95,9 @@ func (d *decoder) enum(text, fallback, path, pattern string) (string, error) {
 		}
 		switch v.status {
 		case refused:
+			if d.options.AcceptDocker && path == "spec.kubernetes.containerManager" && v.path == string(Docker) {
+				return v.path, nil
+			}
 			return fallback, fmt.Errorf("%s is not supported: %s", v.path, v.text)
 		case ignored:
 			d.warnf(path, "%s has no effect: %s", v.path, v.text)

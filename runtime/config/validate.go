@@ -43,7 +43,7 @@ func (d *decoder) kubernetesVersion(path, text string) string {
 	case v.Major() != 1:
 		d.errorf(path, "%s is not a Kubernetes version; use one such as %s", v, DefaultKubernetesVersion)
 	case v.Minor() < oldestMinor:
-		d.errorf(path, "%s is not supported: kk installs Kubernetes v1.%d and later; use %s, for example", v, oldestMinor, DefaultKubernetesVersion)
+		d.errorf(path, "%s is not supported: kk installs Kubernetes v1.%d and later; use %s, for example, and upgrade a running cluster that far with the tool that built it", v, oldestMinor, DefaultKubernetesVersion)
 	case v.Minor() > newestMinor:
 		d.warnf(path, "%s is newer than this kk knows (v1.%d); check the number, or use a newer kk", v, newestMinor)
 	}

@@ -84,7 +84,7 @@ func buildByHand(t *testing.T, l *harness.Lab, kit string) {
 // processes lists what runs on the hosts: each container, and each unit's main process.
 func processes(t *testing.T, l *harness.Lab, nodes ...string) (all string) {
 	for _, node := range nodes {
-		all += l.SSH(t, node, "ctr -n k8s.io tasks list -q | sort; systemctl show -P MainPID containerd kubelet etcd")
+		all += l.SSH(t, node, "{ ctr -n k8s.io tasks list -q; ctr -n moby tasks list -q; } | sort; systemctl show -P MainPID containerd kubelet etcd")
 	}
 	return all
 }

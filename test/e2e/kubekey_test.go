@@ -45,7 +45,7 @@ HOSTS
     version: VERSION
     clusterName: cluster.local
     autoRenewCerts: true
-    containerManager: containerd
+    containerManager: RUNTIME
     proxyMode: iptables
     apiserverArgs: [event-ttl=2h]
     kubeProxyConfiguration:
@@ -61,6 +61,7 @@ HOSTS
   registry:
     privateRegistry: "` + siteRegistry + `"
     namespaceOverride: ""
+    DOCKER
     registryMirrors: ["https://mirror.site.test"]
     insecureRegistries: ["` + siteRegistry + `"]
     auths:
@@ -71,7 +72,7 @@ HOSTS
 // kubeKeySite is a cluster that KubeKey has built.
 type kubeKeySite struct {
 	*harness.Lab
-	version          string
+	version, runtime string
 	masters, workers []string
 }
 
@@ -88,8 +89,13 @@ func (s kubeKeySite) file(t *testing.T) string {
 	if len(s.masters) > 1 {
 		balancer = balancer[2:]
 	}
+	var docker string
+	if s.runtime == "docker" {
+		// The lab's root is an overlay, on which no other can lie.
+		docker = "dockerDataDir: /var/lib/containerd/docker"
+	}
 	return s.File(t, "kubekey.yaml", strings.NewReplacer("HOSTS", strings.Join(hosts, "\n"), "MASTERS", strings.Join(s.masters, ", "),
-		"WORKERS", strings.Join(s.workers, ", "), "BALANCER", balancer, "VERSION", s.version).Replace(kubeKeyFile))
+		"WORKERS", strings.Join(s.workers, ", "), "BALANCER", balancer, "VERSION", s.version, "RUNTIME", s.runtime, "DOCKER", docker).Replace(kubeKeyFile))
 }
 
 // fillRegistry offers the lab's images under the names that KubeKey asks for.
@@ -115,13 +121,13 @@ func (s kubeKeySite) fillRegistry(t *testing.T) {
 }
 
 // builtByKubeKey runs the program kubekey/kk of KK_LAB_EXTRA, beside which its downloads lie.
-func builtByKubeKey(t *testing.T, spare int, version string, masters, workers []string) kubeKeySite {
+func builtByKubeKey(t *testing.T, spare int, version, runtime string, masters, workers []string) kubeKeySite {
 	source := filepath.Join(os.Getenv("KK_LAB_EXTRA"), "kubekey")
 	if _, err := os.Stat(filepath.Join(source, "kk")); err != nil {
 		t.Fatalf("%v; see docs/lab.md", err)
 	}
 	t.Setenv("KK_LAB_EXTRA", "")
-	s := kubeKeySite{version: version, masters: masters, workers: workers}
+	s := kubeKeySite{version: version, runtime: runtime, masters: masters, workers: workers}
 	s.Lab = harness.Up(t, len(s.nodes())+spare)
 	s.fillRegistry(t)
 	for _, node := range s.nodes() {
@@ -161,7 +167,7 @@ func (s *kubeKeySite) upgrade(t *testing.T, versions ...string) {
 	for _, n := range r.Nodes {
 		expect.Equal(t, n.Kubelet, s.version)
 		expect.Contains(t, n.Runtime, "containerd://2.")
-		s.SSH(t, n.Name, "test ! -e /usr/bin/containerd && ! grep -q kubekey /etc/hosts && grep -q mirror.site.test /etc/containerd/certs.d/docker.io/hosts.toml")
+		s.SSH(t, n.Name, "{ test -e /usr/bin/dockerd || test ! -e /usr/bin/containerd; } && ! grep -q kubekey /etc/hosts && grep -q mirror.site.test /etc/containerd/certs.d/docker.io/hosts.toml")
 	}
 	for _, master := range s.masters {
 		expect.Lacks(t, s.SSH(t, master, "cat /etc/etcd.env"), "V2", "PROXY")
@@ -186,7 +192,7 @@ func (s kubeKeySite) isAdopted(t *testing.T) {
 
 // TestKubeKeyOneMaster takes KubeKey's last release to kk's.
 func TestKubeKeyOneMaster(t *testing.T) {
-	s := builtByKubeKey(t, 0, "v1.33.4", []string{"node1"}, []string{"node1", "node2"})
+	s := builtByKubeKey(t, 0, older, "containerd", []string{"node1"}, []string{"node1", "node2"})
 	s.isAdopted(t)
 	stage(t, "certificates are renewed", func(t *testing.T) { s.KK(t, "certs", "renew", "-f", s.file(t)) })
 	stage(t, "etcd cannot go to 3.6 in one step", func(t *testing.T) {
@@ -205,14 +211,14 @@ func (s kubeKeySite) isDeleted(t *testing.T) {
 }
 
 func TestKubeKeyThreeMasters(t *testing.T) {
-	s := builtByKubeKey(t, 0, "v1.32.3", []string{"node1", "node2", "node3"}, []string{"node3", "node4"})
+	s := builtByKubeKey(t, 0, "v1.32.3", "containerd", []string{"node1", "node2", "node3"}, []string{"node3", "node4"})
 	s.isAdopted(t)
 	stage(t, "it is upgraded", func(t *testing.T) { s.upgrade(t, older, newer) })
 }
 
 // TestKubeKeyLife does all the rest before any upgrade.
 func TestKubeKeyLife(t *testing.T) {
-	s := builtByKubeKey(t, 1, older, []string{"node1", "node2"}, []string{"node3"})
+	s := builtByKubeKey(t, 1, older, "containerd", []string{"node1", "node2"}, []string{"node3"})
 	s.KK(t, "adopt", "-f", s.file(t))
 	bundle, saved := harness.Artifact(t, older), filepath.Join(t.TempDir(), "backup")
 	edited := func(old, new string) string {
@@ -243,4 +249,36 @@ func TestKubeKeyLife(t *testing.T) {
 		isHealthy(t, s.Lab, s.file(t), 2)
 	})
 	stage(t, "nothing of KubeKey's outlives the cluster", func(t *testing.T) { s.isDeleted(t) })
+}
+
+func TestKubeKeyDocker(t *testing.T) {
+	s := builtByKubeKey(t, 0, older, "docker", []string{"node1"}, []string{"node1", "node2"})
+	// One image is in Docker alone, as on a site whose registry is gone, and one container is none of Kubernetes'.
+	const local = "site.test/app:1"
+	for _, node := range s.nodes() {
+		s.SSH(t, node, "docker pull -q "+siteRegistry+"/library/busybox:lab && docker tag "+siteRegistry+"/library/busybox:lab "+local)
+	}
+	s.Kubectl(t, "set", "image", "deployment/web", "web="+local)
+	s.Kubectl(t, "rollout", "status", "deployment/web", "--timeout=2m")
+	harness.Eventually(t, "the old pods to go", func() error {
+		_, err := s.TrySSH("node1", "test $(kubectl get pods -o name | wc -l) = 2")
+		return err
+	})
+	s.SSH(t, "node2", "docker run -d --name bystander --network none "+local+" sleep 1d")
+	bystander := func() string {
+		return s.SSH(t, "node2", "docker inspect -f '{{.State.Running}} {{.State.Pid}}' bystander")
+	}
+	before := bystander()
+
+	s.isAdopted(t)
+	stage(t, "its pods move to containerd", func(t *testing.T) {
+		s.upgrade(t, older, newer)
+		s.Kubectl(t, "rollout", "status", "deployment/web", "--timeout=1m")
+		expect.Equal(t, s.SSH(t, "node2", "docker ps -a --format '{{.Names}}'"), "bystander")
+		expect.Equal(t, bystander(), before)
+	})
+	stage(t, "Docker outlives the cluster", func(t *testing.T) {
+		s.KK(t, "delete", "cluster", "-f", s.file(t), "--all")
+		expect.Equal(t, bystander(), before)
+	})
 }

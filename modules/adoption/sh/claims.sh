@@ -21,8 +21,9 @@ cd /etc/kubernetes 2>/dev/null && for name in kubeadm-config coredns coredns-con
 
 case $BUILDER in
 KubeKey)
-	list node /usr/bin/kubelet /usr/local/bin/calicoctl /usr/local/bin/kube-scripts/initOS.sh /etc/kubernetes/network-plugin.yaml /etc/kubernetes/nodelocaldnsConfigmap.yaml \
+	list node /usr/bin/cri-dockerd $units/cri-docker.service /usr/bin/kubelet /usr/local/bin/calicoctl /usr/local/bin/kube-scripts/initOS.sh /etc/kubernetes/network-plugin.yaml /etc/kubernetes/nodelocaldnsConfigmap.yaml \
 		/etc/modules-load.d/kubekey-br_netfilter.conf /etc/modules-load.d/kube_proxy-ipvs.conf
+	[ -n "$RUNTIME" ] || [ ! -e /usr/bin/cri-dockerd ] || list node /usr/bin/crictl /etc/crictl.yaml
 	cd /opt/cni/bin 2>/dev/null && for name in bandwidth bridge dhcp dummy firewall host-device host-local ipvlan loopback macvlan portmap ptp sbr static tap tuning vlan vrf; do
 		list node "$PWD/$name"
 	done

@@ -27,6 +27,9 @@ if [ -x "$containerd" ]; then
 	! systemctl show --value -p ExecStart containerd | grep -qE -e ' (--config|-c)[ =]' || echo containerd-elsewhere
 fi
 ! command -v dockerd >/dev/null || echo docker
+for file in /etc/docker/certs.d/*/*.crt /etc/docker/certs.d/*/*.cert /etc/docker/certs.d/*/*.key; do
+	[ ! -e "$file" ] || echo "docker-cert $file"
+done
 for file in /etc/cni/net.d/*.conf* /etc/cni/net.d/*.json; do
 	[ ! -e "$file" ] || echo "cni $file"
 done

@@ -128,6 +128,16 @@ func (sp Pods) Part(h *runtime.Host, names ...string) roll.Part {
 	return p
 }
 
+// CanSpareAll is the gate of a change that stops all of a control plane's static pods.
+func (sp Pods) CanSpareAll(ctx context.Context, h *runtime.Host) error {
+	for _, name := range sp.Names() {
+		if err := sp.canSpare(ctx, h, name); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // canSpare refuses to stop what keeps etcd's quorum, or the last API server of several.
 func (sp Pods) canSpare(ctx context.Context, h *runtime.Host, name string) error {
 	switch name {

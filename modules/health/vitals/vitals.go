@@ -137,6 +137,8 @@ func judge(spec cluster.Spec, h config.Host, table process.Table, said string, e
 		case "absent":
 			absent = append(absent, value)
 			fs.Add(Finding{Layer: Manifests, Host: h.Name, Subject: value, Remedy: Mend, Lasting: true}, "/etc/kubernetes/manifests/%s.yaml is missing on %s", value, h.Name)
+		case "stopped":
+			fs.Add(Finding{Layer: Runtime, Host: h.Name, Subject: value, Remedy: "run systemctl start " + value + " there", Lasting: true}, "%s.service is not running on %s", value, h.Name)
 		case "disk":
 			fs.judgeDisk(h, strings.Fields(value))
 		case "proxy":

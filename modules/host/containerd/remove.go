@@ -8,6 +8,7 @@ import (
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
 var removeData = sh.Read(scripts, "remove-data")
@@ -16,7 +17,10 @@ var removeData = sh.Read(scripts, "remove-data")
 func Remove(hosts task.Selector) []task.Task {
 	installed := func(ctx context.Context, h *runtime.Host) (bool, error) {
 		paths, err := h.Conn().Installed(ctx, cluster.ContainerdScope)
-		return len(paths) > 0, err
+		if err != nil || len(paths) == 0 {
+			return false, err
+		}
+		return unused(ctx, h)
 	}
 	return []task.Task{
 		task.RemoteTask{
@@ -28,6 +32,12 @@ func Remove(hosts task.Selector) []task.Task {
 			Action: action.Command{Script: removeData, Args: []string{configPath}},
 		},
 		task.RemoteTask{Name: "registries", Desc: "Remove registry settings", Hosts: hosts, Action: action.Uninstall{Scope: RegistryScope}},
-		task.RemoteTask{Name: "files", Desc: "Remove containerd", Hosts: hosts, Action: action.Uninstall{Scope: cluster.ContainerdScope}},
+		task.RemoteTask{Name: "files", Desc: "Remove containerd", Hosts: hosts, Prepare: unused, Action: action.Uninstall{Scope: cluster.ContainerdScope}},
 	}
+}
+
+// unused is false where Docker runs, whose containers would go with containerd.
+func unused(ctx context.Context, h *runtime.Host) (bool, error) {
+	out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"systemctl", "-q", "is-active", "docker"}})
+	return out.ExitCode != 0, err
 }

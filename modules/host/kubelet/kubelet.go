@@ -22,11 +22,12 @@ import (
 
 const (
 	// ConfigPath is where kubeadm writes the kubelet's configuration.
-	ConfigPath  = "/var/lib/kubelet/config.yaml"
-	flagsPath   = "/var/lib/kubelet/kubeadm-flags.env"
-	programPath = "/usr/local/bin/kubelet"
-	unitPath    = "/etc/systemd/system/kubelet.service"
-	dropInPath  = unitPath + ".d/10-kubeadm.conf"
+	ConfigPath   = "/var/lib/kubelet/config.yaml"
+	flagsPath    = "/var/lib/kubelet/kubeadm-flags.env"
+	instancePath = "/var/lib/kubelet/instance-config.yaml"
+	programPath  = "/usr/local/bin/kubelet"
+	unitPath     = "/etc/systemd/system/kubelet.service"
+	dropInPath   = unitPath + ".d/10-kubeadm.conf"
 )
 
 // Kubelets are those of the nodes.

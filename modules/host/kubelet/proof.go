@@ -19,7 +19,7 @@ import (
 )
 
 // Files are those that a kubelet runs with, and Programs its own.
-var Files, Programs = roll.Beside(ConfigPath, flagsPath, unitPath, dropInPath), roll.Beside(programPath)
+var Files, Programs = roll.Beside(ConfigPath, instancePath, flagsPath, unitPath, dropInPath), roll.Beside(programPath)
 
 // Part returns h's kubelet, for one change. It works if it is heard from again, and its node is no worse.
 func (k Kubelets) Part(h *runtime.Host) roll.Part {

@@ -15,6 +15,7 @@ units=/etc/systemd/system
 for file in /var/lib/kubelet/config.yaml $units/kubelet.service.d/10-kubeadm.conf; do
 	[ ! -e "$file.previous" ] || echo kubelet-unsettled
 done
+! grep -qs cri-dockerd /var/lib/kubelet/kubeadm-flags.env /var/lib/kubelet/instance-config.yaml || echo docker
 [ ! -e /etc/containerd/config.toml.previous ] || echo containerd-unsettled
 ! grep -qs '^# Written by kk' $units/kubelet.service.d/10-kubeadm.conf || echo kubelet-unit
 sed -n 's/^ *"--\(\(root\|cert\)-dir=.*\)" \\$/kubelet-flag \1/p' $units/kubelet.service.d/10-kubeadm.conf 2>/dev/null

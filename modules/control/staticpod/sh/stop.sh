@@ -2,8 +2,8 @@
 # watches keep an API server alive long after it has closed its port, so it gets a few seconds.
 ids=$(running "$@") || exit
 limit=$(($(date +%s) + 4))
-for id in $ids; do k8s tasks kill "$id"; done
+for id in $ids; do signal TERM "$id"; done
 while [ -n "$ids" ] && ids=$(running "$@" | grep -Fx "$ids"); do
-	[ "$(date +%s)" -lt "$limit" ] || for id in $ids; do k8s tasks kill --signal KILL "$id"; done
+	[ "$(date +%s)" -lt "$limit" ] || for id in $ids; do signal KILL "$id"; done
 	sleep 0.25
 done

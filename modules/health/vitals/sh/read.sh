@@ -20,3 +20,6 @@ if [ -e /var/lib/kubelet/config.yaml ]; then
 	resolvers=$(sed -n 's/^resolvConf: \(\/.*\)/\1/p' /var/lib/kubelet/config.yaml)
 	[ -z "$resolvers" ] || [ -e "$resolvers" ] || echo "resolvers $resolvers"
 fi
+if grep -qs cri-dockerd /var/lib/kubelet/kubeadm-flags.env /var/lib/kubelet/instance-config.yaml; then
+	for unit in docker cri-docker; do systemctl -q is-active $unit || echo "stopped $unit"; done
+fi

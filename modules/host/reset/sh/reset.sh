@@ -16,10 +16,13 @@ etcd_flag() { sed -n "s/^ *- --$1=//p" /etc/kubernetes/manifests/etcd.yaml 2>/de
 	sed -n 's/^podLogsDir: /logs /p' /var/lib/kubelet/config.yaml 2>/dev/null
 } >>"$note"
 
+# An adopted node may have its pods in Docker.
+! systemctl -q is-active cri-docker || socket=unix:///var/run/cri-dockerd.sock
 if command -v kubeadm >/dev/null; then
 	[ ! -S "${socket#unix://}" ] && systemctl start containerd
 	kubeadm reset --force --cri-socket "$socket" --kubeconfig /nonexistent --skip-phases remove-etcd-member || exit
 fi
+! systemctl -q is-active cri-docker || systemctl -q disable --now cri-docker
 
 mounts_in() { findmnt -lno TARGET | while IFS= read -r target; do case $target in "$1"/*) echo "$target" ;; esac; done; }
 clear_kubelet() {

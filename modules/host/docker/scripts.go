@@ -1,0 +1,6 @@
+package docker
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS
