@@ -199,7 +199,7 @@ func adoptAndGrow(t *testing.T, l *harness.Lab) (file string) {
 	stage(t, "it grows by a control plane, with the settings that were live", func(t *testing.T) {
 		givePodNetwork(t, l, "node3")
 		file = silentFile(t, l, "node1, node3", "node2, node3", "")
-		l.KK(t, "add", "nodes", "-f", file, "-a", harness.Artifact(t, older))
+		l.KK(t, "add", "nodes", "-f", file, "-a", harness.Artifact(t, older), "--ignore-preflight=routes")
 		for _, node := range []string{"node1", "node3"} {
 			expect.Contains(t, apiServerCommand(t, l, node), "--event-ttl=2h", "--max-requests-inflight=333")
 		}

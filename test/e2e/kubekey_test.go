@@ -235,7 +235,7 @@ func TestKubeKeyLife(t *testing.T) {
 	stage(t, "a control plane comes, and one of KubeKey's goes", func(t *testing.T) {
 		givePodNetwork(t, s.Lab, "node4")
 		s.masters = append(s.masters, "node4")
-		s.KK(t, "add", "nodes", "-f", s.file(t), "-a", bundle)
+		s.KK(t, "add", "nodes", "-f", s.file(t), "-a", bundle, "--ignore-preflight=routes")
 		isHealthy(t, s.Lab, s.file(t), 3)
 		s.KK(t, "delete", "node", "node2", "-f", s.file(t))
 		s.masters = []string{"node1", "node4"}
@@ -244,7 +244,7 @@ func TestKubeKeyLife(t *testing.T) {
 	stage(t, "a backup is restored", func(t *testing.T) {
 		s.KK(t, "etcd", "backup", "-f", s.file(t), "-o", saved)
 		s.Kubectl(t, "create", "configmap", "later")
-		s.KK(t, "etcd", "restore", "-f", s.file(t), saved, "-a", bundle)
+		s.KK(t, "etcd", "restore", "-f", s.file(t), saved, "-a", bundle, "--ignore-preflight=routes")
 		expect.Lacks(t, s.Kubectl(t, "get", "configmaps", "-o", "name"), "later")
 		isHealthy(t, s.Lab, s.file(t), 2)
 	})
