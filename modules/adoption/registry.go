@@ -59,7 +59,7 @@ func runtimeSettings(text string) (all []setting) {
 	}
 	var top table
 	if toml.Unmarshal([]byte(text), &top) != nil {
-		return []setting{{[]string{"what cannot be read"}, ""}}
+		return []setting{{[]string{"what cannot be read"}, "?"}}
 	}
 	walk(nil, top)
 	return all

@@ -51,6 +51,18 @@ func TestUninstallTakesBackExactlyItsScope(t *testing.T) {
 	equal(t, s.Sh(`ls /opt /var/lib | xargs`), "/opt: used /var/lib:")
 }
 
+func TestAnAdoptedFileGoesWithItsScope(t *testing.T) {
+	t.Parallel()
+	s := sshd.Start(t, sshd.Options{Setup: `echo theirs | tee /srv/a /srv/b >/srv/c`})
+	c := dial(t, s.Target())
+	put(t, c, remote.File{Path: "/srv/c", Mode: 0o644, Scope: "two"}, "ours")
+	must(t, c.Adopt(t.Context(), "one", "/srv/a", "/srv/b", "/srv/c", "/srv/absent"))
+	equal(t, installed(t, c, "one"), "/srv/a|/srv/b")
+	put(t, c, remote.File{Path: "/srv/b", Mode: 0o644, Scope: "one"}, "ours")
+	must(t, c.Uninstall(t.Context(), "one"))
+	equal(t, s.Sh(`ls /srv`), "c")
+}
+
 func TestRemoveLeavesWhatIsNotRecorded(t *testing.T) {
 	t.Parallel()
 	s := sshd.Start(t, sshd.Options{Setup: "echo 1 >/srv/replaced; echo 2 >/srv/foreign"})

@@ -100,8 +100,9 @@ func files(t *testing.T, l *harness.Lab, nodes ...string) (all string) {
 // restartsNothing checks what a dry run of create cluster would do.
 func restartsNothing(t *testing.T, l *harness.Lab, file string) {
 	t.Helper()
-	asked := l.Answer(t, "no", "create", "cluster", "-f", file)
-	expect.Lacks(t, asked.Stdout, "It restarts", "It drains")
+	if asked := l.Answer(t, "no", "create", "cluster", "-f", file); asked.Exit != 0 {
+		asked.Expect(t, 2, "It restarts no service of a host, and drains and wipes none.")
+	}
 	for _, e := range l.KK(t, "create", "cluster", "-f", file, "--dry-run").Changes() {
 		t.Logf("%s: %s/%s would change:\n%s", e.Host, e.Module, e.Task, e.Diff)
 		expect.Lacks(t, e.Diff, "restart", "systemctl", "/etc/kubernetes/manifests", "kubeadm")

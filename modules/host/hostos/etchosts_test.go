@@ -67,3 +67,12 @@ func TestOnlyContrarySysctlsAreDisabled(t *testing.T) {
 	expect.Equal(t, edited, disabled+strings.Replace(own, "\n-", "\n"+disabled+"-", 1))
 	expect.Equal(t, mapLines(edited, enableLine), own)
 }
+
+func TestKubeKeysBlock(t *testing.T) {
+	const theirs = "127.0.0.1 localhost\n# kubekey hosts BEGIN\n203.0.113.1  a.site a\n# kubekey hosts END\n"
+	expect.Equal(t, resolvesAll(theirs, "203.0.113.1 a.cluster.local a\n"), true)
+	expect.Equal(t, resolvesAll(theirs, "203.0.113.2 a.cluster.local a\n"), false)
+	text, err := editHosts("203.0.113.1 a\n", true).Change(theirs)
+	expect.NoError(t, err)
+	expect.Equal(t, text, "# kubekeel hosts BEGIN\n203.0.113.1 a\n# kubekeel hosts END\n127.0.0.1 localhost\n")
+}
