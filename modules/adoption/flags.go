@@ -30,7 +30,8 @@ func (d *Description) chosenFlags(component string, stated []config.Arg) (chosen
 		pod, stock := h.Pod(component), podNamed(h.Stock, component)
 		earlier := slices.Clone(chosen)
 		for _, arg := range pod.Flags {
-			isStock := stock.Name == "" || slices.Contains(stock.Flags, arg)
+			// Without kubeadm's word, the one that a backup cannot do without counts.
+			isStock := slices.Contains(stock.Flags, arg) || (stock.Name == "" && arg.Name != "encryption-provider-config")
 			switch {
 			case isStock && !hasName(stated, arg.Name), strings.HasPrefix(arg.Name, "initial-cluster"), slices.Contains(earlier, arg):
 			case len(d.controlPlanes()) > 1 && !isStock && namesAddress(arg.Value, h.InternalAddress):

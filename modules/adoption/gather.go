@@ -58,7 +58,8 @@ func Gather(ctx context.Context, hosts []*runtime.Host, found survey.Found, api 
 			return err
 		})
 	}
-	if err := g.Wait(); err != nil || depth == Glance {
+	// A kubeadm that is too old could not read the question.
+	if err := g.Wait(); err != nil || depth == Glance || e.RefuseUnfit() != nil {
 		return e, err
 	}
 	return e, cluster.OnEach(ctx, hosts, func(ctx context.Context, h *runtime.Host) (err error) {

@@ -72,7 +72,7 @@ func (e Evidence) RefuseUnfit() error {
 // RefuseStrangers wants the file's hosts to be one cluster, and all of it. The hosts of kk's are taken as they are.
 func RefuseStrangers(want plan.Cluster) error {
 	var errs []error
-	ca := want.Found.Host(want.Live.Via).CA
+	ca, misnamed := want.Found.Host(want.Live.Via).CA, map[string]bool{}
 	for _, h := range want.HostsWith(config.RoleKubernetes) {
 		found, node := want.Found.Host(h.Name), want.Live.Node(h.Name)
 		switch {
@@ -80,6 +80,7 @@ func RefuseStrangers(want plan.Cluster) error {
 		case found.CA != "" && found.CA != ca:
 			errs = append(errs, refusal.New("Take one of them out of the file.", "%s and %s trust different CAs, so they belong to two clusters", want.Live.Via, h.Name))
 		case node == nil && nodeAt(want.Live, h) != "":
+			misnamed[nodeAt(want.Live, h)] = true
 			errs = append(errs, refusal.Input("Give it that name in the file.", "%s is the node %s", h.Name, nodeAt(want.Live, h)))
 		case node == nil:
 			errs = append(errs, refusal.New("Take it out of the file, or wipe it with kubeadm reset.", "%s has %s, and is no node of the cluster", h.Name, found.Kubernetes[0]))
@@ -88,9 +89,7 @@ func RefuseStrangers(want plan.Cluster) error {
 		}
 	}
 	for _, n := range want.Live.Nodes {
-		if h, _ := want.HostNamed(n.Metadata.Name); !h.Has(config.RoleKubernetes) && !slices.ContainsFunc(want.Hosts, func(h config.Host) bool {
-			return nodeAt(want.Live, h) == n.Metadata.Name && h.Has(config.RoleKubernetes)
-		}) {
+		if h, _ := want.HostNamed(n.Metadata.Name); !h.Has(config.RoleKubernetes) && !misnamed[n.Metadata.Name] {
 			errs = append(errs, refusal.Input("List it, or remove it with kubectl delete node.", "the cluster has a node %s that the file lacks", n.Metadata.Name))
 		}
 	}

@@ -37,12 +37,8 @@ func Adopt(r Request) (*operation.Operation, error) {
 
 func (q *inquiry) study(ctx context.Context, rt *runtime.Runtime) error {
 	found := q.survey.Found()
-	evidence, err := adoption.Gather(ctx, adoption.Unrecorded(rt, found), found, q.api, adoption.Glance)
-	// An old kubeadm could not be asked for more.
+	evidence, err := adoption.Gather(ctx, adoption.Unrecorded(rt, found), found, q.api, adoption.Study)
 	if err := cmp.Or(err, evidence.RefuseUnfit(), adoption.RefuseStrangers(q.undecided())); err != nil {
-		return err
-	}
-	if evidence, err = adoption.Gather(ctx, adoption.Unrecorded(rt, found), found, q.api, adoption.Study); err != nil {
 		return err
 	}
 	switch {

@@ -13,6 +13,12 @@ import (
 	"strings"
 	"testing"
 
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/harness"
@@ -23,6 +29,8 @@ import (
 var kubeKeyHost string
 
 const siteRegistry, sitePassword = "10.77.0.1:5000", "s3cret-of-the-site"
+
+const siteImage = siteRegistry + "/site/web:1"
 
 // kubeKeyFile is as KubeKey's users write theirs.
 const kubeKeyFile = `apiVersion: kubekey.kubesphere.io/v1alpha2
@@ -111,13 +119,32 @@ func (s kubeKeySite) fillRegistry(t *testing.T) {
 	names := [][2]string{
 		{"pause:" + v.Pause, "kubesphere/pause:3.9"}, {"coredns/coredns:" + v.CoreDNS, "coredns/coredns:1.9.3"},
 		{"dns/k8s-dns-node-cache:lab", "kubesphere/k8s-dns-node-cache:1.22.20"}, {"library/haproxy:lab", "library/haproxy:2.9.6-alpine"},
+		{"library/busybox:lab", "site/web:1"},
 	}
 	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kube-proxy"} {
 		names = append(names, [2]string{name + ":" + s.version, "kubesphere/" + name + ":" + s.version})
 	}
 	for _, pair := range names {
-		registry.Push(t, pair[1], registry.Get(t, pair[0]))
+		registry.Push(t, pair[1], inGzip(t, registry.Get(t, pair[0])))
 	}
+}
+
+// inGzip packs an image as upstream does. Debian's Docker cannot read the lab's zstd.
+func inGzip(t *testing.T, found *remote.Descriptor) v1.Image {
+	image, err := found.Image()
+	expect.NoError(t, err)
+	settings, err := image.ConfigFile()
+	expect.NoError(t, err)
+	layers, err := image.Layers()
+	expect.NoError(t, err)
+	layer, err := tarball.LayerFromOpener(layers[0].Uncompressed, tarball.WithCompressedCaching)
+	expect.NoError(t, err)
+	settings.RootFS.DiffIDs = nil
+	bare, err := mutate.ConfigFile(empty.Image, settings)
+	expect.NoError(t, err)
+	packed, err := mutate.AppendLayers(bare, layer)
+	expect.NoError(t, err)
+	return packed
 }
 
 // builtByKubeKey runs the program kubekey/kk of KK_LAB_EXTRA, beside which its downloads lie.
@@ -140,7 +167,7 @@ func builtByKubeKey(t *testing.T, spare int, version, runtime string, masters, w
 	expect.NoError(t, err)
 	harness.Eventually(t, "the nodes", func() error { return s.Ready(s.nodes()...) })
 	// The nodes pull it with the login that KubeKey has given them.
-	s.Apply(t, strings.ReplaceAll(fmt.Sprintf(harness.TwoReplicas, 1), harness.Busybox, siteRegistry+"/library/busybox:lab"))
+	s.Apply(t, strings.ReplaceAll(fmt.Sprintf(harness.TwoReplicas, 1), harness.Busybox, siteImage))
 	s.Kubectl(t, "expose", "deployment", "web", "--port=80", "--target-port=8080", "--external-ip="+harness.Address("node1"))
 	s.Kubectl(t, "rollout", "status", "deployment/web", "--timeout=2m")
 	return s
@@ -256,7 +283,7 @@ func TestKubeKeyDocker(t *testing.T) {
 	// One image is in Docker alone, as on a site whose registry is gone, and one container is none of Kubernetes'.
 	const local = "site.test/app:1"
 	for _, node := range s.nodes() {
-		s.SSH(t, node, "docker pull -q "+siteRegistry+"/library/busybox:lab && docker tag "+siteRegistry+"/library/busybox:lab "+local)
+		s.SSH(t, node, "docker pull -q "+siteImage+" && docker tag "+siteImage+" "+local)
 	}
 	s.Kubectl(t, "set", "image", "deployment/web", "web="+local)
 	s.Kubectl(t, "rollout", "status", "deployment/web", "--timeout=2m")
