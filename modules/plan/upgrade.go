@@ -110,7 +110,7 @@ func (h Hop) GetsKubernetes(host *runtime.Host) bool {
 
 // LeavesEtcdV2 reports whether the member of an adopted cluster on a host goes from etcd 3.5 to 3.6.
 func (h Hop) LeavesEtcdV2(host *runtime.Host) bool {
-	return h.Origin != nil && h.Begins && h.ManagesEtcd() && minorOf(h.Found.Host(host.Name).Versions.Etcd) == 5 && minorOf(h.Versions.Etcd) == 6
+	return h.Origin != nil && h.ManagesEtcd() && minorOf(h.Found.Host(host.Name).Versions.Etcd) == 5 && minorOf(h.Versions.Etcd) == 6
 }
 
 // Drains reports whether a node gets a new kubelet or runtime, and its pods have another node to go to.

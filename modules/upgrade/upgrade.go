@@ -125,6 +125,7 @@ func (u *Hop) Begin() pipeline.Module {
 func (u *Hop) Etcd() pipeline.Module {
 	members := etcd.Hosts(u.want.Spec).Where(u.want.WasMember)
 	m := pipeline.Module{Name: "etcd", Batch: 1, Tasks: []task.Task{
+		task.RemoteTask{Name: "v2-log", Desc: "Get etcd past its requests of the v2 API", Hosts: members.Where(u.want.LeavesEtcdV2), Action: action.Func(u.Store.PassV2Log), Timeout: roll.Timeout},
 		task.RemoteTask{Name: "programs", Desc: "Install etcd's programs", Hosts: members, Action: u.Stock.Programs(kube.Scope, "etcd", "etcdctl", "etcdutl"), Attempts: 2, Timeout: cluster.TransferTimeout},
 	}}
 	switch kind := u.want.EtcdKind(); {

@@ -53,7 +53,9 @@ func (e Store) wasStopped(h *runtime.Host) bool {
 	return slices.Contains(e.want.Found.Host(h.Name).Stopped, "etcd")
 }
 
-func (e Store) part(h *runtime.Host) roll.Part {
+func (e Store) part(h *runtime.Host) roll.Part { return e.partStartedBy(h, Service()) }
+
+func (e Store) partStartedBy(h *runtime.Host, start action.Action) roll.Part {
 	var outage bool
 	return roll.Part{
 		Name: "etcd", Processes: []process.Process{process.EtcdService}, Files: Files,
@@ -70,7 +72,7 @@ func (e Store) part(h *runtime.Host) roll.Part {
 			if outage {
 				defer hasten(ctx, h)()
 			}
-			return action.Do(ctx, h, Service())
+			return action.Do(ctx, h, start)
 		},
 		Works: func(ctx context.Context) error {
 			if e.wasStopped(h) {

@@ -2,6 +2,8 @@
 # the folder of snapshots, so beside a running etcd it gets one of links.
 data=$1 wal=$2
 shift 2
+# A member that has a later one is past this.
+"$@" version | grep -q ' 3\.5\.' || exit 0
 scratch=$(mktemp -d /run/kubekeel-v2.XXXXXX) || exit
 trap 'rm -rf "$scratch"' EXIT
 mkdir -p "$scratch/member/snap" || exit
