@@ -63,10 +63,10 @@ func (f *wishFlags) load(warn func(string)) (registry config.Registry, err error
 
 // loadWithoutHosts reads a Cluster file for a command that logs in to no host.
 func loadWithoutHosts(path string, warn func(string)) (*config.Cluster, error) {
-	if c, err := config.Load(path, config.Options{}); err == nil {
+	if c, err := config.Load(path, config.Options{MayBeAdopted: true}); err == nil {
 		return c, nil
 	}
-	c, err := config.Load(path, config.Options{SkipSecrets: true})
+	c, err := config.Load(path, config.Options{SkipSecrets: true, MayBeAdopted: true})
 	if err == nil && len(c.Registry.Auths) > 0 {
 		warn("a secret in the file cannot be read, so no ${env:...} or ${file:...} is used for registry logins; kk validate says which")
 	}

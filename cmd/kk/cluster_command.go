@@ -36,7 +36,7 @@ func (o *clusterCommand) add(cmd *cobra.Command) {
 
 // run reads the file and the artifact, asks, and runs the operation.
 func (o *clusterCommand) run(ctx context.Context, a *app, command pipelines.Command) error {
-	o.file.AcceptDocker = true
+	o.file.MayBeAdopted = true
 	c, err := o.file.load()
 	if err != nil {
 		return err

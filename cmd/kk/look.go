@@ -20,7 +20,7 @@ const defaultLoginTime, knockTime = 30 * time.Second, 5 * time.Second
 // look runs an operation for a command whose stdout is one document, and returns
 // the hosts, disconnected. Only warnings and failures are shown on the way.
 func (a *app) look(ctx context.Context, file *fileFlags, command pipelines.Command) (*runtime.Runtime, error) {
-	file.AcceptDocker = true
+	file.MayBeAdopted = true
 	c, err := file.load()
 	if err != nil {
 		return nil, err

@@ -76,7 +76,7 @@ func TestDescribe(t *testing.T) {
 	golden.Check(t, "described.golden", append(text, "\n"+d.Report()+"\n"...))
 	expect.Equal(t, d.Logins[0], origin.Login{Registry: "registry.site.test", Username: "ops", Password: "[a b]", Trust: origin.Trust{CA: "PEM"}})
 
-	written, err := config.Parse("described", text, config.Options{})
+	written, err := config.Parse("described", text, config.Options{MayBeAdopted: true})
 	expect.NoError(t, err)
 	expect.NoError(t, d.RefuseContradictions(d.Fill(*written).Differences))
 }

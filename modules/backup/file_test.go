@@ -73,7 +73,7 @@ func TestAlteredBackupsAreRefused(t *testing.T) {
 	plain, err := io.ReadAll(unzipped)
 	expect.NoError(t, err)
 	for _, c := range []struct{ old, new, want string }{
-		{`"format": 1`, `"format": 2`, "A newer kk wrote it"},
+		{`"format": 1`, `"format": 3`, "A newer kk wrote it"},
 		{"real database", "real databasE", "does not match the checksum"},
 	} {
 		var altered bytes.Buffer

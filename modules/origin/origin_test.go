@@ -49,7 +49,7 @@ func parsed(t *testing.T) *origin.Origin {
 // file has one host, and these sections.
 func file(t *testing.T, sections string) config.Cluster {
 	text := "kind: Cluster\nmetadata: {name: sample}\nspec:\n  hosts: [{name: a, address: 203.0.113.1}]\n  roleGroups: {control-plane: [a], etcd: [a], worker: [a]}\n  "
-	c, err := config.Parse("file", []byte(text+strings.ReplaceAll(sections, "\n", "\n  ")), config.Options{})
+	c, err := config.Parse("file", []byte(text+strings.ReplaceAll(sections, "\n", "\n  ")), config.Options{MayBeAdopted: true})
 	expect.NoError(t, err)
 	return *c
 }

@@ -15,10 +15,10 @@ import (
 )
 
 func TestNewerStoredSettingsAreRefused(t *testing.T) {
-	stored := kube.ConfigMap{Data: map[string]string{"format": "2"}}
+	stored := kube.ConfigMap{Data: map[string]string{"format": "3"}}
 	stored.Metadata.Name = "kubekeel"
 	_, err := parseLive(nil, []kube.ConfigMap{stored})
-	expect.Error(t, err, `format "2"`, "A newer kk")
+	expect.Error(t, err, `format "3"`, "A newer kk")
 }
 
 // The released kk wrote the files in testdata/format1, in TestAClusterOfTheRelease. They are never written again.

@@ -45,7 +45,7 @@ type Cluster struct {
 }
 
 // States reports whether the file gives a value to a key of its spec, such as kubernetes.maxPods,
-// and does not leave it to the default.
+// and does not leave it to the default. It needs [Options.MayBeAdopted].
 func (c *Cluster) States(key string) bool { return c.stated["spec."+key] }
 
 // HostsWith returns the hosts that have role, in the order of roleGroups.

@@ -18,7 +18,7 @@ type ContainerManager string
 // Containerd is the runtime that kk installs.
 const Containerd ContainerManager = "containerd"
 
-// Docker is that of a cluster which another tool has built; see [Options.AcceptDocker].
+// Docker is that of a cluster which another tool has built; see [Options.MayBeAdopted].
 const Docker ContainerManager = "docker"
 
 // Kubernetes is the kubernetes section.

@@ -22,8 +22,9 @@ type Options struct {
 	// --with-kubernetes and --container-manager do.
 	KubernetesVersion string
 	ContainerManager  string
-	// AcceptDocker reads containerManager: docker, for a file that may be an adopted cluster's.
-	AcceptDocker bool
+	// MayBeAdopted is for a file whose cluster another tool may have built. It accepts
+	// containerManager: docker, and keeps what [Cluster.States] tells.
+	MayBeAdopted bool
 }
 
 // file is the outside of a document.
@@ -161,12 +162,15 @@ func decodeFile[Spec any](d *decoder, data []byte, kind string) (*file[Spec], bo
 func (d *decoder) cluster(f *file[clusterSpec]) *Cluster {
 	s := &f.Spec
 	c := &Cluster{
-		Name: f.Metadata.Name, Dir: d.dir, stated: d.stated,
+		Name: f.Metadata.Name, Dir: d.dir,
 		Endpoint: s.Endpoint, System: s.System, Kubernetes: s.Kubernetes.Kubernetes, Etcd: s.Etcd, Network: s.Network,
 		DNS: s.DNS, Storage: s.Storage, Registry: s.Registry, Addons: s.Addons, LoadBalancer: s.LoadBalancer,
 	}
 	if _, written := d.lines["spec.loadBalancer"]; !written {
 		c.LoadBalancer.Type = LoadBalancerNone
+	}
+	if d.options.MayBeAdopted {
+		c.stated = d.stated
 	}
 	paths := d.hosts(c, s)
 	d.roles(c, s.RoleGroups, paths)

@@ -95,7 +95,7 @@ func (d *decoder) enum(text, fallback, path, pattern string) (string, error) {
 		}
 		switch v.status {
 		case refused:
-			if d.options.AcceptDocker && path == "spec.kubernetes.containerManager" && v.path == string(Docker) {
+			if d.options.MayBeAdopted && path == "spec.kubernetes.containerManager" && v.path == string(Docker) {
 				return v.path, nil
 			}
 			return fallback, fmt.Errorf("%s is not supported: %s", v.path, v.text)
