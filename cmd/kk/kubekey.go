@@ -27,8 +27,6 @@ type idleFlag struct {
 	refused bool
 }
 
-const noConfigFromCluster = "kk cannot write a Cluster file from a live cluster; run kk create config alone, and fill in the hosts"
-
 var idleFlags = []idleFlag{
 	{name: "namespace", commands: kubeKeyCommands, valued: true, why: "kk keeps its state on the hosts, in no namespace"},
 	{
@@ -38,8 +36,7 @@ var idleFlags = []idleFlag{
 	{name: "with-kubernetes", commands: []string{"delete cluster"}, valued: true, why: "kk removes whichever version the hosts have"},
 	{name: "skip-etcd", commands: []string{"add nodes"}, why: "kk touches etcd only when the file has a new member"},
 	{name: "skip-dependency-check", commands: []string{"upgrade"}, why: "an upgrade checks no packages"},
-	{name: "from-cluster", commands: []string{"create config"}, refused: true, why: noConfigFromCluster},
-	{name: "kubeconfig", commands: []string{"create config"}, valued: true, refused: true, why: noConfigFromCluster},
+	{name: "kubeconfig", commands: []string{"create config"}, valued: true, refused: true, why: "kk reads a cluster over SSH; name a control plane with --from-cluster USER@HOST"},
 }
 
 // absentCommands maps KubeKey's commands that kk lacks to what serves instead.

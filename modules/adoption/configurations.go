@@ -125,7 +125,9 @@ func parseDocument(text string) *yaml.Node {
 // of each key that is stated, and leaves out the other keys that are settled.
 func overlayFor(live, ours, defaults string, stated config.Object, settled ...string) (overlay config.Object) {
 	settled = slices.DeleteFunc(slices.Clone(settled), func(key string) bool { return origin.Child(stated.Node(), key) != nil })
-	document := func(text string) *yaml.Node { return parseDocument(kube.Without(text, append(settled, "apiVersion", "kind")...)) }
+	document := func(text string) *yaml.Node {
+		return parseDocument(kube.Without(text, append(settled, "apiVersion", "kind")...))
+	}
 	_ = overlay.UnmarshalYAML(difference(document(live), document(ours), document(defaults), stated.Node())) // it is a mapping
 	return overlay
 }

@@ -30,7 +30,7 @@ func (q *inquiry) heed(ctx context.Context, rt *runtime.Runtime, o *origin.Origi
 	if q.Spec, err = q.filled(q.file, o); err != nil {
 		return err
 	}
-	rt.Secrets().Add(q.Spec.Secrets()...)
+	rt.Secrets().Add(q.Secrets()...)
 	return q.survey.Again(ctx, rt, q.Spec)
 }
 

@@ -208,17 +208,11 @@ func adoptAndGrow(t *testing.T, l *harness.Lab) (file string) {
 		isHealthy(t, l, file, 2)
 		serves(t, l, "node1", "node2", "node3")
 	})
+	stage(t, "a host that has lost its record gets it back", func(t *testing.T) { losesRecords(t, l, file, "node3") })
 	return file
 }
 
-func TestAdoptKubeadm(t *testing.T) {
-	l := harness.Up(t, 3)
-	file := adoptAndGrow(t, l)
-	stage(t, "a host that has lost its record gets it back", func(t *testing.T) {
-		l.KK(t, "create", "cluster", "-f", file)
-		losesRecords(t, l, file, "node3")
-	})
-}
+func TestAdoptKubeadm(t *testing.T) { adoptAndGrow(t, harness.Up(t, 3)) }
 
 // losesRecords takes kk's record from hosts, and has kk adopt write it anew.
 func losesRecords(t *testing.T, l *harness.Lab, file string, nodes ...string) {

@@ -275,7 +275,11 @@ func TestKubeKeyLife(t *testing.T) {
 		expect.Lacks(t, s.Kubectl(t, "get", "configmaps", "-o", "name"), "later")
 		isHealthy(t, s.Lab, s.file(t), 2)
 	})
-	stage(t, "nothing of KubeKey's outlives the cluster", func(t *testing.T) { s.isDeleted(t) })
+	stage(t, "nothing of KubeKey's outlives the cluster", func(t *testing.T) {
+		// This one is the pod network's own.
+		s.SSH(t, "node4", "rm /opt/cni/bin/bridge")
+		s.isDeleted(t)
+	})
 }
 
 func TestKubeKeyDocker(t *testing.T) {

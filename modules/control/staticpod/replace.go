@@ -165,7 +165,7 @@ func (sp Pods) anotherServes(ctx context.Context, h *runtime.Host) error {
 		}
 		ailing = append(ailing, other.Name)
 	}
-	if ailing == nil || sp.ready(ctx, h) != nil {
+	if isServing := ailing != nil && sp.ready(ctx, h) == nil; !isServing {
 		return nil
 	}
 	return refusal.New("Bring them back first, as kk status advises, or remove them with kk delete node.",

@@ -59,8 +59,9 @@ func (m Move) Images() pipeline.Module {
 
 func (m Move) lend(h *runtime.Host) action.Action {
 	args := []string{m.Want.Socket()}
+	pullsItself := m.Want.Pulls() && m.Want.SkipPull
 	for _, item := range m.Stock.Needs(h, m.Want.Versions) {
-		if item.Kind == artifact.KindImage && item.Part == artifact.Node && !(m.Want.Pulls() && m.Want.SkipPull) {
+		if item.Kind == artifact.KindImage && item.Part == artifact.Node && !pullsItself {
 			args = append(args, m.Want.ImageName(item))
 		}
 	}

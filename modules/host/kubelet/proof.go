@@ -78,7 +78,7 @@ func (p *proof) works(ctx context.Context, h *runtime.Host) error {
 		return cmp.Or(err, errors.New("it does not listen"))
 	}
 	// A node that was not Ready may lack what a later step brings.
-	if p.before == nil || p.before.node.Ready() != nil {
+	if wasReady := p.before != nil && p.before.node.Ready() == nil; !wasReady {
 		return nil
 	}
 	now, err := p.look(deadline.Hurry(ctx, 0.25))

@@ -225,7 +225,8 @@ commit() {
 adopt() {
 	[ -e "$3" ] || [ -L "$3" ] || return 0
 	open_record
-	load "$record/files/$2" && [ -n "$scope" ] || store "$record/files/$2" "$1" "$3"
+	load "$record/files/$2"
+	[ -n "$scope" ] || store "$record/files/$2" "$1" "$3"
 }
 
 installed() {
