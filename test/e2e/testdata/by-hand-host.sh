@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Makes a bare host fit for kubeadm as its manual does, from programs and images that lie in /root/kit.
 set -e
 cd /root/kit

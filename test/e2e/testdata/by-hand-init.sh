@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # Starts a cluster with no name for its API, and then edits a manifest, as people do.
 set -e
 tag() { sed -n "s|.*/$1:||p" /root/kit/images.txt; }

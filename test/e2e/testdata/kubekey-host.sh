@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # The lab's hosts may not lower OOM scores, which KubeKey's config for containerd has no key for.
 set -e
 mkdir -p /etc/systemd/system/containerd.service.d

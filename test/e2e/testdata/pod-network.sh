@@ -1,3 +1,4 @@
+# shellcheck shell=sh
 # A pod network that is not kk's: a bridge on each lab host, and routes to the others'.
 set -e
 own=$(ip -o -4 address show eth0 | sed 's|.*10\.77\.0\.1\([0-9]\)/.*|\1|')
