@@ -13,6 +13,8 @@ import (
 const byHand = `set -e
 kubeadm reset --force --skip-phases remove-etcd-member
 rm -r /var/lib/kubekeel /var/lib/etcd /etc/kubernetes/*.yaml
+sed -i "/^# Written by kk/d" /etc/systemd/system/kubelet.service.d/10-kubeadm.conf
+systemctl daemon-reload
 tag() { ctr -n k8s.io images list -q | sed -n "s|.*/$1:||p"; }
 cat >/root/kubeadm.yaml <<YAML
 apiVersion: kubeadm.k8s.io/v1beta4
@@ -49,7 +51,7 @@ func TestDeployOnAClusterThatKKDidNotBuild(t *testing.T) {
 	kubelet := func() string {
 		return l.SSH(t, "node1", "systemctl show -P MainPID kubelet; md5sum /var/lib/kubelet/config.yaml")
 	}
-	l.TryKK(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t)).Expect(t, 4, "kk did not build", "kk deploy")
+	l.TryKK(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t)).Expect(t, 4, "kk did not build", "kk adopt", "kk deploy")
 
 	before := kubelet()
 	deploy().Expect(t, 0, "kubeadm upgrade will rewrite CoreDNS", "--reconfigure-kubelets")

@@ -33,7 +33,7 @@ if [ -e $hosts ]; then echo hosts-unsettled; else hosts=/etc/hosts; fi
 sed -n '/^# kubekeel hosts BEGIN/,/^# kubekeel hosts END/p' $hosts | while read -r address name; do
 	[ "$name" != "$domain" ] || { echo "endpoint $address"; break; }
 done
-sed 's/#.*//' $hosts | while read -r address names; do
+grep -sF "$domain" $hosts | sed 's/#.*//' | while read -r address names; do
 	for name in $names; do
 		[ "$name" != "$domain" ] || { echo "any-endpoint $address"; exit; }
 	done
