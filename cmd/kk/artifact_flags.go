@@ -125,6 +125,9 @@ func (a *app) cacheDir() string {
 func (a *app) store() export.Store { return export.Store(filepath.Join(a.cacheDir(), "artifacts")) }
 
 func (a *app) progress() download.Progress {
+	if a.quiet {
+		return download.Quiet{Progress: download.LinesTo(a.stderr)}
+	}
 	if f, ok := a.stderr.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
 		return download.Bars(f)
 	}

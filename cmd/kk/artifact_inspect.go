@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"text/tabwriter"
 
@@ -112,5 +111,3 @@ func (i listedItem) note() string {
 	}
 	return ""
 }
-
-func (a *app) printJSON(value any) error { return json.NewEncoder(a.stdout).Encode(value) }

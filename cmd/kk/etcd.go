@@ -18,6 +18,7 @@ func init() {
 func backupCommand(a *app) *cobra.Command {
 	var op clusterCommand
 	var output string
+	var keys []string
 	cmd := &cobra.Command{
 		Use:   "backup -f FILE -o BACKUP",
 		Short: "Save a verified snapshot of etcd, with the cluster's CAs and keys",
@@ -26,16 +27,22 @@ func backupCommand(a *app) *cobra.Command {
 			if output == "" {
 				return errors.New("the backup has no name\n  Give one with -o BACKUP.")
 			}
-			return op.run(cmd.Context(), a, pipelines.Backup(output))
+			recipients, err := backup.ParseRecipients(keys)
+			if err != nil {
+				return err
+			}
+			return op.run(cmd.Context(), a, pipelines.Backup(backup.Output{Path: output, Recipients: recipients}))
 		},
 	}
 	op.add(cmd)
 	cmd.Flags().StringVarP(&output, "output", "o", "", "the `file` to write; it may replace an earlier backup of this cluster")
+	cmd.Flags().StringArrayVar(&keys, "encrypt-to", nil, "encrypt it with age for this `recipient`; may be repeated")
 	return cmd
 }
 
 func restoreCommand(a *app) *cobra.Command {
 	op := clusterCommand{bundle: &bundleFlags{}, question: "Stop %s, and replace its state with the backup's?"}
+	var identityFile string
 	cmd := &cobra.Command{
 		Use:   "restore -f FILE BACKUP [-a ARTIFACT]",
 		Short: "Bring a cluster back from a backup, also onto wiped hosts",
@@ -45,10 +52,15 @@ func restoreCommand(a *app) *cobra.Command {
 			if len(args) != 1 {
 				return errors.New("restore takes one backup\n  Give the file that kk etcd backup wrote.")
 			}
-			return op.run(cmd.Context(), a, pipelines.Restore(sync.OnceValues(func() (*backup.File, error) { return backup.Open(args[0]) })))
+			identities, err := backup.ReadIdentities(identityFile)
+			if err != nil {
+				return err
+			}
+			return op.run(cmd.Context(), a, pipelines.Restore(sync.OnceValues(func() (*backup.File, error) { return backup.Open(args[0], identities...) })))
 		},
 	}
 	op.add(cmd)
+	cmd.Flags().StringVar(&identityFile, "identity", "", "the `file` with age's secret key, for an encrypted backup")
 	addSupplyFlags(cmd, &op.options)
 	addPreflightFlags(cmd, &op.options)
 	return cmd

@@ -25,7 +25,8 @@ type execOutcome struct{ note, stdout, stderr string }
 
 func (a *app) newExecView(c *config.Cluster) view {
 	if a.json {
-		return a.newView()
+		// The output is what was asked for, also with --quiet.
+		return a.jsonView()
 	}
 	v := &execView{view: a.viewOn(a.stderr), app: a, rank: map[string]int{}, groups: map[execOutcome][]string{}}
 	for i, h := range c.Hosts {

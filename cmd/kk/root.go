@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/internal/deadline"
+	"github.com/kubekeel/kubekeel/runtime/secret"
 )
 
 // app is one invocation: its streams and the flags that all commands share.
@@ -20,13 +21,17 @@ type app struct {
 	stdout, stderr io.Writer
 
 	yes, dryRun, exitCode bool
-	json, debug           bool
+	json, debug, quiet    bool
 	ignoreErr             bool
 	parallel              int
 	only, skip            []string
 	workDir               string
 	timeoutScale          deadline.Scale
 
+	// concluded says that a summary or a document has been printed as JSON.
+	concluded bool
+	// secrets are those of the session, once there is one.
+	secrets *secret.Mask
 	// restoreTerminal, if set, undoes what an abandoned prompt did.
 	restoreTerminal func()
 }
@@ -53,6 +58,7 @@ var groups = map[string]string{
 	"etcd":     "Back up and restore etcd",
 	"hosts":    "Manage stored host keys",
 	"images":   "Work with a bundle's images",
+	"secrets":  "Manage the encryption of Secrets",
 	"init":     "Prepare hosts or a registry",
 }
 
@@ -71,6 +77,7 @@ func (a *app) root() *cobra.Command {
 	f.BoolVar(&a.exitCode, "exit-code", false, "with --dry-run, exit 5 if anything would change")
 	f.BoolVar(&a.json, "json", false, "print only JSON on stdout")
 	f.BoolVar(&a.debug, "debug", false, "show every task, diff and output")
+	f.BoolVarP(&a.quiet, "quiet", "q", false, "show only changes, warnings, errors and the summary")
 	f.BoolVar(&a.ignoreErr, "ignore-err", false, "go on without the hosts that do not answer, and in run and exec those that fail; the exit code still shows it")
 	f.IntVar(&a.parallel, "parallel", 64, "most hosts to work on at once")
 	f.StringSliceVar(&a.only, "only", nil, "run only this `module` or module/task")
@@ -78,7 +85,12 @@ func (a *app) root() *cobra.Command {
 	f.StringVar(&a.workDir, "workdir", "./kubekeel", "`folder` for host keys, logs, downloads and the kubeconfig")
 	a.timeoutScale = 1
 	f.Var(&a.timeoutScale, "timeout-scale", "multiply every deadline, for slow machines; also "+scaleVariable)
-	root.PersistentPreRunE = a.scaleDeadlines
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		if a.quiet && a.debug {
+			return errors.New("--quiet and --debug exclude each other; give one")
+		}
+		return a.scaleDeadlines(cmd)
+	}
 
 	for _, r := range commands {
 		parent := root
@@ -93,7 +105,7 @@ func (a *app) root() *cobra.Command {
 
 const scaleVariable = "KK_TIMEOUT_SCALE"
 
-func (a *app) scaleDeadlines(cmd *cobra.Command, _ []string) error {
+func (a *app) scaleDeadlines(cmd *cobra.Command) error {
 	if text := os.Getenv(scaleVariable); text != "" && !cmd.Flags().Changed("timeout-scale") {
 		if err := a.timeoutScale.Set(text); err != nil {
 			return fmt.Errorf("%s is %q; %w", scaleVariable, text, err)
@@ -145,8 +157,12 @@ func (a *app) main(ctx context.Context, args []string) int {
 	if _, shown := errors.AsType[runError](err); err != nil && !shown && !errors.Is(err, errWouldChange) {
 		fmt.Fprintln(a.stderr, report.Printable(err.Error()))
 	}
+	code := exitCode(err)
 	if err != nil && ctx.Err() != nil {
-		return exitInterrupted
+		code = exitInterrupted
 	}
-	return exitCode(err)
+	if err != nil && !a.concluded && (a.json || asksForJSON(args)) {
+		a.printError(code, err)
+	}
+	return code
 }

@@ -44,6 +44,7 @@ func (a *app) open(c *config.Cluster, local bool, v view) (*session, error) {
 		AskPassphrase: a.passphrasePrompt(v),
 		Warn:          s.warn,
 	})
+	a.secrets = s.runtime.Secrets()
 	s.stream = report.NewStream(s.runtime.Secrets(), s.show, report.Lines(log, report.LineOptions{Debug: true, DryRun: a.dryRun}))
 	for _, w := range c.Warnings {
 		s.warn(w.String())

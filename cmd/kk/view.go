@@ -29,19 +29,41 @@ func (plainView) Close()                {}
 // newView chooses by the flags and by what stdout is.
 func (a *app) newView() view {
 	if a.json {
-		return plainView(report.JSON(a.stdout))
+		return a.filtered(a.jsonView())
 	}
 	return a.viewOn(a.stdout)
 }
 
 func (a *app) viewOn(w io.Writer) view {
 	fd, ok := terminal(w)
-	if !ok || a.debug || os.Getenv("TERM") == "dumb" {
-		return plainView(report.Lines(w, report.LineOptions{Debug: a.debug, Diffs: a.dryRun, DryRun: a.dryRun}))
+	if !ok || a.debug || a.quiet || os.Getenv("TERM") == "dumb" {
+		return a.filtered(plainView(report.Lines(w, report.LineOptions{Debug: a.debug, Diffs: a.dryRun && !a.quiet, DryRun: a.dryRun})))
 	}
 	return live.Start(w, live.Options{
 		Color: os.Getenv("NO_COLOR") == "", DryRun: a.dryRun,
 		Size: func() (width, height int, err error) { return term.GetSize(fd) },
+	})
+}
+
+// filtered applies --quiet to a view that only appends.
+func (a *app) filtered(v view) view {
+	if !a.quiet {
+		return v
+	}
+	return plainView(func(e report.Event) {
+		switch e := e.(type) {
+		case report.Finished:
+			if e.Status == report.Changed || e.Error != "" {
+				v.Show(e)
+			}
+		case report.Notice:
+			if e.Level == report.Warning {
+				v.Show(e)
+			}
+		case report.Summary:
+			e.Slowest = nil
+			v.Show(e)
+		}
 	})
 }
 

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"filippo.io/age"
+
 	"github.com/kubekeel/kubekeel/modules/origin"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -48,9 +50,10 @@ type key struct {
 // File is a backup that has been read through and found whole.
 type File struct {
 	Index
-	path string
-	keys []key
-	size int64
+	path       string
+	identities []age.Identity
+	keys       []key
+	size       int64
 }
 
 func (f *File) key(name string) []byte {

@@ -11,27 +11,34 @@ import (
 	"io"
 	"os"
 
+	"filippo.io/age"
+
 	"github.com/kubekeel/kubekeel/modules/control/etcdkind"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 // Open reads a backup through, and checks every byte of it.
-func Open(path string) (*File, error) {
-	f, err := read(path)
-	if _, newer := errors.AsType[*refusal.InputError](err); err != nil && !newer {
-		return nil, refusal.Input("Give a file that kk etcd backup wrote, or copy it again from where it is kept.", "cannot use the backup %s: %v", path, err)
+func Open(path string, identities ...age.Identity) (*File, error) {
+	f, err := read(path, identities)
+	_, isNewer := errors.AsType[*refusal.InputError](err)
+	_, isForOthers := errors.AsType[*age.NoIdentityMatchError](err)
+	switch {
+	case err == nil, isNewer:
+		return f, err
+	case isForOthers, errors.Is(err, errEncrypted):
+		return nil, refusal.Input("Give --identity the secret key of one of its recipients.", "the backup %s is encrypted, and kk has no key that opens it", path)
 	}
-	return f, err
+	return nil, refusal.Input("Give a file that kk etcd backup wrote, or copy it again from where it is kept.", "cannot use the backup %s: %v", path, err)
 }
 
-func read(path string) (*File, error) {
-	r, err := open(path)
+func read(path string, identities []age.Identity) (*File, error) {
+	r, err := open(path, identities)
 	if err != nil {
 		return nil, err
 	}
 	defer r.Close()
-	f := &File{Index: r.index, path: path}
+	f := &File{Index: r.index, path: path, identities: identities}
 	if f.keys, f.size, err = r.skipToSnapshot(); err != nil {
 		return nil, err
 	}
@@ -70,7 +77,7 @@ func checkSnapshot(r io.Reader, size int64) error {
 
 // snapshot opens the snapshot for one more reading.
 func (f *File) snapshot() (io.ReadCloser, error) {
-	r, err := open(f.path)
+	r, err := open(f.path, f.identities)
 	if err != nil {
 		return nil, err
 	}
@@ -90,7 +97,7 @@ type reader struct {
 
 var errNotBackup = errors.New("it is not a backup of kk's")
 
-func open(path string) (*reader, error) {
+func open(path string, identities []age.Identity) (*reader, error) {
 	// Opening a named pipe would block.
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return nil, errors.New("it is not a regular file")
@@ -100,14 +107,18 @@ func open(path string) (*reader, error) {
 		return nil, err
 	}
 	r := &reader{Closer: f}
-	if err := r.readIndex(f); err != nil {
+	if err := r.readIndex(f, identities); err != nil {
 		return nil, errors.Join(err, f.Close())
 	}
 	return r, nil
 }
 
-func (r *reader) readIndex(f *os.File) error {
-	unzipped, err := gzip.NewReader(f)
+func (r *reader) readIndex(f *os.File, identities []age.Identity) error {
+	plain, err := decrypted(f, identities)
+	if err != nil {
+		return err
+	}
+	unzipped, err := gzip.NewReader(plain)
 	if err != nil {
 		return errNotBackup
 	}

@@ -26,13 +26,13 @@ import (
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
-// Save writes a backup to the path, or none if that is empty. It needs no API.
-func Save(want plan.Cluster, store etcd.Store, path string) pipeline.Module {
+// Save writes a backup. It needs no API.
+func Save(want plan.Cluster, store etcd.Store, o Output) pipeline.Module {
 	return pipeline.Module{Name: "backup", Tasks: []task.Task{
 		task.LocalTask{Name: "save", Desc: "Save etcd's data and the cluster's keys", Timeout: cluster.TransferTimeout,
 			Plan: func(ctx context.Context, rt *runtime.Runtime) (action.Plan, error) {
-				if path != "" {
-					return planSave(ctx, want, store, rt, path)
+				if o.Path != "" {
+					return planSave(ctx, want, store, rt, o)
 				}
 				return action.Plan{}, nil
 			}},
@@ -46,7 +46,7 @@ func refuseExternal(spec cluster.Spec) error {
 	return refusal.Input("Use the tools that run that etcd, and keep a copy of "+pki.Dir+" with its snapshots.", "kk neither backs up nor restores an etcd of type external")
 }
 
-func planSave(ctx context.Context, want plan.Cluster, store etcd.Store, rt *runtime.Runtime, path string) (action.Plan, error) {
+func planSave(ctx context.Context, want plan.Cluster, store etcd.Store, rt *runtime.Runtime, o Output) (action.Plan, error) {
 	if err := refuseExternal(want.Spec); err != nil {
 		return action.Plan{}, err
 	}
@@ -73,12 +73,16 @@ func planSave(ctx context.Context, want plan.Cluster, store etcd.Store, rt *runt
 		}
 		keys = append(keys, key{originName, []byte(text)})
 	}
-	return action.Change(fmt.Sprintf("save a snapshot from %s, and the cluster's keys, as %s\n", from.Name, path), func(ctx context.Context) error {
+	return action.Change(fmt.Sprintf("save a snapshot from %s, and the cluster's keys, as %s\n", from.Name, o.Path), func(ctx context.Context) error {
 		index.Created = time.Now().UTC().Truncate(time.Second)
-		if err := write(path, func(w io.Writer) error { return stream(ctx, want.Spec, from, w, index, keys) }); err != nil {
+		if err := write(o, func(w io.Writer) error { return stream(ctx, want.Spec, from, w, index, keys) }); err != nil {
 			return err
 		}
-		report.Infof(ctx, "The backup is %s. It holds every Secret and the cluster's CAs, so guard it as you do those.", path)
+		advice := "It holds every Secret and the cluster's CAs, so guard it as you do those."
+		if len(o.Recipients) > 0 {
+			advice = "Only the secret key of one of its recipients opens it."
+		}
+		report.Infof(ctx, "The backup is %s. %s", o.Path, advice)
 		return nil
 	}), nil
 }

@@ -43,7 +43,8 @@ func pack(w io.Writer, index Index, keys []key, snapshot io.Reader, size int64) 
 }
 
 // write gives a file its name only once it has been read back.
-func write(path string, fill func(io.Writer) error) error {
+func write(o Output, fill func(io.Writer) error) error {
+	path := o.Path
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
@@ -55,10 +56,11 @@ func write(path string, fill func(io.Writer) error) error {
 		return err
 	}
 	defer os.Remove(partial)
-	if err := cmp.Or(fill(f), f.Sync(), f.Close()); err != nil {
+	identities, err := encrypt(f, o.Recipients, fill)
+	if err := cmp.Or(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	if _, err := read(partial); err != nil {
+	if _, err := read(partial, identities); err != nil {
 		return fmt.Errorf("the backup is not sound, and was not kept: %w", err)
 	}
 	return os.Rename(partial, path)
@@ -75,7 +77,10 @@ func CheckOutput(path, cluster string) error {
 	case info.Mode().IsRegular() && info.Size() == 0:
 		return nil
 	}
-	r, err := open(path)
+	r, err := open(path, nil)
+	if errors.Is(err, errEncrypted) {
+		return refusal.Input("Give -o another name.", "%s is encrypted, so kk cannot tell what it would replace", path)
+	}
 	if err != nil {
 		return refusal.Input("Give -o another name.", "%s exists and is not a backup, so kk will not replace it", path)
 	}

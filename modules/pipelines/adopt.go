@@ -83,7 +83,7 @@ func (s *site) adopt() *operation.Graph {
 	if isFirst && s.want.ManagesEtcd() {
 		path = filepath.Join(s.want.WorkDir, "backups", s.want.Name+"-before-adoption-"+time.Now().UTC().Format("20060102-150405")+".tar.gz")
 	}
-	saved := s.Change(backup.Save(s.want, s.etcd, path))
+	saved := s.Change(backup.Save(s.want, s.etcd, backup.Output{Path: path}))
 	recorded := s.Change(adoption.Records(s.want, s.now, s.api, s.planes), saved)
 	s.Guard(operation.Safeguard{Change: saved, Does: "saves the cluster first", Needless: path == "", Protects: []operation.Change{recorded}})
 	s.Change(s.planes.SaveKubeconfig(), recorded)

@@ -14,7 +14,7 @@ import (
 )
 
 // Backup saves etcd's data and the cluster's keys. It needs no API.
-func Backup(path string) Command {
+func Backup(o backup.Output) Command {
 	return func(r Request) (*operation.Operation, error) {
 		q := inquire(r)
 		return &operation.Operation{
@@ -22,8 +22,8 @@ func Backup(path string) Command {
 			Survey: []step{func() pipeline.Module {
 				return surveying(q.survey.Hosts(), q.recognize(adoption.Study), q.standing(plan.NoOthers))
 			}},
-			Graph: q.unplanned(func(s *site) { s.Change(backup.Save(s.want, s.etcd, path)) }),
-		}, backup.CheckOutput(path, r.Name)
+			Graph: q.unplanned(func(s *site) { s.Change(backup.Save(s.want, s.etcd, o)) }),
+		}, backup.CheckOutput(o.Path, r.Name)
 	}
 }
 

@@ -42,7 +42,7 @@ func operations(t *testing.T, sections string) (all []*operation.Operation) {
 	r := request(t, sections)
 	commands := []Command{
 		CreateCluster, Precheck, DeleteCluster(true), Deploy(nil), AddNodes, DeleteNodes([]string{"node2", "NODE3"}, nodes.Evict{}),
-		Upgrade(upgrade.Options{Batch: 1}), RenewCerts, Backup(filepath.Join(t.TempDir(), "backup")), InitOS,
+		Upgrade(upgrade.Options{Batch: 1}), RenewCerts, Backup(backup.Output{Path: filepath.Join(t.TempDir(), "backup")}), InitOS,
 		CheckCerts(&certs.Inventory{}), Status(&status.Check{}), SupportBundle("bundle"),
 		func(r Request) (*operation.Operation, error) { return restore(r, &backup.File{}), nil },
 	}

@@ -60,7 +60,7 @@ func (s *site) upgrade(want plan.Hop, o upgrade.Options) *operation.Graph {
 	s.checkAddons(listed)
 	s.Check(registry.Check(s.want.Spec, s.stock), listed)
 
-	saved := s.Change(backup.Save(s.want, s.etcd, hop.BackupPath()))
+	saved := s.Change(backup.Save(s.want, s.etcd, backup.Output{Path: hop.BackupPath()}))
 	begun := s.InOrder(saved, s.push(), s.images.Core(cluster.NodeGroup), s.images.Rest(), move.Images(), s.trial.Module(), s.dns.Budget(), hop.Begin())
 	// The earlier tool's scripts go before the programs that they call.
 	inherited := s.want.Converts

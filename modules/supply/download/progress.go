@@ -53,6 +53,12 @@ func LinesTo(w io.Writer) Lines {
 	}
 }
 
+// Quiet passes on only what is printed, and tells of no download.
+type Quiet struct{ Progress }
+
+// Start implements [Progress].
+func (Quiet) Start(string) Bar { return &lineBar{println: func(string) {}} }
+
 type lineBar struct {
 	name    string
 	size    int64
