@@ -55,11 +55,7 @@ func (e Evidence) readOwn(r *survey.Record, spec cluster.Spec) {
 	for _, h := range e.Hosts {
 		v.HAProxy = cmp.Or(tagOf(h.Pod("haproxy").Image), v.HAProxy)
 	}
-	for _, s := range runtimeSettings(first.RuntimeConfig) {
-		if s.name() == "sandbox" {
-			v.Pause = tagOf(s.value)
-		}
-	}
+	v.Pause = cmp.Or(first.pause(), v.Pause)
 	r.Hardened = spec.Origin == nil && first.Pod(controllerManager).flag("terminated-pod-gc-threshold") == "50" && first.Pod(apiServer).flag("profiling") == "false"
 	if e.workload("local-path-provisioner") != nil && spec.Origin == nil {
 		r.Volumes = spec.Storage.OpenEBS.BasePath
@@ -81,8 +77,21 @@ func (h *Host) Record(shared survey.Record) survey.Record {
 	if isKKs || r.InheritedRuntime {
 		r.Versions.Containerd, r.Versions.Runc = h.Containerd, h.Runc
 	}
+	if !r.Inherited {
+		r.Versions.Pause, r.Versions.HAProxy = cmp.Or(h.pause(), r.Versions.Pause), cmp.Or(tagOf(h.Pod("haproxy").Image), r.Versions.HAProxy)
+	}
 	if !h.Has(config.RoleControlPlane) {
 		r.Versions.Kubernetes = cmp.Or(h.Kubelet, r.Versions.Kubernetes)
 	}
 	return r
+}
+
+// pause returns the tag of the sandbox's image, or "".
+func (h *Host) pause() (tag string) {
+	for _, s := range runtimeSettings(h.RuntimeConfig) {
+		if s.name() == "sandbox" {
+			tag = tagOf(s.value)
+		}
+	}
+	return tag
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 
@@ -71,6 +72,16 @@ func (c Cluster) completed(running, offered artifact.Versions) artifact.Versions
 		offered.Etcd = running.Etcd
 	}
 	offered.Kubernetes = running.Kubernetes
+	return offered
+}
+
+// asOwnNodesHave keeps the images of the nodes that kk has added, so that a run with another artifact, or none, leaves those alone.
+func (c Cluster) asOwnNodesHave(offered artifact.Versions) artifact.Versions {
+	for _, h := range c.HostsWith(config.RoleKubernetes) {
+		if found := c.Found.Host(h.Name); c.Found.IsMember(h.Name) && !found.Inherited {
+			offered.Pause, offered.HAProxy = cmp.Or(found.Versions.Pause, offered.Pause), cmp.Or(found.Versions.HAProxy, offered.HAProxy)
+		}
+	}
 	return offered
 }
 

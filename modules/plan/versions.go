@@ -48,7 +48,7 @@ func (c *Cluster) chooseVersions(catalog Catalog) error {
 	}
 	switch {
 	case c.record().Inherited && recorded.Kubernetes == running && (err == nil || c.SameNodes() || c.Live == nil):
-		c.setVersions(c.completed(recorded, offered))
+		c.setVersions(c.completed(recorded, c.asOwnNodesHave(offered)))
 	case running != "" && recorded.Kubernetes == running && !c.record().Inherited:
 		c.setVersions(keepRunning(recorded, offered))
 	case err != nil:
@@ -72,6 +72,9 @@ func keepRunning(running, offered artifact.Versions) artifact.Versions {
 	running.Runc = cmp.Or(offered.Runc, running.Runc)
 	running.CNI = cmp.Or(offered.CNI, running.CNI)
 	running.Helm = cmp.Or(offered.Helm, running.Helm)
+	// A record that was written anew in an adopted cluster may lack these.
+	running.Pause, running.CoreDNS = cmp.Or(running.Pause, offered.Pause), cmp.Or(running.CoreDNS, offered.CoreDNS)
+	running.NodeCache, running.MetalLB = cmp.Or(running.NodeCache, offered.NodeCache), cmp.Or(running.MetalLB, offered.MetalLB)
 	// An artifact of the first release has none, and the run then does without.
 	running.Crictl = offered.Crictl
 	return running

@@ -118,10 +118,11 @@ func (s *Stock) Needs(h *runtime.Host, v artifact.Versions) []artifact.Item {
 // doesWithout reports whether h has the earlier tool's in place of an item.
 func (s *Stock) doesWithout(h *runtime.Host, v artifact.Versions, i artifact.Item) bool {
 	switch {
+	case i.Part == artifact.DNS:
+		// A new node gets kk's all the same, since they may be the ones that run.
+		return s.want.AsAdopted && !s.want.Foreign && s.want.InService(h)
 	case !s.want.Inherits(h):
 		return false
-	case i.Part == artifact.DNS:
-		return s.want.AsAdopted && !s.want.Foreign
 	case i.Name == v.KubernetesImage("kube-proxy"):
 		return s.want.AsAdopted
 	}

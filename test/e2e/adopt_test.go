@@ -207,6 +207,7 @@ func adoptAndGrow(t *testing.T, l *harness.Lab) (file string) {
 		expect.Equal(t, l.Kubectl(t, "get", "node", "node3", "-o", "jsonpath={.status.capacity.pods}"), "77")
 		isHealthy(t, l, file, 2)
 		serves(t, l, "node1", "node2", "node3")
+		restartsNothing(t, l, file)
 	})
 	stage(t, "a host that has lost its record gets it back", func(t *testing.T) { losesRecords(t, l, file, "node3") })
 	return file
