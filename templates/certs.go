@@ -6,3 +6,9 @@ var (
 	RenewService = parse("certs-renew.service")
 	RenewTimer   = parse("certs-renew.timer")
 )
+
+// The approval of the kubelets' serving certificates.
+var (
+	ServingService = parse("serving-certs.service")
+	ServingTimer   = parse("serving-certs.timer")
+)

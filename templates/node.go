@@ -4,6 +4,7 @@ package templates
 var (
 	ContainerdUnit   = parse("containerd.service")
 	ContainerdLimits = parse("containerd-limits.conf")
+	ContainerdProxy  = parse("containerd-proxy.env")
 	KubeadmStock     = parse("kubeadm-stock.yaml")
 	ContainerdConfig = parse("containerd.toml")
 	RegistryHosts    = parse("hosts.toml")
@@ -21,6 +22,7 @@ var (
 	KubeletConfig  = parse("kubelet.yaml")
 	KubeProxy      = parse("kube-proxy.yaml")
 	AuditPolicy    = parse("audit-policy.yaml")
+	Admission      = parse("admission.yaml")
 	JoinDiscovery  = parse("join-discovery.yaml")
 )
 

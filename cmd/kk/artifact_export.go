@@ -80,12 +80,15 @@ type exportFlags struct {
 	output    string
 	signKey   string
 	transport string
+	// These are more sources of images.
+	charts, manifests []string
+	values            string
 }
 
 func artifactExportCommand(a *app) *cobra.Command {
 	var f exportFlags
 	cmd := &cobra.Command{
-		Use:   "export (-f CLUSTER | -m MANIFEST) [-o FILE]",
+		Use:   "export (-f CLUSTER | -m MANIFEST | --images-only) [-o FILE]",
 		Short: "Download all that a cluster needs into one file",
 		Args:  cobra.NoArgs,
 		RunE:  func(cmd *cobra.Command, _ []string) error { return a.export(cmd.Context(), &f) },
@@ -97,6 +100,10 @@ func artifactExportCommand(a *app) *cobra.Command {
 	flags.StringVarP(&f.output, "output", "o", "kubekeel-artifact.tar", "the `file` to write")
 	flags.StringVar(&f.signKey, "sign-key", "", "sign with the minisign secret key in this `file`")
 	flags.StringArrayVar(&f.base.paths, "base", nil, "leave out what this `artifact` holds")
+	flags.BoolVar(&f.wish.ImagesOnly, "images-only", false, "bundle only images for workloads: those named, and those that add-ons run")
+	flags.StringArrayVar(&f.charts, "from-chart", nil, "with --images-only, those of the chart at this `path`")
+	flags.StringVar(&f.values, "values", "", "the `file` of that chart's values")
+	flags.StringArrayVar(&f.manifests, "from-manifests", nil, "with --images-only, those of the manifests at this `path` or URL")
 	addTransportFlag(cmd, &f.transport)
 	flags.Int("image-start-index", 0, "")
 	flags.Bool("skip-remove-artifact", false, "")
@@ -119,8 +126,13 @@ func checkTransport(transport string) error {
 }
 
 func (f *exportFlags) check() error {
-	if f.wish.cluster == "" && f.wish.manifest == "" {
-		return errors.New("nothing to export\n  Give a Cluster file with -f FILE, or a Manifest with -m FILE.")
+	switch {
+	case f.wish.cluster == "" && f.wish.manifest == "" && !f.wish.ImagesOnly:
+		return errors.New("nothing to export\n  Give a Cluster file with -f FILE, a Manifest with -m FILE, or --images-only.")
+	case len(f.charts)+len(f.manifests) > 0 && !f.wish.ImagesOnly:
+		return errors.New("--from-chart and --from-manifests need --images-only\n  For a whole artifact, list them under addons in the Cluster file.")
+	case f.values != "" && len(f.charts) != 1:
+		return errors.New("--values is for one chart\n  Give --from-chart once.")
 	}
 	if len(f.base.keys) > 0 && len(f.base.paths) == 0 {
 		return errors.New("--verify-key checks a --base, and there is none\n  To sign the new artifact, give --sign-key.")
@@ -137,6 +149,17 @@ func (f *exportFlags) check() error {
 	return checkTransport(f.transport)
 }
 
+// sources returns the charts and manifests of the command line, as add-ons.
+func (f *exportFlags) sources() (all []config.Addon) {
+	for _, path := range f.charts {
+		all = append(all, config.Addon{Name: "chart", Namespace: "default", Sources: config.AddonSources{Chart: config.Chart{Path: path, ValuesFile: f.values}}})
+	}
+	if len(f.manifests) > 0 {
+		all = append(all, config.Addon{Name: "manifests", Sources: config.AddonSources{YAML: config.Manifests{Path: f.manifests}}})
+	}
+	return all
+}
+
 func (a *app) export(ctx context.Context, f *exportFlags) error {
 	if err := f.check(); err != nil {
 		return err
@@ -147,6 +170,7 @@ func (a *app) export(ctx context.Context, f *exportFlags) error {
 	if err != nil {
 		return err
 	}
+	f.wish.Addons = f.sources()
 	plan, err := f.wish.Plan(warn)
 	if err != nil {
 		return err
@@ -194,6 +218,9 @@ func verifyHeld(ctx context.Context, b *artifact.Bundle) error {
 
 // showPlan lists all but what shows only after a download: packages, and add-ons' images.
 func (a *app) showPlan(p export.Plan) error {
+	if p.ImagesOnly {
+		p.Items, p.Versions = nil, []artifact.Versions{}
+	}
 	items := slices.Clone(p.Items)
 	for _, image := range p.Extras {
 		for _, arch := range p.Arches {

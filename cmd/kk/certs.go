@@ -15,6 +15,7 @@ import (
 func init() {
 	register("certs", checkExpirationCommand)
 	register("certs", renewCommand)
+	register("certs", rotateCACommand)
 }
 
 func checkExpirationCommand(a *app) *cobra.Command {
@@ -70,6 +71,20 @@ func renewCommand(a *app) *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return op.run(cmd.Context(), a, pipelines.RenewCerts)
 		},
+	}
+	op.add(cmd)
+	return cmd
+}
+
+func rotateCACommand(a *app) *cobra.Command {
+	op := clusterCommand{question: "Replace the CAs of %s? Every kubeconfig of today will cease to work."}
+	cmd := &cobra.Command{
+		Use:   "rotate-ca -f FILE",
+		Short: "Replace the CAs of Kubernetes, the front proxy and etcd",
+		Long: "Replace the CAs of Kubernetes, the front proxy and etcd. It begins with a backup in the work directory,\n" +
+			"and goes over the hosts three times, one at a time: to trust both, to reissue, and to drop the old.",
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return op.run(cmd.Context(), a, pipelines.RotateCA) },
 	}
 	op.add(cmd)
 	return cmd

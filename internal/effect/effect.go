@@ -13,8 +13,9 @@ type Effect string
 
 // The effects on a host as a whole.
 const (
-	Drain Effect = "drains"
-	Wipe  Effect = "wipes"
+	Drain  Effect = "drains"
+	Reboot Effect = "reboots"
+	Wipe   Effect = "wipes"
 	// Replace is the loss of a cluster's present state.
 	Replace Effect = "stops the cluster, and replaces its state, on"
 )

@@ -54,6 +54,8 @@ type File struct {
 	identities []age.Identity
 	keys       []key
 	size       int64
+	// undoes is the release of the hop that a rollback takes back.
+	undoes string
 }
 
 func (f *File) key(name string) []byte {

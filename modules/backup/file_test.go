@@ -24,7 +24,7 @@ func sample(t *testing.T) (cluster.Spec, []byte) {
 	index := describe(s)
 	index.Versions, index.Revision, index.Created = golden.Versions, 7, time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC)
 	var keys []key
-	for _, p := range keyFilesOf(s) {
+	for _, p := range keyFilesWith(s, "") {
 		keys = append(keys, key{p.name, []byte(p.name)})
 	}
 	sum := sha256.Sum256([]byte(sampleData))

@@ -4,10 +4,10 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/encryption"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 )
@@ -34,9 +34,13 @@ func (f *File) Fits(spec cluster.Spec) error {
 				"%s is %s in the backup, and %s in the file", setting.name, report.Printable(setting.saved), setting.wanted))
 		}
 	}
-	if f.key(encryptionName) != nil && !slices.ContainsFunc(keyFilesOf(spec), func(p keyFile) bool { return p.name == encryptionName }) {
+	switch keys := f.key(encryptionName); {
+	case keys == nil:
+	case encryption.IsOwn(keys) && encryptionIn(spec) == "":
+		errs = append(errs, refusal.Input("Set it to true. You can turn it off after the restore.", "the backup's Secrets are encrypted, and the file lacks kubernetes.encryptSecrets"))
+	case !encryption.IsOwn(keys) && cluster.Flag(spec.Kubernetes.APIServerArgs, cluster.EncryptionFlag) == "":
 		errs = append(errs, refusal.Input("Put it back in kubernetes.apiserverArgs; kk writes the saved config to that path.",
-			"the backup's Secrets are encrypted, and the file lacks %s", encryptionFlag))
+			"the backup's Secrets are encrypted, and the file lacks %s", cluster.EncryptionFlag))
 	}
 	return errors.Join(errs...)
 }
@@ -45,6 +49,6 @@ func (f *File) Fits(spec cluster.Spec) error {
 func (f *File) Saved() plan.Saved {
 	return plan.Saved{
 		Versions: f.Versions, Hardened: f.Hardened, LocalVolumes: f.LocalVolumes, Created: f.Created, Revision: f.Revision, Inherited: f.Inherited,
-		CA: fmt.Sprintf("%x", sha256.Sum256(f.key(caName))),
+		Undoes: f.undoes, CA: fmt.Sprintf("%x", sha256.Sum256(f.key(caName))),
 	}
 }

@@ -11,7 +11,6 @@ const (
 	caName = "pki/ca.crt"
 	// encryptionName is the API server's --encryption-provider-config, without which Secrets cannot be read.
 	encryptionName = "encryption.yaml"
-	encryptionFlag = "encryption-provider-config"
 )
 
 // keyFile says where an entry of the backup lives, and on the hosts of which role.
@@ -27,13 +26,18 @@ func keyFiles(kind etcdkind.Kind) []keyFile {
 	return append(all, keyFile{"pki/etcd/ca.crt", etcd.CA, kind.Role()}, keyFile{"pki/etcd/ca.key", etcd.CAKey, kind.Role()})
 }
 
-// keyFilesOf adds the encryption config, if the file names one.
-func keyFilesOf(spec cluster.Spec) []keyFile {
-	all := keyFiles(spec.EtcdKind())
-	for _, arg := range spec.Kubernetes.APIServerArgs {
-		if arg.Name == encryptionFlag {
-			return append(all, keyFile{encryptionName, arg.Value, config.RoleControlPlane})
-		}
+// keyFilesWith adds the file of keys for Secrets, if there is one.
+func keyFilesWith(spec cluster.Spec, encryption string) []keyFile {
+	if encryption == "" {
+		return keyFiles(spec.EtcdKind())
 	}
-	return all
+	return append(keyFiles(spec.EtcdKind()), keyFile{encryptionName, encryption, config.RoleControlPlane})
+}
+
+// encryptionIn returns where a Cluster file has those keys, or "".
+func encryptionIn(spec cluster.Spec) string {
+	if spec.Kubernetes.EncryptSecrets {
+		return cluster.EncryptionPath
+	}
+	return cluster.Flag(spec.Kubernetes.APIServerArgs, cluster.EncryptionFlag)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/encryption"
 	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/control/pki"
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
@@ -97,8 +98,11 @@ func (r *Restore) refuseSurvivors(_ context.Context, rt *runtime.Runtime) error 
 // keys gives the first control plane all that it needs. The others get theirs as they join.
 func (r *Restore) keys(h *runtime.Host) action.Copies {
 	var copies action.Copies
-	for _, p := range keyFilesOf(r.want.Spec) {
+	for _, p := range keyFilesWith(r.want.Spec, encryptionIn(r.want.Spec)) {
 		data := r.file.key(p.name)
+		if data == nil && p.path == cluster.EncryptionPath && r.want.IsSeed(h) {
+			data = encryption.Beginning()
+		}
 		comesWithJoin := p.role == config.RoleControlPlane && !r.want.IsSeed(h) && p.name != encryptionName
 		if data == nil || !h.Has(p.role) || comesWithJoin {
 			continue

@@ -47,7 +47,7 @@ func refuseExternal(spec cluster.Spec) error {
 }
 
 func planSave(ctx context.Context, want plan.Cluster, store etcd.Store, rt *runtime.Runtime, o Output) (action.Plan, error) {
-	if err := refuseExternal(want.Spec); err != nil {
+	if err := cmp.Or(refuseExternal(want.Spec), plan.RefuseHalfRotated(want)); err != nil {
 		return action.Plan{}, err
 	}
 	masters := members(want, rt, config.RoleControlPlane)
@@ -102,7 +102,7 @@ func members(want plan.Cluster, rt *runtime.Runtime, role string) []*runtime.Hos
 // readKeys takes each key from the first host that has it.
 func readKeys(ctx context.Context, want plan.Cluster, rt *runtime.Runtime) ([]key, error) {
 	var keys []key
-	for _, p := range keyFilesOf(want.Spec) {
+	for _, p := range keyFilesWith(want.Spec, want.EncryptionInUse()) {
 		var data []byte
 		for _, h := range members(want, rt, p.role) {
 			texts, err := cluster.ReadFiles(ctx, h, p.path)

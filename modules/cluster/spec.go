@@ -96,3 +96,9 @@ func EtcdFlag(e config.Etcd, name string) (value string) {
 	}
 	return value
 }
+
+// IsCIS reports whether the file has profile: cis.
+func (s Spec) IsCIS() bool { return s.Kubernetes.Profile == config.ProfileCIS }
+
+// EncryptionFlag names the API server's keys for Secrets, and EncryptionPath is the file of those that kk makes.
+const EncryptionFlag, EncryptionPath = "encryption-provider-config", "/etc/kubernetes/encryption/config.yaml"

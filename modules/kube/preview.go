@@ -86,6 +86,12 @@ func (a Apply) previewOne(ctx context.Context, c Client, o manifest.Object, at R
 	return p, nil
 }
 
+// Locate returns where an object is, or a zero Ref if the cluster lacks its kind.
+func (c Client) Locate(ctx context.Context, o manifest.Object) (Ref, error) {
+	served, err := Get[group](ctx, c, Ref{GroupVersion: o.APIVersion})
+	return served.locate(o, ""), err
+}
+
 // group lists the kinds of one apiVersion.
 type group struct {
 	Resources []struct {

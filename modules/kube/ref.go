@@ -14,6 +14,8 @@ type Ref struct {
 	Namespace, Name string
 	// Labels and Fields are selectors.
 	Labels, Fields string
+	// below is a path under the object.
+	below string
 }
 
 // The kinds that several modules ask about.
@@ -49,6 +51,12 @@ func (r Ref) Named(name string) Ref {
 	return r
 }
 
+// Under leads to a path below the object, such as a node's proxy/configz.
+func (r Ref) Under(path string) Ref {
+	r.below = path
+	return r
+}
+
 // Labelled narrows r by a selector of labels.
 func (r Ref) Labelled(selector string) Ref {
 	r.Labels = selector
@@ -77,5 +85,5 @@ func (r Ref) path() string {
 	if r.Namespace != "" {
 		parts = append(parts, "namespaces", url.PathEscape(r.Namespace))
 	}
-	return path.Join(append(parts, r.Plural, url.PathEscape(r.Name))...)
+	return path.Join(append(parts, r.Plural, url.PathEscape(r.Name), r.below)...)
 }

@@ -21,6 +21,8 @@ type Operation struct {
 	// Hosts, SkipUnreachable and ReadOnly are those of a [pipeline.Pipeline].
 	Hosts                     task.Selector
 	SkipUnreachable, ReadOnly bool
+	// KeepsProxy leaves the hosts' proxy variables to the commands, of which some are the user's.
+	KeepsProxy bool
 	// Survey looks and decides, one part after another. No selection leaves any out.
 	Survey []func() pipeline.Module
 	// Graph is built from the plan.
@@ -46,9 +48,17 @@ func (op *Operation) Validate(o pipeline.Options) error {
 	return pipeline.Pipeline{Modules: op.Modules()}.Check(o)
 }
 
+type dryRunKey struct{}
+
+// IsDryRun is for building a user's Pipeline file, whose templates must know what has not run.
+func IsDryRun(ctx context.Context) bool { return ctx.Value(dryRunKey{}) == true }
+
 // run returns the stage that follows, if there is one.
 func (op *Operation) run(ctx context.Context, rt *runtime.Runtime, o pipeline.Options) (summary report.Summary, next Stage, err error) {
-	ctx = hostproxy.Hide(ctx)
+	if !op.KeepsProxy {
+		ctx = hostproxy.Hide(ctx)
+	}
+	ctx = context.WithValue(ctx, dryRunKey{}, o.DryRun)
 	selection, survey, built := o, op.Survey, false
 	then := func() (modules []pipeline.Module) {
 		switch {

@@ -3,14 +3,11 @@ package pipelines
 import (
 	"cmp"
 	"context"
-	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/modules/adoption"
-	"github.com/kubekeel/kubekeel/modules/backup"
 	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/membership/join"
 	"github.com/kubekeel/kubekeel/modules/operation"
@@ -78,14 +75,10 @@ func (s *site) adopt() *operation.Graph {
 	s.Check(join.Check(s.want))
 	s.Check(etcd.Check(s.want))
 	s.Check(adoption.CheckEtcd(s.want, s.etcd))
-	var path string
 	isFirst := slices.ContainsFunc(s.want.Hosts, func(h config.Host) bool { return s.want.Found.Host(h.Name).Unrecorded })
-	if isFirst && s.want.ManagesEtcd() {
-		path = filepath.Join(s.want.WorkDir, "backups", s.want.Name+"-before-adoption-"+time.Now().UTC().Format("20060102-150405")+".tar.gz")
-	}
-	saved := s.Change(backup.Save(s.want, s.etcd, backup.Output{Path: path}))
+	saved := s.backUp("adoption", isFirst)
 	recorded := s.Change(adoption.Records(s.want, s.now, s.api, s.planes), saved)
-	s.Guard(operation.Safeguard{Change: saved, Does: "saves the cluster first", Needless: path == "", Protects: []operation.Change{recorded}})
+	s.Guard(operation.Safeguard{Change: saved, Does: "saves the cluster first", Needless: !isFirst || !s.want.ManagesEtcd(), Protects: []operation.Change{recorded}})
 	s.Change(s.planes.SaveKubeconfig(), recorded)
 	return s.Graph
 }

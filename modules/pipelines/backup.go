@@ -3,8 +3,6 @@ package pipelines
 import (
 	"cmp"
 
-	"github.com/kubekeel/kubekeel/core/pipeline"
-	"github.com/kubekeel/kubekeel/modules/adoption"
 	"github.com/kubekeel/kubekeel/modules/backup"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/endpoint"
@@ -19,12 +17,34 @@ func Backup(o backup.Output) Command {
 		q := inquire(r)
 		return &operation.Operation{
 			Name: "etcd backup", ReadOnly: true, SkipUnreachable: true,
-			Survey: []step{func() pipeline.Module {
-				return surveying(q.survey.Hosts(), q.recognize(adoption.Study), q.standing(plan.NoOthers))
-			}},
-			Graph: q.unplanned(func(s *site) { s.Change(backup.Save(s.want, s.etcd, o)) }),
+			Survey: []step{q.anyOwner},
+			Graph:  q.unplanned(func(s *site) { s.Change(backup.Save(s.want, s.etcd, o)) }),
 		}, backup.CheckOutput(o.Path, r.Name)
 	}
+}
+
+// backUp saves the cluster in the work directory before an event, if that is due and etcd is kk's.
+func (s *site) backUp(event string, isDue bool) operation.Change {
+	var o backup.Output
+	if isDue && s.want.ManagesEtcd() {
+		o.Path = backup.PathBefore(s.want, event)
+	}
+	return s.Change(backup.Save(s.want, s.etcd, o))
+}
+
+// Rollback restores the backup with which the last hop of an upgrade began, with that release's programs.
+func Rollback(r Request) (*operation.Operation, error) {
+	file, err := backup.OpenLastHop(r.WorkDir, r.Spec)
+	if err != nil {
+		return nil, err
+	}
+	// The file names the release that the upgrade went to, if any.
+	r.Kubernetes.Version = file.Versions.Kubernetes
+	op, err := Restore(func() (*backup.File, error) { return file, nil })(r)
+	if op != nil {
+		op.Name = "upgrade --rollback"
+	}
+	return op, err
 }
 
 // Restore brings a backup back on the first control plane. [CreateCluster] then adds the other hosts.
@@ -52,8 +72,16 @@ func restore(r Request, file *backup.File) *operation.Operation {
 		Name:   "etcd restore",
 		Survey: []step{q.hosts(plan.NoOthers, fit)},
 		Graph: func() *operation.Graph {
-			s := q.site(want.Cluster)
-			return s.restore(backup.NewRestore(want, s.now, s.api, file), func() (*operation.Operation, error) { return CreateCluster(r) })
+			s, rest := q.site(want.Cluster), func() (*operation.Operation, error) { return CreateCluster(r) }
+			if want.Needless {
+				// An earlier rollback may have been cut off in that stage.
+				return &operation.Graph{Next: rest}
+			}
+			restoration := backup.NewRestore(want, s.now, s.api, file)
+			if file.Saved().Undoes != "" {
+				s.Check(restoration.Losses())
+			}
+			return s.restore(restoration, rest)
 		},
 	}
 }

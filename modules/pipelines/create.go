@@ -54,6 +54,8 @@ func (s *site) create() *operation.Graph {
 	pods := s.Change(s.images.Rest(), workers.images)
 	joined := s.Change(s.joins.Workers(), append(workers.all(), api.joined)...)
 	s.startServices(api.settings, joined, pods)
+	// It may restart the API servers, which nothing else should meet.
+	s.Last(s.keys.After())
 	s.Change(s.health(), s.Last(hooks.PostInstall(&s.want.Cluster)))
 	return s.Graph
 }
@@ -78,13 +80,18 @@ func (s *site) startControlPlane(hooked, prepared operation.Change, masters supp
 	installed := s.Change(s.etcd.Install(s.stock), hooked)
 	members := s.Change(s.etcd.Module(), installed, prepared)
 	tried := s.Change(s.trial.Module(), append(masters.all(), installed)...)
-	started := s.Change(s.planes.Init(), tried, s.Change(s.etcd.Reconfigure(everyHost), members), s.Change(endpoint.Seed(s.want), hooked))
+	keyed := s.Change(s.keys.Before(), tried, s.Change(s.etcd.Reconfigure(everyHost), members))
+	started := s.Change(s.planes.Init(), keyed, s.Change(endpoint.Seed(s.want), hooked))
 	s.Guard(operation.Safeguard{
 		Change: members, Does: "checks that etcd holds no earlier cluster", Protects: []operation.Change{started},
 		Needless: !s.want.Founds() || s.want.EtcdKind().AsPods(),
 	})
 	s.Change(s.etcd.Backups(), started)
 	settings := s.Change(s.planes.Settings(), started)
+	s.Guard(operation.Safeguard{
+		Change: keyed, Does: "keeps the Secrets readable", Protects: []operation.Change{started, settings},
+		Needless: s.want.Kubernetes.EncryptSecrets == s.want.HasOwnKeys(),
+	})
 	joined := s.Change(s.joins.Masters(), settings)
 	s.Change(limit(certs.Timer(s.want.Spec), s.want.HasOwnLayout), joined)
 	return controlPlane{settings, joined}
@@ -92,6 +99,7 @@ func (s *site) startControlPlane(hooked, prepared operation.Change, masters supp
 
 func (s *site) startServices(api, joined, pods operation.Change) {
 	proxied := s.InOrder(joined, s.endpoint.Switch(), s.planes.Kubelets(), s.endpoint.Service())
+	s.Change(s.profile(), proxied)
 	ready := s.Change(s.nodesReady(), s.Change(s.bridge(), joined), s.Change(s.podNetwork(), proxied, pods))
 	kubeconfig := s.Change(s.planes.Kubeconfig(), s.Change(nodes.Labels(s.api, everyHost), joined), ready)
 	// These need no node, so they are there by the time that pods can run.

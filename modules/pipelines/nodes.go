@@ -52,6 +52,7 @@ func (s *site) addNodes() *operation.Graph {
 	joined := s.Change(s.joins.Workers(), s.Change(s.joins.Masters(), append(fresh.all(), settings)...))
 	s.Change(limit(certs.Timer(s.want.Spec), s.want.HasOwnLayout), joined)
 	balanced := s.Change(s.endpoint.Switch(), joined)
+	s.Change(s.profile(), balanced)
 	ready := s.Change(s.nodesReady(), s.Change(s.bridge(), balanced), pods)
 	s.Change(limit(s.dns.Lookup(), isNew), ready)
 	s.Change(s.planes.Kubeconfig(), s.Change(nodes.Labels(s.api, isNew), balanced), ready)
@@ -92,8 +93,8 @@ func DeleteNodes(names []string, drain nodes.Evict) Command {
 func (s *site) deleteNodes(want leave.Plan, drain nodes.Evict) *operation.Graph {
 	d := leave.New(s.want, s.api, s.etcd, drain)
 	stays := func(h *runtime.Host) bool { return want.WasMember(h) && !want.Leaves(h.Name) }
-	// Halfway through an upgrade, the stored settings fit no control plane for sure.
-	isWhole := want.UpgradeBegun() == ""
+	// Halfway through an upgrade or a rotation, the stored settings fit no control plane for sure.
+	isWhole := want.UpgradeBegun() == "" && !want.RotatesCA()
 	unused := s.InOrder(s.Change(d.Drain()), limit(s.endpoint.Switch(), stays), limit(s.planes.Settings(), func(*runtime.Host) bool { return isWhole }))
 	removed := s.Change(d.Etcd(), unused)
 	wiped := s.Change(reset.Module(s.want, s.now, d.Hosts), removed)

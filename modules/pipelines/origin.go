@@ -6,11 +6,13 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/modules/adoption"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/origin"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
@@ -43,6 +45,11 @@ func (q *inquiry) recall(ctx context.Context, rt *runtime.Runtime) error {
 		}
 	}
 	return nil
+}
+
+// anyOwner looks at the hosts of one cluster, whoever has built it.
+func (q *inquiry) anyOwner() pipeline.Module {
+	return surveying(q.survey.Hosts(), q.recognize(adoption.Study), q.standing(plan.NoOthers))
 }
 
 // recognize lets a command that only looks take the hosts as an adoption would record them.

@@ -5,15 +5,19 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/modules/backup"
+	"github.com/kubekeel/kubekeel/modules/cis"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/access"
 	"github.com/kubekeel/kubekeel/modules/control/certs"
 	"github.com/kubekeel/kubekeel/modules/health/status"
 	"github.com/kubekeel/kubekeel/modules/membership/nodes"
 	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/reboot"
 	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/modules/upgrade"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
@@ -44,6 +48,7 @@ func operations(t *testing.T, sections string) (all []*operation.Operation) {
 		CreateCluster, Precheck, DeleteCluster(true), Deploy(nil), AddNodes, DeleteNodes([]string{"node2", "NODE3"}, nodes.Evict{}),
 		Upgrade(upgrade.Options{Batch: 1}), RenewCerts, Backup(backup.Output{Path: filepath.Join(t.TempDir(), "backup")}), InitOS,
 		CheckCerts(&certs.Inventory{}), Status(&status.Check{}), SupportBundle("bundle"),
+		RotateKey, RotateCA, Audit(&cis.Report{}), Kubeconfig(access.Person{TTL: time.Hour}, "", &access.Kubeconfig{}), Reboot(reboot.Options{Hosts: "all", Batch: 1, BootTime: time.Hour}),
 		func(r Request) (*operation.Operation, error) { return restore(r, &backup.File{}), nil },
 	}
 	if r.Pulls() {

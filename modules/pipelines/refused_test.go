@@ -32,15 +32,18 @@ var refusedEdits = map[string]func(*config.Cluster){
 	"kubernetes.disableKubeProxy":         func(c *config.Cluster) { c.Kubernetes.DisableKubeProxy = true },
 	"kubernetes.nodeCidrMaskSize":         func(c *config.Cluster) { c.Kubernetes.NodeCIDRMaskSize = 25 },
 	"kubernetes.nodeCidrMaskSizeIPv6":     func(c *config.Cluster) { c.Kubernetes.NodeCIDRMaskSizeIPv6 = 121 },
-	"etcd.type":                           func(c *config.Cluster) { c.Etcd.Type = config.EtcdKubeadm },
-	"etcd.port":                           func(c *config.Cluster) { c.Etcd.Port = 12379 },
-	"etcd.peerPort":                       func(c *config.Cluster) { c.Etcd.PeerPort = 12380 },
-	"etcd.dataDir":                        func(c *config.Cluster) { c.Etcd.DataDir = "/data/etcd" },
-	"network.plugin":                      func(c *config.Cluster) { c.Network.Plugin = config.PluginBridge },
-	"network.kubePodsCIDR":                func(c *config.Cluster) { c.Network.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("10.1.0.0/16")} },
-	"network.kubeServiceCIDR":             func(c *config.Cluster) { c.Network.ServiceCIDRs = []netip.Prefix{netip.MustParsePrefix("10.2.0.0/16")} },
-	"network.flannel.backendMode":         func(c *config.Cluster) { c.Network.Flannel.BackendMode = "host-gw" },
-	"registry.containerdDataDir":          func(c *config.Cluster) { c.Registry.ContainerdDataDir = "/data/containerd" },
+	"kubernetes.kubeletDataDir": func(c *config.Cluster) {
+		c.Kubernetes.KubeletArgs = []config.Arg{{Name: "root-dir", Value: "/data/kubelet"}}
+	},
+	"etcd.type":                   func(c *config.Cluster) { c.Etcd.Type = config.EtcdKubeadm },
+	"etcd.port":                   func(c *config.Cluster) { c.Etcd.Port = 12379 },
+	"etcd.peerPort":               func(c *config.Cluster) { c.Etcd.PeerPort = 12380 },
+	"etcd.dataDir":                func(c *config.Cluster) { c.Etcd.DataDir = "/data/etcd" },
+	"network.plugin":              func(c *config.Cluster) { c.Network.Plugin = config.PluginBridge },
+	"network.kubePodsCIDR":        func(c *config.Cluster) { c.Network.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("10.1.0.0/16")} },
+	"network.kubeServiceCIDR":     func(c *config.Cluster) { c.Network.ServiceCIDRs = []netip.Prefix{netip.MustParsePrefix("10.2.0.0/16")} },
+	"network.flannel.backendMode": func(c *config.Cluster) { c.Network.Flannel.BackendMode = "host-gw" },
+	"registry.containerdDataDir":  func(c *config.Cluster) { c.Registry.ContainerdDataDir = "/data/containerd" },
 }
 
 // refusedElsewhere have one working value, or are refused by a check that needs a host: preflight's, and MetalLB's.
@@ -48,7 +51,7 @@ var refusedElsewhere = []string{"kubernetes.type", "kubernetes.containerManager"
 
 // checkEdit plans and checks an edit of the file, with what a survey for that file would find.
 func checkEdit(t *testing.T, edit func(*config.Cluster)) error {
-	member := scene.With(scene.Member, func(h *survey.Host) { h.Network = "flannel/vxlan" })
+	member := scene.With(scene.Member, func(h *survey.Host) { h.Network, h.HasKubeletUnit = "flannel/vxlan", true })
 	s := scene.New(t, "network: {plugin: flannel}", member, member, member)
 	live := s.Found.Live
 	live.NodeMask, live.Applied.Kubelet = "24", "containerRuntimeEndpoint: "+s.Kubernetes.ContainerRuntimeEndpoint

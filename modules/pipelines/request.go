@@ -12,6 +12,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/planefiles"
 	"github.com/kubekeel/kubekeel/modules/health/status"
 	"github.com/kubekeel/kubekeel/modules/host/preflight"
 	"github.com/kubekeel/kubekeel/modules/kube"
@@ -52,7 +53,7 @@ type inquiry struct {
 }
 
 func inquire(r Request) *inquiry {
-	r.Catalog, r.Now = r.Supplier, time.Now()
+	r.Catalog, r.Now, r.PlaneFiles = r.Supplier, time.Now(), planefiles.Read(&r.Cluster)
 	return &inquiry{Request: r, file: r.Cluster, survey: survey.New(r.Spec), api: kube.NewAPI(r.Kubeconfig)}
 }
 

@@ -2,7 +2,9 @@ package pipelines
 
 import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/modules/cis"
 	"github.com/kubekeel/kubekeel/modules/control/controlplane"
+	"github.com/kubekeel/kubekeel/modules/control/encryption"
 	"github.com/kubekeel/kubekeel/modules/control/endpoint"
 	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
@@ -48,6 +50,7 @@ type site struct {
 	etcd       etcd.Store
 	pods       staticpod.Pods
 	planes     controlplane.Planes
+	keys       *encryption.Keys
 	endpoint   endpoint.Balancers
 	joins      join.Joins
 	dns        *dns.DNS
@@ -71,6 +74,7 @@ func (q *inquiry) site(want plan.Cluster) *site {
 	s.etcd = etcd.New(want, s.now, etcd.Etcdctl{Spec: want.Spec}, s.roll)
 	s.pods = staticpod.New(want, s.now, s.api, s.etcd, s.roll)
 	s.planes = controlplane.New(want, s.now, s.api, s.etcd, s.roll)
+	s.keys = encryption.New(want, s.now, s.api, s.pods, s.roll)
 	s.trial = trial.New(want, s.now)
 	s.endpoint = endpoint.New(want, s.now, s.pods, s.kubelets, s.roll)
 	s.joins = join.New(want, s.now, s.api, s.etcd, s.pods, s.planes)
@@ -136,6 +140,7 @@ func (s *site) asked() status.Parts {
 }
 
 func (s *site) health() pipeline.Module     { return status.Closing(s.want, s.asked(), s.hosts) }
+func (s *site) profile() pipeline.Module    { return cis.Module(s.want, s.now, s.api) }
 func (s *site) push() pipeline.Module       { return registry.Push(s.want.Spec, s.stock) }
 func (s *site) bridge() pipeline.Module     { return network.Bridge(s.want, s.now, s.api) }
 func (s *site) podNetwork() pipeline.Module { return network.Plugin(s.want, s.api, s.stock) }

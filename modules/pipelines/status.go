@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/modules/adoption"
+	"github.com/kubekeel/kubekeel/modules/cis"
 	"github.com/kubekeel/kubekeel/modules/health/status"
 	"github.com/kubekeel/kubekeel/modules/health/support"
 	"github.com/kubekeel/kubekeel/modules/operation"
@@ -41,5 +42,16 @@ func examine(name string, r Request, health *status.Check, then func(*site)) *op
 			}
 			then(s)
 		}),
+	}
+}
+
+// Audit fills a report on the CIS benchmark's controls. It needs no ownership.
+func Audit(found *cis.Report) Command {
+	return func(r Request) (*operation.Operation, error) {
+		q := inquire(r)
+		return &operation.Operation{
+			Name: "audit", ReadOnly: true, Survey: []step{q.anyOwner, q.anyCluster},
+			Graph: q.unplanned(func(s *site) { s.Check(cis.Audit(s.want, s.api, found)) }),
+		}, nil
 	}
 }

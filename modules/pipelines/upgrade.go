@@ -3,7 +3,6 @@ package pipelines
 import (
 	"errors"
 
-	"github.com/kubekeel/kubekeel/modules/backup"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/certs"
 	"github.com/kubekeel/kubekeel/modules/host/docker"
@@ -60,7 +59,7 @@ func (s *site) upgrade(want plan.Hop, o upgrade.Options) *operation.Graph {
 	s.checkAddons(listed)
 	s.Check(registry.Check(s.want.Spec, s.stock), listed)
 
-	saved := s.Change(backup.Save(s.want, s.etcd, backup.Output{Path: hop.BackupPath()}))
+	saved := s.backUp(want.Versions.Kubernetes, want.NeedsBackup())
 	begun := s.InOrder(saved, s.push(), s.images.Core(cluster.NodeGroup), s.images.Rest(), move.Images(), s.trial.Module(), s.dns.Budget(), hop.Begin())
 	// The earlier tool's scripts go before the programs that they call.
 	inherited := s.want.Converts
@@ -70,7 +69,7 @@ func (s *site) upgrade(want plan.Hop, o upgrade.Options) *operation.Graph {
 	stored := s.Change(s.planes.Settings(), planes)
 	masters := s.InOrder(stored, s.planes.Kubeconfig(), hop.Nodes(cluster.MasterGroup))
 	workers := s.Change(hop.Nodes(cluster.WorkerGroup), masters)
-	s.InOrder(workers, s.endpoint.Switch(), hop.Proxy(), s.podNetwork(), s.dns.Spread(want.DrainsAny()),
+	s.InOrder(workers, s.endpoint.Switch(), s.profile(), hop.Proxy(), s.podNetwork(), s.dns.Spread(want.DrainsAny()),
 		s.dns.CoreDNS(), s.dns.Cache(), s.dns.Switch(), s.balancer.Setup(), s.balancer.Module(), s.storage(), hop.End(), s.health())
 
 	hopping := []operation.Change{begun, members, planes, stored, masters, workers}

@@ -17,7 +17,7 @@ func Create(r Request, found survey.Found) (Cluster, error) {
 	if err != nil {
 		return c, err
 	}
-	err = c.refuseWaiting()
+	err = errors.Join(c.refuseWaiting(), c.PlaneFiles.Err, refuseOtherEncryption(c))
 	return c, err
 }
 

@@ -25,7 +25,11 @@ func refuseFixedFlags(c Cluster) error {
 	compare := func(key string, names []string, has []config.Arg, wanted func(name string) string) {
 		for _, name := range names {
 			if live := cluster.Flag(has, name); live != wanted(name) {
-				errs = append(errs, cannotChange(name+" in "+key, cmp.Or(live, "none"), cmp.Or(wanted(name), "none")))
+				setting := name + " in " + key
+				if name == "root-dir" {
+					setting = "kubernetes.kubeletDataDir, or " + setting + ","
+				}
+				errs = append(errs, cannotChange(setting, cmp.Or(live, "none"), cmp.Or(wanted(name), "none")))
 			}
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/planefiles"
 	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -45,6 +46,8 @@ type Options struct {
 	Force bool
 	// ReconfigureKubelets lets kk change the kubelets of a cluster that it did not build.
 	ReconfigureKubelets bool
+	// PlaneFiles are read from the workstation.
+	PlaneFiles planefiles.Set
 	// Only and Skip are the flags of those names.
 	Only, Skip []string
 }

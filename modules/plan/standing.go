@@ -20,14 +20,14 @@ func AnyKubeadm(Cluster) error { return nil }
 
 // NewOrOurs allows building a cluster where there is none.
 func NewOrOurs(c Cluster) error {
-	if err := cmp.Or(refuseUnsettled(c), refuseHalfUpgraded(c)); err != nil || c.HasControlPlane() {
+	if err := cmp.Or(refuseUnsettled(c), refuseHalfUpgraded(c), RefuseHalfRotated(c)); err != nil || c.HasControlPlane() {
 		return err
 	}
 	return refuseSecondCluster(c)
 }
 
 // Ours needs a running cluster that kk built.
-func Ours(c Cluster) error { return cmp.Or(Upgradable(c), refuseHalfUpgraded(c)) }
+func Ours(c Cluster) error { return cmp.Or(Rotatable(c), RefuseHalfRotated(c)) }
 
 // Upgradable is [Ours] also halfway through an upgrade.
 func Upgradable(c Cluster) error {
@@ -109,6 +109,22 @@ func refuseUnsettled(c Cluster) error {
 	return nil
 }
 
+// RotatesCA reports whether a rotation of the CAs has begun, and not ended.
+func (c Cluster) RotatesCA() bool {
+	return c.those(func(h config.Host, found survey.Host) bool { return found.RotatesCA && c.Found.IsMember(h.Name) }) != ""
+}
+
+// RefuseHalfRotated is for all that takes a CA's file to hold one certificate.
+func RefuseHalfRotated(c Cluster) error {
+	if c.RotatesCA() {
+		return refusal.New("Finish it with kk certs rotate-ca first.", "the rotation of the CAs was interrupted")
+	}
+	return nil
+}
+
+// Rotatable is [Ours] also halfway through a rotation of the CAs.
+func Rotatable(c Cluster) error { return cmp.Or(Upgradable(c), refuseHalfUpgraded(c)) }
+
 func refuseHalfUpgraded(c Cluster) error {
 	if target := c.UpgradeBegun(); target != "" {
 		return refusal.New("Finish it with kk upgrade first.", "the upgrade to %s was interrupted", target)
@@ -119,9 +135,10 @@ func refuseHalfUpgraded(c Cluster) error {
 // refuseMixture catches members of two clusters that have the same name.
 func refuseMixture(c Cluster) error {
 	var first string
+	isRotating := c.RotatesCA()
 	for _, h := range c.HostsWith(config.RoleKubernetes) {
 		switch ca := c.Found.Host(h.Name).CA; {
-		case !c.Found.IsMember(h.Name) || ca == "":
+		case !c.Found.IsMember(h.Name) || ca == "" || isRotating:
 		case first == "":
 			first = h.Name
 		case ca != c.Found.Host(first).CA:

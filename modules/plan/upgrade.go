@@ -38,7 +38,7 @@ type Hop struct {
 func NextHop(r Request, found survey.Found, course Course) (Hop, error) {
 	c, err := asItRuns(r, found, Upgrade)
 	if err == nil {
-		err = errors.Join(refuseStrangers(c), refuseRuinousFlags(c))
+		err = errors.Join(refuseStrangers(c), refuseRuinousFlags(c), c.PlaneFiles.Err, RefuseHalfRotated(c), refuseUnapplied(c))
 	}
 	if err != nil {
 		return Hop{Cluster: c}, err

@@ -27,7 +27,7 @@ func (c Cluster) record() survey.Record {
 // inherit keeps what a cluster keeps once it has had it.
 func (c *Cluster) inherit() {
 	record := c.record()
-	c.Hardened, c.Storage.Local = c.Hardened || record.Hardened, c.Storage.Local || record.Volumes != ""
+	c.Hardened, c.Storage.Local = c.Hardened || record.Hardened || c.IsCIS(), c.Storage.Local || record.Volumes != ""
 }
 
 // running returns the cluster's release of Kubernetes, or "" if there is no cluster.

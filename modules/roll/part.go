@@ -26,6 +26,8 @@ type Part struct {
 	Undo func(context.Context) error
 	// OneWay says that a change which may be succeeding must not be taken back, since it rewrites data.
 	OneWay bool
+	// Final says that there is nothing to put back, as after a reboot.
+	Final bool
 }
 
 // File is a file, and the copy that holds what worked until its successor does.

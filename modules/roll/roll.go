@@ -151,7 +151,7 @@ func (r *Roll) settle(ctx context.Context, h *runtime.Host, p Part, failure erro
 	switch {
 	case failure == nil:
 		return p.Forget(context.WithoutCancel(ctx), h)
-	case errors.Is(failure, remote.ErrLost), interrupted && p.OneWay:
+	case p.Final, errors.Is(failure, remote.ErrLost), interrupted && p.OneWay:
 		return failure
 	case interrupted:
 		report.Warnf(ctx, "putting %s back on its old settings; a second Ctrl-C leaves that to the next run", p.Name)

@@ -49,6 +49,10 @@ type Host struct {
 	// Unsettled says that a change to the static pods was interrupted, and the next three the same of their parts.
 	Unsettled                                             bool
 	KubeletUnsettled, RuntimeUnsettled, EndpointUnsettled bool
+	// RotatesCA says that a rotation of the CAs has begun, and not ended.
+	RotatesCA bool
+	// ApprovesKubelets says that the host has the timer of profile: cis.
+	ApprovesKubelets bool
 	// Stopped names those of containerd, the kubelet and etcd that do not run.
 	Stopped      []string
 	NoForwarding bool
@@ -127,6 +131,10 @@ func parseSurvey(text string) Host {
 			h.Kubernetes = append(h.Kubernetes, value)
 		case "unsettled":
 			h.Unsettled = true
+		case "approves-kubelets":
+			h.ApprovesKubelets = true
+		case "rotating-ca":
+			h.RotatesCA = true
 		case "kubelet-unsettled":
 			h.KubeletUnsettled = true
 		case "containerd-unsettled":

@@ -4,8 +4,6 @@ package upgrade
 import (
 	"context"
 	"fmt"
-	"path/filepath"
-	"time"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
@@ -99,14 +97,6 @@ func (u *Hop) checkEtcd(ctx context.Context, rt *runtime.Runtime) error {
 		}
 	}
 	return err
-}
-
-// BackupPath is where the snapshot before this hop goes, or "" if none is needed.
-func (u *Hop) BackupPath() string {
-	if !u.want.NeedsBackup() {
-		return ""
-	}
-	return filepath.Join(u.want.WorkDir, "backups", fmt.Sprintf("%s-before-%s-%s.tar.gz", u.want.Name, u.want.Versions.Kubernetes, time.Now().UTC().Format("20060102-150405")))
 }
 
 // Begin notes the hop on the hosts, so that no other command takes them for whole,

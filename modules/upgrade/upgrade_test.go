@@ -54,7 +54,7 @@ func TestEachRunGoesOnWhereTheLastStopped(t *testing.T) {
 				_, hosts, _ := strings.Cut(s.Who(t, m), ": ")
 				return hosts
 			}
-			expect.Equal(t, hop.BackupPath() != "", c.backup)
+			expect.Equal(t, hop.want.NeedsBackup(), c.backup)
 			expect.Equal(t, first(hop.ControlPlanes()), c.planes)
 			expect.Equal(t, first(hop.Nodes(cluster.MasterGroup)), c.drained)
 		})

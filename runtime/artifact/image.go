@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 )
 
@@ -42,6 +43,12 @@ func NameOnNode(image string) string {
 
 // Spec returns what the index says of the image.
 func (i Image) Spec() ImageSpec { return i.spec }
+
+// Without returns i with none of the blobs that a node holds already, which [Archive] then leaves out.
+func (i Image) Without(held func(Blob) bool) Image {
+	i.blobs = slices.DeleteFunc(slices.Clone(i.blobs), func(s stored) bool { return held(s.Blob) })
+	return i
+}
 
 // Blob streams a manifest, config or layer. It checks no digest; [Bundle.Verify] does.
 func (b *Bundle) Blob(blob Blob) (r io.Reader, held bool) {

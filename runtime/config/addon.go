@@ -12,6 +12,8 @@ type Addon struct {
 	// Retries is the number of attempts after the first.
 	Retries int           `yaml:"retries" max:"1000"`
 	Delay   time.Duration `yaml:"delay" unit:"s"`
+	// Prune deletes the objects that leave the manifests.
+	Prune bool `yaml:"prune"`
 }
 
 // AddonSources says where an add-on comes from.

@@ -68,6 +68,7 @@ var rules = map[string]rule{
 	"mirror":     {ok: func(s string) bool { return isURL(s, "http", "https") }, want: "a URL such as https://mirror.example.com", tidy: withScheme},
 	"nameserver": {ok: isNameserver, want: "an IP address, with a port if it is not 53"},
 	"package":    {ok: matches(`\w[\w.+:~=*-]*`), want: "one package name"},
+	"bypass":     {ok: matches(`[\w.*:/\[\]-]+`), want: "one name, domain, address or network, such as .corp.example.com or 10.0.0.0/8"},
 	"path":       {ok: isHostPath, want: "an absolute path below /, of letters, digits and _.+@-", tidy: trimSlash},
 	"registry":   {ok: registryName.MatchString, want: "a registry such as registry.example.com:5000", tidy: trimScheme},
 	"release":    {ok: func(s string) bool { return len(s) <= 53 && domainPattern.MatchString(s) }, want: "up to 53 lower-case letters, digits, dashes and dots"},

@@ -66,7 +66,7 @@ func (c *Cluster) HostsWith(role string) []Host {
 
 // Secrets returns every secret in the file, for masking.
 func (c *Cluster) Secrets() []secret.Value {
-	var all []secret.Value
+	all := []secret.Value{c.System.Proxy.HTTP, c.System.Proxy.HTTPS}
 	for _, h := range c.Hosts {
 		all = append(all, h.Password, h.SudoPassword, h.PrivateKey, h.Passphrase)
 	}
@@ -124,7 +124,18 @@ type System struct {
 	PostClusterInstall []Script `yaml:"postClusterInstall"`
 	PostInstall        []Script `yaml:"postInstall"`
 	SkipConfigureOS    bool     `yaml:"skipConfigureOS"`
+	Proxy              Proxy    `yaml:"proxy"`
 }
+
+// Proxy is the web proxy through which the nodes pull images. Its URLs may hold a login.
+type Proxy struct {
+	HTTP    secret.Value `yaml:"http"`
+	HTTPS   secret.Value `yaml:"https"`
+	NoProxy []string     `yaml:"noProxy" check:"bypass"`
+}
+
+// IsZero reports whether there is no proxy.
+func (p Proxy) IsZero() bool { return p.HTTP.IsZero() && p.HTTPS.IsZero() }
 
 // Script is a hook.
 type Script struct {

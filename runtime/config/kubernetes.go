@@ -49,11 +49,33 @@ type Kubernetes struct {
 	KubeletConfiguration   Object          `yaml:"kubeletConfiguration"`
 	KubeProxyConfiguration Object          `yaml:"kubeProxyConfiguration"`
 	Audit                  Toggle          `yaml:"audit"`
+	Profile                Profile         `yaml:"profile"`
+	// KubeletDataDir is also among KubeletArgs, as root-dir.
+	KubeletDataDir string `yaml:"kubeletDataDir" check:"path"`
+	EncryptSecrets bool   `yaml:"encryptSecrets"`
+	// These two are files on the workstation.
+	AuthenticationConfigFile string             `yaml:"authenticationConfigFile" check:"local"`
+	AdmissionConfigFile      string             `yaml:"admissionConfigFile" check:"local"`
+	ControlPlaneFiles        []ControlPlaneFile `yaml:"controlPlaneFiles"`
 }
 
-// Toggle is a section whose only key is enabled.
+// Profile is a set of settings that meets a standard.
+type Profile string
+
+// ProfileCIS meets the automated controls of the CIS Kubernetes Benchmark.
+const ProfileCIS Profile = "cis"
+
+// Toggle is the audit section.
 type Toggle struct {
 	Enabled bool `yaml:"enabled"`
+	// PolicyFile is on the workstation.
+	PolicyFile string `yaml:"policyFile" check:"local"`
+}
+
+// ControlPlaneFile is a file of the workstation's that every control plane gets.
+type ControlPlaneFile struct {
+	Src  string `yaml:"src" check:"local"`
+	Dest string `yaml:"dest" check:"path"`
 }
 
 // Arg is a command-line flag. Name has no leading dashes; a flag written

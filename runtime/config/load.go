@@ -192,6 +192,7 @@ func (d *decoder) cluster(f *file[clusterSpec]) *Cluster {
 	d.hooks(c)
 	d.addons(c.Addons)
 	d.conflicts(c)
+	d.production(c)
 	return c
 }
 

@@ -34,3 +34,7 @@ streamingConnectionIdleTimeout: 5m
 tlsMinVersion: VersionTLS12
 tlsCipherSuites: {{ json . }}
 {{- end }}
+{{- if .CIS }}
+serverTLSBootstrap: true
+protectKernelDefaults: true
+{{- end }}

@@ -61,6 +61,45 @@ func TestUpgradeMeetsABudget(t *testing.T) {
 	isUpgraded(t, l, file, 1)
 }
 
+// TestRollback goes back from a hop that has failed at a worker, and from one that has ended.
+func TestRollback(t *testing.T) {
+	l := harness.Up(t, 3)
+	file := upAtOlder(t, l, roles("kubekey", "node1", "node1", "node2, node3"), 2)
+	back := upgradeTo(t, file, older, "--rollback")
+	l.TryKK(t, back...).Expect(t, 2, "has no backup from before an upgrade")
+	isBack := func(t *testing.T) {
+		isHealthy(t, l, file, 1)
+		r := health(t, l, file)
+		for _, n := range r.Nodes {
+			expect.Equal(t, n.Kubelet, older)
+		}
+		expect.Contains(t, r.Etcd[0].Version, "3.5.")
+		expect.Lacks(t, l.Kubectl(t, "get", "-n", "kube-system", "pods", "-o", "jsonpath={..spec..image}"), newer)
+		expect.Equal(t, l.Kubectl(t, "get", "configmap", "later", "--ignore-not-found"), "")
+		answersAt(t, l, "10.77.0.100")
+	}
+	stage(t, "a hop that has failed", func(t *testing.T) {
+		l.TryKK(t, upgradeTo(t, file, newer, "--drain-timeout=15s")...).Expect(t, 1, "held by the disruption budget")
+		l.Kubectl(t, "create", "configmap", "later")
+		l.Answer(t, "no", back...).Expect(t, 2, "loses every write to its API since", "configmaps: default/later", "[yes/no]")
+		l.KK(t, back...)
+		isBack(t)
+	})
+	stage(t, "a hop that has ended, with a rollback that is killed", func(t *testing.T) {
+		l.Kubectl(t, "delete", "pdb", "web")
+		l.KK(t, upgradeTo(t, file, newer)...)
+		l.Kubectl(t, "create", "configmap", "later")
+		l.Interrupt(t, back, "node1", "test ! -e /etc/kubernetes/admin.conf", func() {})
+		l.KK(t, back...)
+		isBack(t)
+	})
+	stage(t, "another run loses nothing", func(t *testing.T) {
+		l.Kubectl(t, "create", "configmap", "since")
+		l.KK(t, back...).Unchanged(t)
+		l.Kubectl(t, "get", "configmap", "since")
+	})
+}
+
 // startWriting has a client write until the returned function is called, which checks that no acknowledged write is lost.
 func startWriting(t *testing.T, l *harness.Lab, masters ...string) (stop func() harness.Gaps) {
 	var acknowledged []string

@@ -102,11 +102,11 @@ func (r *Renewal) readAuthorities(ctx context.Context, rt *runtime.Runtime) erro
 			}
 			end := f.NotAfter.UTC().Format(time.DateOnly)
 			if !f.NotAfter.After(held.now) {
-				return refusal.New("Check that host's clock. kk does not replace a CA: follow the Kubernetes guide to rotating one by hand.",
+				return refusal.New("Check that host's clock. kk certs rotate-ca replaces a CA only while it is valid.",
 					"the CA %s on %s expired on %s", f.path, h.Name, end)
 			}
 			if f.NotAfter.Sub(held.now) < shortestLife {
-				report.Warnf(ctx, "the CA %s expires on %s, and so will all that it signs", f.path, end)
+				report.Warnf(ctx, "the CA %s expires on %s, and so will all that it signs; kk certs rotate-ca replaces it", f.path, end)
 			}
 			var key bytes.Buffer
 			if _, err := h.Run(ctx, remote.Command{Args: []string{"cat", f.keyPath}, Stdout: &key}); err != nil {

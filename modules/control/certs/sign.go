@@ -57,6 +57,11 @@ func (a authority) reissue(old *x509.Certificate, now time.Time) ([]byte, error)
 	return x509.CreateCertificate(rand.Reader, &template, a.cert, old.PublicKey, a.key)
 }
 
+// Reissue has another CA sign a certificate, for the same key and names.
+func Reissue(ca tls.Certificate, old *x509.Certificate, now time.Time) ([]byte, error) {
+	return authority{ca.Leaf, ca.PrivateKey}.reissue(old, now)
+}
+
 var (
 	pemBlock = regexp.MustCompile(`(?s)-----BEGIN CERTIFICATE-----.*?-----END CERTIFICATE-----\r?\n?`)
 	embedded = regexp.MustCompile(`(client-certificate-data: )(\S+)`)

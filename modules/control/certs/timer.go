@@ -51,20 +51,27 @@ func Timer(spec cluster.Spec) pipeline.Module {
 
 // RemoveTimer returns the task that takes the timer off the hosts where kk installed it.
 func RemoveTimer(hosts task.Selector) task.Task {
-	return task.RemoteTask{Name: "renewal-timer", Desc: "Remove the renewal timer", Hosts: hosts, Action: action.Func(removeTimer)}
+	return task.RemoteTask{Name: "renewal-timer", Desc: "Remove the renewal timer", Hosts: hosts, Action: Removal(timerName, timerPath, servicePath, scriptPath)}
 }
 
-func removeTimer(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-	found, err := h.Conn().Stat(ctx, remote.Query{Path: timerPath}, remote.Query{Path: servicePath}, remote.Query{Path: scriptPath})
-	if err != nil || !slices.ContainsFunc(found, func(f remote.FileInfo) bool { return f.Scope == kube.Scope }) {
-		return action.Plan{}, err
-	}
-	return action.Change("remove "+timerName+"\n", func(ctx context.Context) error {
-		if err := action.Do(ctx, h, action.Service{Name: timerName, State: action.Stopped, Enabled: new(false)}); err != nil {
-			return err
+// Removal stops a timer and removes its files, where kk has installed them.
+func Removal(timer string, paths ...string) action.Func {
+	return func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		var queries []remote.Query
+		for _, path := range paths {
+			queries = append(queries, remote.Query{Path: path})
 		}
-		return h.Conn().Remove(ctx, timerPath, servicePath, scriptPath)
-	}), nil
+		found, err := h.Conn().Stat(ctx, queries...)
+		if err != nil || !slices.ContainsFunc(found, func(f remote.FileInfo) bool { return f.Scope == kube.Scope }) {
+			return action.Plan{}, err
+		}
+		return action.Change("remove "+timer+"\n", func(ctx context.Context) error {
+			if err := action.Do(ctx, h, action.Service{Name: timer, State: action.Stopped, Enabled: new(false)}); err != nil {
+				return err
+			}
+			return h.Conn().Remove(ctx, paths...)
+		}), nil
+	}
 }
 
 type timerSettings struct {

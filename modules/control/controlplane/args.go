@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/control/pki"
+	"github.com/kubekeel/kubekeel/modules/control/planefiles"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
@@ -37,13 +39,30 @@ func apiServerArgs(want plan.Cluster) []config.Arg {
 	args := append(featureGates(want.Spec), hardening(want)...)
 	if audits(want) {
 		args = append(args,
-			config.Arg{Name: "audit-policy-file", Value: auditPolicyPath},
+			config.Arg{Name: "audit-policy-file", Value: planefiles.AuditPolicy},
 			config.Arg{Name: "audit-log-path", Value: auditLogPath},
 			config.Arg{Name: "audit-log-maxage", Value: "30"},
 			config.Arg{Name: "audit-log-maxbackup", Value: "10"},
 			config.Arg{Name: "audit-log-maxsize", Value: "100"})
 	}
-	return args
+	for _, f := range want.PlaneFiles.Files {
+		if f.Flag != "" && f.Path != planefiles.AuditPolicy {
+			args = append(args, config.Arg{Name: f.Flag, Value: f.Path})
+		}
+	}
+	if want.IsCIS() {
+		args = append(args,
+			config.Arg{Name: "kubelet-certificate-authority", Value: pki.Dir + "ca.crt"},
+			config.Arg{Name: "service-account-extend-token-expiration", Value: "false"})
+	}
+	return append(args, encryptionArgs(want)...)
+}
+
+func encryptionArgs(want plan.Cluster) []config.Arg {
+	if !want.Kubernetes.EncryptSecrets {
+		return nil
+	}
+	return []config.Arg{{Name: cluster.EncryptionFlag, Value: cluster.EncryptionPath}}
 }
 
 // componentArgs are those that the controller manager and the scheduler share.

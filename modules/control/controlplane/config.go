@@ -78,7 +78,7 @@ func clusterData(want plan.Cluster) clusterSettings {
 		ControllerManagerArgs: override(controllerManagerArgs(want), k.ControllerManagerArgs),
 		SchedulerArgs:         override(componentArgs(want), k.SchedulerArgs),
 
-		APIServerMounts:         mounts(want, "kube-apiserver", k.APIServerArgs),
+		APIServerMounts:         mounts(want, "kube-apiserver", slices.Concat(k.APIServerArgs, encryptionArgs(want))),
 		ControllerManagerMounts: mounts(want, "kube-controller-manager", k.ControllerManagerArgs),
 		SchedulerMounts:         mounts(want, "kube-scheduler", k.SchedulerArgs),
 	}
@@ -126,7 +126,7 @@ type kubeletSettings struct {
 	Socket, DNSDomain     string
 	MaxPods, PodPidsLimit int
 	FeatureGates          map[string]bool
-	AllowCgroupV1         bool
+	AllowCgroupV1, CIS    bool
 	Ciphers               []string
 }
 
@@ -136,7 +136,7 @@ func kubeletData(want plan.Cluster) kubeletSettings {
 		Socket: k.ContainerRuntimeEndpoint, DNSDomain: k.DNSDomain,
 		MaxPods: k.MaxPods, PodPidsLimit: k.PodPidsLimit, FeatureGates: k.FeatureGates,
 		// Nodes that join later share this config, so it does not depend on today's hosts.
-		AllowCgroupV1: want.DeprecatesCgroupV1(),
+		AllowCgroupV1: want.DeprecatesCgroupV1(), CIS: want.IsCIS(),
 	}
 	if want.Hardened {
 		data.Ciphers = strongCiphers

@@ -4,7 +4,6 @@ package controlplane
 import (
 	"cmp"
 	"context"
-	"slices"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
@@ -24,13 +23,11 @@ import (
 	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
-	"github.com/kubekeel/kubekeel/templates"
 )
 
 const (
-	configPath      = "/etc/kubernetes/kubeadm-config.yaml"
-	auditPolicyPath = "/etc/kubernetes/audit/audit-policy.yaml"
-	auditLogPath    = "/var/log/kubernetes/audit/audit.log"
+	configPath   = "/etc/kubernetes/kubeadm-config.yaml"
+	auditLogPath = "/var/log/kubernetes/audit/audit.log"
 )
 
 // Planes are the control planes.
@@ -55,19 +52,11 @@ func (cp Planes) Init() pipeline.Module {
 	return pipeline.Module{
 		Name: "init",
 		Tasks: []task.Task{
-			task.RemoteTask{
-				Name: "audit", Desc: "Write the audit policy", Hosts: cluster.Masters, Prepare: task.If(audits(cp.want) && !keepsAuditPolicy(cp.want)),
-				Action: action.Template{Template: templates.AuditPolicy, Dest: auditPolicyPath, Mode: 0o600, Scope: kube.Scope},
-			},
+			task.RemoteTask{Name: "audit", Desc: "Write the audit policy and the control plane's other files", Hosts: seed, Action: action.For(func(*runtime.Host) action.Copies { return cp.files() })},
 			task.RemoteTask{Name: "config", Desc: "Generate kubeadm's config", Hosts: seed, Action: firstConfig(cp.want)},
 			task.RemoteTask{Name: "kubeadm", Desc: "Run kubeadm init", Hosts: seed, Action: cp.kubeadmInit()},
 		},
 	}
-}
-
-// keepsAuditPolicy reports whether an adopted cluster has its own where kk's would go.
-func keepsAuditPolicy(want plan.Cluster) bool {
-	return want.Origin != nil && !want.Founds() && slices.Contains(want.Origin.Settings.Kubernetes.APIServerArgs, "audit-policy-file="+auditPolicyPath)
 }
 
 func firstConfig(want plan.Cluster) action.Action {

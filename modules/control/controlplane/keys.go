@@ -57,6 +57,9 @@ var remakeScript = sh.Read(scripts, "remake")
 // mendKeys brings back the keys and kubeconfigs that a control plane has lost. It needs no API.
 func (cp Planes) mendKeys(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	shared, all := SharedKeys(cp.want.Spec, h.Host), madeFiles(cp.want.Spec)
+	if cp.want.HasOwnKeys() {
+		shared = append(shared, cluster.EncryptionPath)
+	}
 	paths := slices.Clone(shared)
 	for _, m := range all {
 		paths = append(paths, m.files...)

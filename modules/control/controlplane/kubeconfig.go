@@ -73,14 +73,23 @@ func rootKubeconfig(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	return action.Copy{Source: action.Bytes(admin), Dest: path, Mode: 0o600, Scope: kube.Scope, Secret: true}.Plan(ctx, h)
 }
 
-func save(ctx context.Context, want plan.Cluster, master *runtime.Host) error {
+// ForWorkstation returns the administrator's kubeconfig, with a server that the workstation can expect to reach.
+func ForWorkstation(ctx context.Context, want plan.Cluster, master *runtime.Host) ([]byte, error) {
 	admin, err := cluster.ReadFile(ctx, master, kube.AdminConf)
 	if err != nil || len(admin) == 0 {
-		return cmp.Or(err, action.ErrNotYet)
+		return nil, cmp.Or(err, action.ErrNotYet)
+	}
+	server := "https://" + net.JoinHostPort(serverName(want.Spec, master), strconv.Itoa(want.Endpoint.Port))
+	return serverLine.ReplaceAll(admin, []byte("$1 "+server)), nil
+}
+
+func save(ctx context.Context, want plan.Cluster, master *runtime.Host) error {
+	text, err := ForWorkstation(ctx, want, master)
+	if err != nil {
+		return err
 	}
 	path := KubeconfigPath(want)
-	server := "https://" + net.JoinHostPort(serverName(want.Spec, master), strconv.Itoa(want.Endpoint.Port))
-	if err := writePrivate(path, serverLine.ReplaceAll(admin, []byte("$1 "+server))); err != nil {
+	if err := WritePrivate(path, text); err != nil {
 		return err
 	}
 	report.Infof(ctx, "The kubeconfig is %s. Try: kubectl --kubeconfig %s get nodes", path, remote.Quote(path))
@@ -102,8 +111,8 @@ func serverName(spec cluster.Spec, master *runtime.Host) string {
 	return spec.Endpoint.Domain
 }
 
-// writePrivate replaces a file in one step, with one that only its owner can read.
-func writePrivate(path string, text []byte) error {
+// WritePrivate replaces a file in one step, with one that only its owner can read.
+func WritePrivate(path string, text []byte) error {
 	f, err := os.CreateTemp(filepath.Dir(path), ".kubeconfig-*")
 	if err != nil {
 		return err

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/internal/effect"
@@ -39,24 +40,31 @@ func (cp Planes) Apply() action.Action {
 		if stays, err := cp.staysAsAdopted(ctx, h, text); err != nil || stays {
 			return action.Plan{}, err
 		}
+		stale, err := cp.staleFiles(ctx, h)
+		if err != nil {
+			return action.Plan{}, err
+		}
 		write, err := configFile(text).Plan(ctx, h)
 		switch {
 		case err != nil:
 			return write, err
 		case write.Apply == nil && cp.want.KeepsSettings():
 			return action.Plan{}, nil
-		case write.Apply == nil:
+		case write.Apply == nil && stale.copies == nil:
 			return cp.mendManifests(ctx, h, text)
 		}
 		// In a dry run the host may lack the kubeadm that could tell which parts those are.
 		effect.Announce(ctx, effect.Restart("the control plane's changed parts"), h.Name)
-		return action.Change(write.Diff, func(ctx context.Context) error {
+		return action.Change(write.Diff+stale.diff, func(ctx context.Context) error {
 			changed, _, err := cp.changedManifests(ctx, h, text, cp.pods.Names()...)
+			if err == nil {
+				changed, err = stale.with(ctx, h, cp.pods.Names(), changed)
+			}
 			if err == nil {
 				err = cp.replace(ctx, h, changed)
 			}
 			if err == nil {
-				_, err = write.Apply(ctx)
+				err = action.Do(ctx, h, configFile(text))
 			}
 			if err != nil {
 				return err
@@ -189,7 +197,9 @@ const commandNotFound = 127
 func (cp Planes) replace(ctx context.Context, h *runtime.Host, changed []staticpod.Manifest) error {
 	for len(changed) > 0 {
 		n := len(changed)
-		if name := changed[0].Name; name == "etcd" || name == "kube-apiserver" {
+		// Those that read one file must get it, and give it back, together.
+		sharesFiles := slices.ContainsFunc(changed[1:], func(m staticpod.Manifest) bool { return m.Files != nil })
+		if name := changed[0].Name; name == "etcd" || (name == "kube-apiserver" && !sharesFiles) {
 			n = 1
 		}
 		if err := cp.pods.Replace(ctx, h, changed[:n]...); err != nil {

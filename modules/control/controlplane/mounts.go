@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/modules/control/pki"
+	"github.com/kubekeel/kubekeel/modules/control/planefiles"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
@@ -36,7 +37,7 @@ func mounted(want plan.Cluster, component string) []string {
 		paths = append(paths, path.Dir(access.CAFile))
 	}
 	if audits(want) {
-		paths = append(paths, path.Dir(auditPolicyPath), path.Dir(auditLogPath))
+		paths = append(paths, path.Dir(planefiles.AuditPolicy), path.Dir(auditLogPath))
 	}
 	return paths
 }
@@ -53,6 +54,13 @@ func mounts(want plan.Cluster, component string, args []config.Arg) (all []mount
 	for _, m := range inheritedMounts(want, component) {
 		if !slices.Contains(has, m.Path) {
 			all, has = append(all, m), append(has, m.Path)
+		}
+	}
+	// Mounted by itself, a file changes for a component only as that restarts.
+	for _, f := range want.PlaneFiles.Files {
+		if reads(component, args, f.Path) {
+			all = slices.DeleteFunc(all, func(m mount) bool { return m.Path == f.Path })
+			all, has = append(all, mount{Name: f.Volume(), Path: f.Path, Type: "File"}), append(has, f.Path)
 		}
 	}
 	for _, arg := range args {
@@ -74,6 +82,13 @@ func mounts(want plan.Cluster, component string, args []config.Arg) (all []mount
 		all, has = append(all, m), append(has, m.Path)
 	}
 	return all
+}
+
+// reads reports whether a component gets one of the files that kk sends. The others need a flag that names it or a file beside it.
+func reads(component string, args []config.Arg, file string) bool {
+	return component == "kube-apiserver" || slices.ContainsFunc(args, func(arg config.Arg) bool {
+		return arg.Value == file || (path.Dir(arg.Value) == path.Dir(file) && !tooWide(path.Dir(file)))
+	})
 }
 
 // inheritedMounts are those that an adopted cluster's component had beyond kubeadm's own.
@@ -98,7 +113,7 @@ func writes(arg config.Arg) bool {
 func Inputs(args []config.Arg) []config.Arg {
 	return slices.DeleteFunc(slices.Clone(args), func(arg config.Arg) bool {
 		// kubeadm and kk make these.
-		isOurs := strings.HasPrefix(arg.Value, pki.Dir) || strings.HasSuffix(arg.Value, ".conf") || arg.Value == auditPolicyPath || strings.HasPrefix(arg.Value, "/etc/ssl/etcd/")
+		isOurs := strings.HasPrefix(arg.Value, pki.Dir) || strings.HasSuffix(arg.Value, ".conf") || arg.Value == planefiles.AuditPolicy || strings.HasPrefix(arg.Value, "/etc/ssl/etcd/")
 		return !path.IsAbs(arg.Value) || !namesPath.MatchString(arg.Name) || writes(arg) || isOurs
 	})
 }

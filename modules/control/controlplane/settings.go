@@ -51,6 +51,7 @@ func (cp Planes) setNames(ctx context.Context, h *runtime.Host) (action.Plan, er
 func (cp Planes) Mend() pipeline.Module {
 	return pipeline.Module{Name: "settings", Tasks: []task.Task{
 		task.RemoteTask{Name: "keys", Desc: "Bring back lost keys", Hosts: cp.members(), Action: action.Func(cp.mendKeys)},
+		task.RemoteTask{Name: "files", Desc: "Bring back lost files", Hosts: cp.members(), Action: action.Func(cp.mendFiles)},
 		cp.roll.Task(task.RemoteTask{Name: "apply", Desc: "Bring back the control plane's manifests", Hosts: cp.members(), Action: cp.Revive()}, cp.want.InService),
 	}}
 }

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"path"
 	"slices"
 	"strings"
@@ -22,6 +23,7 @@ import (
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/etcd"
+	"github.com/kubekeel/kubekeel/modules/control/planefiles"
 	"github.com/kubekeel/kubekeel/modules/health/process"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/refusal"
@@ -45,6 +47,8 @@ func Path(name string) string { return path.Join(Folder, name+".yaml") }
 type Manifest struct {
 	Name string
 	Text []byte
+	// Files, if any, change with it. They are among the API server's.
+	Files action.Copies
 }
 
 // Diff says how the pod would change. How a member first found its etcd is no reason to restart it.
@@ -68,6 +72,9 @@ func (sp Pods) Replace(ctx context.Context, h *runtime.Host, manifests ...Manife
 	report.Infof(ctx, "restarting %s", strings.Join(names, " and "))
 	return sp.roll.Change(ctx, h, sp.Part(h, names...), func(ctx context.Context) error {
 		for _, m := range manifests {
+			if err := action.Do(ctx, h, m.Files); err != nil {
+				return err
+			}
 			if _, err := h.Run(ctx, remote.Command{Script: writeScript, Args: []string{Path(m.Name)}, Stdin: bytes.NewReader(m.Text)}); err != nil {
 				return err
 			}
@@ -125,12 +132,78 @@ func (sp Pods) Part(h *runtime.Host, names ...string) roll.Part {
 		}
 		p.Files = append(p.Files, roll.File{Path: Path(name), Previous: path.Join(survey.PreviousManifests, name+".yaml")})
 	}
+	if inputs := sp.inputs(); inputs != nil && slices.Contains(names, "kube-apiserver") {
+		p.Files = slices.Concat(p.Files, inputs)
+		p.Start = func(ctx context.Context) error { return outdate(ctx, h, names) }
+	}
 	return p
+}
+
+// inputs are the files that kk gives the API server beside its manifest.
+func (sp Pods) inputs() (files []roll.File) {
+	var paths []string
+	for _, f := range sp.want.PlaneFiles.Files {
+		paths = append(paths, f.Path)
+	}
+	if sp.spec.Kubernetes.Audit.Enabled || sp.want.Hardened {
+		paths = append(paths, planefiles.AuditPolicy)
+	}
+	if sp.spec.Kubernetes.EncryptSecrets || sp.want.HasOwnKeys() {
+		paths = append(paths, cluster.EncryptionPath)
+	}
+	for _, file := range paths {
+		files = append(files, roll.File{Path: file, Previous: path.Join(survey.PreviousManifests, url.PathEscape(file))})
+	}
+	return files
+}
+
+// outdate makes the running containers older than their manifests, for a change that those do not show.
+func outdate(ctx context.Context, h *runtime.Host, names []string) error {
+	args := []string{"touch", "-c"}
+	for _, name := range names {
+		args = append(args, Path(name))
+	}
+	_, err := h.Run(ctx, remote.Command{Args: args})
+	return err
 }
 
 // CanSpareAll is the gate of a change that stops all of a control plane's static pods.
 func (sp Pods) CanSpareAll(ctx context.Context, h *runtime.Host) error {
-	for _, name := range sp.Names() {
+	return sp.canSpareEach(ctx, h, sp.Names())
+}
+
+// CanSpareHost is that of a change that stops whatever a host has of the control plane and of etcd.
+func (sp Pods) CanSpareHost(ctx context.Context, h *runtime.Host) error {
+	var names []string
+	if sp.spec.RunsEtcd(h.Host) {
+		names = append(names, "etcd")
+	}
+	if h.Has(config.RoleControlPlane) {
+		names = append(names, "kube-apiserver")
+	}
+	return sp.canSpareEach(ctx, h, names)
+}
+
+// HostServes returns nil if whatever a host has of those is healthy.
+func (sp Pods) HostServes(ctx context.Context, h *runtime.Host) error {
+	if sp.spec.RunsEtcd(h.Host) {
+		if err := sp.store.Answers(ctx, h); err != nil {
+			return fmt.Errorf("etcd: %w", err)
+		}
+	}
+	if !h.Has(config.RoleControlPlane) {
+		return nil
+	}
+	for _, name := range cluster.Components {
+		if err := sp.Answers(ctx, h, name); err != nil {
+			return fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func (sp Pods) canSpareEach(ctx context.Context, h *runtime.Host, names []string) error {
+	for _, name := range names {
 		if err := sp.canSpare(ctx, h, name); err != nil {
 			return err
 		}

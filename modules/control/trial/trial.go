@@ -74,7 +74,9 @@ type input struct {
 func (t Trial) inputs() (all []input) {
 	for _, c := range controlplane.Components(t.want) {
 		for _, arg := range controlplane.Inputs(c.Own) {
-			all = append(all, input{c.Key, arg})
+			if !t.want.PlaneFiles.Has(arg.Value) {
+				all = append(all, input{c.Key, arg})
+			}
 		}
 	}
 	return all
@@ -89,7 +91,7 @@ func (t Trial) findFiles(ctx context.Context, h *runtime.Host) error {
 	errs := []error{err}
 	for i, file := range found {
 		if in := t.inputs()[i]; !file.Exists {
-			errs = append(errs, refusal.Input("Put it on every control plane first, as with a script in system.preInstall.", "%s has no %s, which %s in %s names", h.Name, in.Value, in.Name, in.key))
+			errs = append(errs, refusal.Input("List it under kubernetes.controlPlaneFiles, or put it on every control plane first.", "%s has no %s, which %s in %s names", h.Name, in.Value, in.Name, in.key))
 		}
 	}
 	return errors.Join(errs...)

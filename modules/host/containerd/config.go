@@ -10,6 +10,7 @@ import (
 	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/roll"
 	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
@@ -22,6 +23,8 @@ type settings struct {
 	Format                           int
 	Root, Socket, Pause, Runc, Certs string
 	Unprivileged, Unproxied          bool
+	// ProxyFile is empty without system.proxy.
+	ProxyFile string
 }
 
 // configure writes the unit and the config for the containerd that the host has.
@@ -31,6 +34,9 @@ func (cr Runtime) configure(ctx context.Context, h *runtime.Host) (action.Plan, 
 		return action.Plan{}, err
 	}
 	write, err := planHidingLogins(ctx, h, configFiles(cr.want, version, cr.want.Found.Host(h.Name)))
+	if err == nil && write.Apply != nil && cr.want.System.Proxy.IsZero() {
+		write = roll.InOrder(write, action.Change("", func(ctx context.Context) error { return h.Conn().Remove(ctx, proxyPath) }))
+	}
 	if err != nil || write.Apply == nil || !cr.want.InService(h) {
 		return write, err
 	}
@@ -52,7 +58,7 @@ func planHidingLogins(ctx context.Context, h *runtime.Host, files action.Copies)
 		return shown, nil
 	}
 	for i, f := range files {
-		files[i].Secret = f.Dest == configPath
+		files[i].Secret = f.Secret || f.Dest == configPath
 	}
 	return files.Plan(ctx, h)
 }
@@ -84,8 +90,12 @@ func configFiles(want plan.Cluster, version string, found survey.Host) action.Co
 		// One that has run with the host's proxy may need it for its pulls.
 		Unproxied: found.RuntimeUnproxied || (found.UnitProxy && !found.RanKubeadm),
 	}
-	return action.Copies{
+	var files action.Copies
+	if !want.System.Proxy.IsZero() {
+		data.ProxyFile, files = proxyPath, action.Copies{proxyFile(want.Spec)}
+	}
+	return append(files,
 		action.Template{Template: templates.ContainerdUnit, Data: data, Dest: unitPath, Mode: 0o644, Scope: cluster.ContainerdScope}.Copy(),
 		action.Template{Template: templates.ContainerdConfig, Data: data, Dest: configPath, Mode: 0o600, Scope: cluster.ContainerdScope}.Copy(),
-	}
+	)
 }

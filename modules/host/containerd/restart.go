@@ -18,7 +18,7 @@ import (
 
 // Files are those that containerd runs with, and Programs its own.
 var (
-	Files    = roll.Beside(configPath, unitPath)
+	Files    = roll.Beside(configPath, unitPath, proxyPath)
 	Programs = roll.Beside(cluster.ContainerdPath, cluster.ProgramPath("containerd-shim-runc-v2"), cluster.ProgramPath("ctr"), cluster.ProgramPath("runc"))
 )
 

@@ -50,6 +50,7 @@ func Module(want plan.Cluster, now *progress.Hosts) pipeline.Module {
 				return loadModules(KernelModules(want))
 			})},
 			task.RemoteTask{Name: "sysctls", Desc: "Set sysctls", Hosts: cluster.Nodes, Prepare: allowed, Action: setSysctls(Sysctls(want.Spec))},
+			task.RemoteTask{Name: "kernel-defaults", Desc: "Set what the kubelet may not", Hosts: cluster.Nodes, Prepare: task.All(allowed, task.If(want.IsCIS())), Action: setKernelDefaults},
 			task.RemoteTask{Name: "sysctl-files", Desc: "Keep other files from turning them off", Hosts: cluster.Nodes, Prepare: wanted, Action: editSysctls(disableContrary(Sysctls(want.Spec)))},
 			task.RemoteTask{Name: "limits", Desc: "Raise the kernel's limits", Hosts: cluster.Nodes, Prepare: wanted, Action: action.Func(raiseLimits)},
 			task.RemoteTask{
@@ -85,7 +86,7 @@ func Peers(want plan.Cluster, now *progress.Hosts) pipeline.Module {
 
 // Essentials is the part of [Module] without which the cluster's programs cannot start, or find each other.
 func Essentials(want plan.Cluster, now *progress.Hosts) pipeline.Module {
-	return only("os", Module(want, now), "hosts", "swap", "modules", "sysctls")
+	return only("os", Module(want, now), "hosts", "swap", "modules", "sysctls", "kernel-defaults")
 }
 
 func only(name string, m pipeline.Module, tasks ...string) pipeline.Module {

@@ -115,6 +115,15 @@ func raiseLimits(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	}), nil
 }
 
+// kernelDefaults are what a kubelet under protectKernelDefaults demands, and else sets itself.
+var kernelDefaults = []string{
+	"vm.overcommit_memory=1", "vm.panic_on_oom=0", "kernel.panic=10", "kernel.panic_on_oops=1", "kernel.keys.root_maxkeys=1000000", "kernel.keys.root_maxbytes=25000000",
+}
+
+var setKernelDefaults = action.Command{Args: kernelDefaults, Unless: settingsScript + `are_set "$@"`, Script: settingsScript + `set_all "$@"`}
+
+var settingsScript = sh.Read(scripts, "settings")
+
 // bootFiles make the name, the modules and the sysctls come back after a reboot.
 func bootFiles(want plan.Cluster, h *runtime.Host) action.Copies {
 	var files action.Copies
@@ -127,7 +136,11 @@ func bootFiles(want plan.Cluster, h *runtime.Host) action.Copies {
 	}
 	if h.Has(config.RoleKubernetes) {
 		add("/etc/modules-load.d/kubekeel.conf", strings.Join(KernelModules(want), "\n")+"\n")
-		add(sysctlFile, strings.Join(Sysctls(want.Spec), " = 1\n")+" = 1\n")
+		settings := strings.Join(Sysctls(want.Spec), " = 1\n") + " = 1\n"
+		if want.IsCIS() {
+			settings += strings.Join(kernelDefaults, "\n") + "\n"
+		}
+		add(sysctlFile, settings)
 		// This name sorts early, so that the host's own files have the last word.
 		add("/etc/sysctl.d/20-kubekeel-limits.conf", strings.Join(limits, "\n")+"\n")
 	}

@@ -3,6 +3,7 @@ package kubelet
 
 import (
 	"context"
+	"io/fs"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
@@ -112,9 +113,13 @@ func Flags(c *config.Cluster, h config.Host) []config.Arg {
 }
 
 func unitFiles(c *config.Cluster, h config.Host, unproxied bool) action.Copies {
+	mode := fs.FileMode(0o644)
+	if c.Kubernetes.Profile == config.ProfileCIS {
+		mode = 0o600
+	}
 	return action.Copies{
-		action.Template{Template: templates.KubeletUnit, Data: struct{ Unproxied bool }{unproxied}, Dest: unitPath, Mode: 0o644, Scope: kube.Scope}.Copy(),
-		action.Template{Template: templates.KubeletDropIn, Data: Flags(c, h), Dest: dropInPath, Mode: 0o644, Scope: kube.Scope}.Copy(),
+		action.Template{Template: templates.KubeletUnit, Data: struct{ Unproxied bool }{unproxied}, Dest: unitPath, Mode: mode, Scope: kube.Scope}.Copy(),
+		action.Template{Template: templates.KubeletDropIn, Data: Flags(c, h), Dest: dropInPath, Mode: mode, Scope: kube.Scope}.Copy(),
 	}
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/internal/sh"
+	"github.com/kubekeel/kubekeel/modules/cis"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/certs"
 	"github.com/kubekeel/kubekeel/modules/control/controlplane"
@@ -48,6 +49,7 @@ func Module(want plan.Cluster, now *progress.Hosts, hosts task.Selector) pipelin
 				task.RemoteTask{Name: "kubeadm", Desc: "Remove the pods and the node's state", Hosts: used, Action: kubeadmReset(want.Spec), Attempts: 2},
 				storage.Kept(want, used),
 				certs.RemoveTimer(claimed),
+				cis.RemoveTimer(claimed),
 				endpoint.DropAddress(want.Spec, used),
 			},
 			etcd.Remove(want, claimed),

@@ -3,6 +3,7 @@ package join
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/internal/sh"
@@ -60,28 +61,37 @@ func (j Joins) prepareMaster(ctx context.Context, h, master *runtime.Host) error
 		}
 		keys = append(keys, action.Copy{Source: action.Bytes(texts[i]), Dest: path, Mode: pki.Mode(path), Scope: kube.Scope, Secret: true})
 	}
-	inputs, err := j.lackingInputs(ctx, h, master)
+	inputs, err := j.inputs(ctx, h, master)
 	if err != nil {
 		return err
 	}
 	return action.Do(ctx, h, append(keys, inputs...))
 }
 
-// lackingInputs returns the files that the components' flags name, and that only the other control plane has.
-func (j Joins) lackingInputs(ctx context.Context, h, master *runtime.Host) (copies action.Copies, err error) {
+// inputs returns, from the other control plane, kk's own files, and those that flags name and h lacks.
+func (j Joins) inputs(ctx context.Context, h, master *runtime.Host) (copies action.Copies, err error) {
+	paths, err := j.planes.SharedFiles(h.Runtime())
+	if err != nil {
+		return nil, err
+	}
 	for _, c := range controlplane.Components(j.want) {
 		for _, arg := range controlplane.Inputs(c.All) {
 			own, err := cluster.ReadFile(ctx, h, arg.Value)
 			if err != nil {
 				return nil, err
 			}
-			others, err := cluster.ReadFile(ctx, master, arg.Value)
-			if err != nil {
-				return nil, err
+			if own == nil && !slices.Contains(paths, arg.Value) {
+				paths = append(paths, arg.Value)
 			}
-			if own == nil && others != nil {
-				copies = append(copies, action.Copy{Source: action.Bytes(others), Dest: arg.Value, Mode: 0o600, Scope: kube.Scope, Secret: true})
-			}
+		}
+	}
+	for _, path := range paths {
+		text, err := cluster.ReadFile(ctx, master, path)
+		if err != nil {
+			return nil, err
+		}
+		if text != nil {
+			copies = append(copies, action.Copy{Source: action.Bytes(text), Dest: path, Mode: 0o600, Scope: kube.Scope, Secret: true})
 		}
 	}
 	return copies, nil

@@ -35,6 +35,11 @@ func Module(spec cluster.Spec, api kube.API, stock *supply.Stock) pipeline.Modul
 			hooks.Tasks("PostInstall-"+a.Name, a.PostInstall),
 		)
 	}
+	for _, a := range spec.Addons {
+		if a.Prune {
+			m.Tasks = append(m.Tasks, task.RemoteTask{Name: a.Name + ".prune", Desc: "Delete what has left add-on " + a.Name, Hosts: api.FirstMaster, Action: action.Func(newAddon(api, stock, a).prune)})
+		}
+	}
 	return m
 }
 
@@ -91,6 +96,9 @@ func (a addon) steps() []step {
 
 func (a addon) tasks() []task.Task {
 	var tasks []task.Task
+	if a.Prune {
+		tasks = append(tasks, task.RemoteTask{Name: a.Name + ".list", Desc: "List the objects of add-on " + a.Name, Hosts: a.api.FirstMaster, Action: action.Func(a.noteNew)})
+	}
 	for _, step := range a.steps() {
 		tasks = append(tasks, task.RemoteTask{
 			Name: a.Name + "." + step.name, Desc: fmt.Sprintf("Install add-on %s (%s)", a.Name, step.name),

@@ -172,6 +172,10 @@ func (x *export) extraImages(ctx context.Context) map[string]wanted {
 		}
 	})
 
+	if x.ImagesOnly && len(guessed)+len(x.failures) == 0 {
+		x.failures = append(x.failures, errors.New("the charts and manifests run no image\n  Check their values, or name the images with --image."))
+	}
+
 	needed, extras := x.neededImages(), map[string]wanted{}
 	for image, guess := range guessed {
 		arches := slices.DeleteFunc(slices.Clone(x.Arches), func(arch string) bool { return slices.Contains(needed[image].arches, arch) })

@@ -102,8 +102,10 @@ func (e *Exporter) Export(ctx context.Context, p Plan, out Output) error {
 }
 
 func (x *export) gather(ctx context.Context) error {
-	for _, v := range x.Versions {
-		x.builder.AddVersions(v)
+	if !x.ImagesOnly {
+		for _, v := range x.Versions {
+			x.builder.AddVersions(v)
+		}
 	}
 	x.warnOfUnmirrored()
 	var g errgroup.Group

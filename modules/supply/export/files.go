@@ -83,8 +83,10 @@ func (x *export) addWhole(item artifact.Item, file fetched) error {
 		return err
 	}
 	defer f.Close()
-	if err := x.addFile(item, file.origin, f); err != nil {
-		return err
+	if !x.ImagesOnly {
+		if err := x.addFile(item, file.origin, f); err != nil {
+			return err
+		}
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()

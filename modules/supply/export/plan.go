@@ -2,6 +2,7 @@ package export
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -31,6 +32,8 @@ type Plan struct {
 	Balancer   config.LoadBalancer
 	// Pushable keeps every platform of an image that is pinned by digest.
 	Pushable bool
+	// ImagesOnly leaves Versions and Items out of the artifact. They serve to find the add-ons' images.
+	ImagesOnly bool
 }
 
 // Wish is what the user asked for. It has a Cluster, a Manifest or both; with
@@ -44,6 +47,10 @@ type Wish struct {
 	Arches []string
 	// Images are each NAME, or NAME=SOURCE.
 	Images []string
+	// ImagesOnly asks for no more than those, the Manifest's, and those that the add-ons run.
+	ImagesOnly bool
+	// Addons are more of those, beside the Cluster's.
+	Addons []config.Addon
 	// Versions, if set, replaces kk's own table and the Manifest's components.
 	Versions func(kubernetes string) (artifact.Versions, error)
 }
@@ -63,6 +70,9 @@ func (w Wish) Plan(warn func(string)) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+	if w.ImagesOnly {
+		return w.planImages(m, arches, warn)
+	}
 	for _, release := range w.releases(m) {
 		v, err := w.versions(release, m, warn)
 		if err != nil {
@@ -78,6 +88,32 @@ func (w Wish) Plan(warn func(string)) (Plan, error) {
 	warnOfFirstReleases(p.Versions, warn)
 	err = p.addExtras(slices.Concat(m.Images, w.Images), warn)
 	return p, err
+}
+
+func (w Wish) planImages(m *config.Manifest, arches []string, warn func(string)) (Plan, error) {
+	// A chart may ask which release it is for.
+	v, err := w.versions(w.releases(m)[0], m, func(string) {})
+	if err != nil {
+		return Plan{}, err
+	}
+	p := Plan{ImagesOnly: true, Pushable: true, Versions: []artifact.Versions{v}, Addons: w.Addons, Arches: arches, Pins: m.Checksums}
+	if w.Cluster != nil {
+		var whole Plan
+		whole.addHosts(w.Cluster, v, arches)
+		p.Addons, p.Arches = slices.Concat(w.Cluster.Addons, w.Addons), whole.Arches
+	}
+	for _, a := range p.Addons {
+		if a.Sources.Chart.Repo != "" {
+			p.add(artifact.RepoChart(a.Sources.Chart))
+		}
+		for _, address := range artifact.AddonURLs(a) {
+			p.add(artifact.URLFile(address))
+		}
+	}
+	if err := p.addExtras(slices.Concat(m.Images, w.Images), warn); err != nil || len(p.Extras)+len(p.Addons) > 0 {
+		return p, err
+	}
+	return p, errors.New("there are no images to export\n  Name them with --image, or give --from-chart, --from-manifests, or a file with add-ons.")
 }
 
 func (w Wish) versions(release string, m *config.Manifest, warn func(string)) (artifact.Versions, error) {

@@ -38,7 +38,7 @@ func New(want plan.Cluster, now *progress.Hosts, stock *supply.Stock, runtimes c
 // Core imports the images that kubeadm needs.
 func (im Images) Core(g cluster.Group) pipeline.Module {
 	m := im.module("images"+g.Suffix, g.Hosts, func(i artifact.Item) bool { return i.Part == artifact.Node })
-	m.Tasks = append(m.Tasks, im.runtimes.Sandbox(g.Hosts))
+	m.Tasks = append(m.Tasks, im.runtimes.Sandbox(g.Hosts), im.PassOn(g.Hosts))
 	return m
 }
 

@@ -6,6 +6,8 @@ cd /etc/kubernetes 2>/dev/null && {
 		[ ! -e "$file" ] || echo "kubernetes $PWD/$file"
 	done
 	[ ! -d /etc/kubernetes/previous-manifests ] || echo unsettled
+	[ ! -e serving-names ] || echo approves-kubelets
+	[ ! -d next-ca ] || echo rotating-ca
 	# A control plane's kubelet may talk to its own API server.
 	if [ -e manifests/kube-apiserver.yaml ] || [ -e scheduler.conf ]; then way=admin.conf; else way=kubelet.conf; fi
 	sed -n 's/^ *server: https:\/\//server /p' $way 2>/dev/null

@@ -1,0 +1,6 @@
+package cis
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

@@ -1,0 +1,6 @@
+package encryption
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

@@ -1,0 +1,6 @@
+package rotation
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

@@ -1,0 +1,6 @@
+package reboot
+
+import "embed"
+
+//go:embed sh
+var scripts embed.FS

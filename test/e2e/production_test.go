@@ -1,0 +1,291 @@
+//go:build e2efull
+
+package e2e
+
+import (
+	"crypto"
+	"crypto/rand"
+	"crypto/rsa"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"filippo.io/age"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kubekeel/kubekeel/modules/cis"
+	"github.com/kubekeel/kubekeel/modules/control/pki"
+	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/test/expect"
+	"github.com/kubekeel/kubekeel/test/harness"
+)
+
+const issuerURL = "https://10.77.0.1:8443"
+
+// startIssuer serves OpenID's discovery, and returns its certificate and a token for alice of the group operators.
+func startIssuer(t *testing.T) (certificate, token string) {
+	key, err := rsa.GenerateKey(rand.Reader, 2048)
+	expect.NoError(t, err)
+	encode := base64.RawURLEncoding.EncodeToString
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		if r.URL.Path == "/keys" {
+			fmt.Fprintf(w, `{"keys":[{"kty":"RSA","alg":"RS256","e":"AQAB","n":%q}]}`, encode(key.N.Bytes()))
+		} else {
+			fmt.Fprintf(w, `{"issuer":%q,"jwks_uri":"%[1]s/keys"}`, issuerURL)
+		}
+	}))
+	pair, err := pki.New(pki.WithNames(x509.Certificate{}, "10.77.0.1"), nil, time.Now())
+	expect.NoError(t, err)
+	parsed, err := pair.Parse()
+	expect.NoError(t, err)
+	server.TLS = &tls.Config{Certificates: []tls.Certificate{parsed}}
+	server.StartTLS()
+	t.Cleanup(server.Close)
+	harness.Forward(t, "10.77.0.1:8443", func() (net.Conn, error) { return net.Dial("tcp", server.Listener.Addr().String()) })
+
+	claims := fmt.Appendf(nil, `{"iss":%q,"aud":"kubernetes","sub":"alice","groups":["operators"],"exp":%d}`, issuerURL, time.Now().Add(3*time.Hour).Unix())
+	token = encode([]byte(`{"alg":"RS256"}`)) + "." + encode(claims)
+	sum := sha256.Sum256([]byte(token))
+	signature, err := rsa.SignPKCS1v15(nil, key, crypto.SHA256, sum[:])
+	expect.NoError(t, err)
+	return string(pair.Cert), token + "." + encode(signature)
+}
+
+// production is examples/production on the lab's hosts.
+type production struct {
+	*harness.Lab
+	spec []byte
+	file string
+}
+
+var planes = []string{"node1", "node2", "node3"}
+
+func upProduction(t *testing.T) (p production) {
+	p.Lab = harness.Up(t, 4)
+	dir := filepath.Dir(p.File(t, "anchor", ""))
+	expect.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join(harness.Root(), "examples/production"))))
+	text, err := os.ReadFile(filepath.Join(dir, "cluster.yaml"))
+	expect.NoError(t, err)
+	var example struct{ Spec map[string]yaml.Node }
+	expect.NoError(t, yaml.Unmarshal(text, &example))
+	delete(example.Spec, "hosts")
+	delete(example.Spec, "ssh")
+	p.spec, err = yaml.Marshal(example.Spec)
+	expect.NoError(t, err)
+	p.file = p.with(t, "")
+	return p
+}
+
+// with writes the example for the lab's addresses, and with an edit.
+func (p production) with(t *testing.T, edit string) string {
+	var over yaml.Node
+	expect.NoError(t, yaml.Unmarshal([]byte("roleGroups: {worker: [node3, node4]}\nloadBalancer: {addresses: [10.77.0.100/32]}\n"+edit), &over))
+	spec, err := kube.Merge(p.spec, over.Content[0])
+	expect.NoError(t, err)
+	return p.Config(t, string(spec))
+}
+
+func (p production) edit(t *testing.T, name, old, new string) {
+	path := filepath.Join(filepath.Dir(p.file), name)
+	text, err := os.ReadFile(path)
+	expect.NoError(t, err)
+	expect.Contains(t, string(text), old)
+	p.File(t, name, strings.Replace(string(text), old, new, 1))
+}
+
+// watchSecret reads a Secret from whichever API server answers. One that answers and cannot decrypt it fails the test.
+func (p production) watchSecret(t *testing.T) func() harness.Gaps {
+	return harness.Watch(t, func() (last error) {
+		var answered bool
+		for _, master := range planes {
+			last = p.AnyAPIServer("GET", "/api/v1/namespaces/default/secrets/site", "", master)
+			if answered = answered || last == nil; last != nil && strings.HasPrefix(last.Error(), "500") {
+				t.Errorf("%s cannot read the Secret: %v", master, last)
+			}
+		}
+		if answered {
+			return nil
+		}
+		return last
+	})
+}
+
+func (p production) bootIDs(t *testing.T) (all []string) {
+	for _, node := range p.Hosts() {
+		all = append(all, p.SSH(t, node, "cat /proc/sys/kernel/random/boot_id"))
+	}
+	return all
+}
+
+// powerOn starts the hosts again as they go down, since in namespaces a reboot only powers off.
+func (p production) powerOn(nodes ...string) (stop func()) {
+	stopped := make(chan struct{})
+	var done sync.WaitGroup
+	done.Go(func() {
+		for {
+			select {
+			case <-stopped:
+				return
+			case <-time.After(3 * time.Second):
+			}
+			for _, node := range nodes {
+				// It would wait for the SSH of a host that is on its way down.
+				start := harness.Command("start", node)
+				if _, err := p.TrySSH(node, "true"); err != nil && start.Start() == nil {
+					limit := time.AfterFunc(8*time.Second, func() { _ = start.Process.Kill() })
+					_ = start.Wait()
+					limit.Stop()
+				}
+			}
+		}
+	})
+	return func() {
+		close(stopped)
+		done.Wait()
+	}
+}
+
+func TestProduction(t *testing.T) {
+	p := upProduction(t)
+	certificate, token := startIssuer(t)
+	p.edit(t, "authentication.yaml", "url: https://login.example.com", fmt.Sprintf("url: %s\n    certificateAuthority: %q", issuerURL, certificate))
+	identity, err := age.GenerateX25519Identity()
+	expect.NoError(t, err)
+	saved := filepath.Join(t.TempDir(), "backup.age")
+	var firstKey string
+
+	stage(t, "it is built from nothing, and passes the audit", func(t *testing.T) {
+		p.Create(t, p.file, "--strict")
+		p.Create(t, p.file).Unchanged(t)
+		expect.Equal(t, audit(t, p.Lab, p.file, cis.Fail, cis.Warn), "")
+		p.Kubectl(t, "create", "secret", "generic", "site", "--from-literal=text="+secretText)
+		firstKey = storedSecret(t, p.Lab)
+		expect.Contains(t, firstKey, "kk-000001")
+		p.Apply(t, fmt.Sprintf(harness.TwoReplicas, 1)+"---\n"+balancedService("web", 80))
+		answersAt(t, p.Lab, "10.77.0.100")
+		serves(t, p.Lab, p.Hosts()...)
+		p.SSH(t, "node4", "ls /data/kubelet/pods/*/volumes")
+	})
+	stage(t, "the issuer's token works on each API server", func(t *testing.T) {
+		for _, master := range planes {
+			p.SSH(t, master, "kubectl --kubeconfig /dev/null --cache-dir /run/test-cache --certificate-authority /etc/kubernetes/pki/ca.crt --server https://127.0.0.1:6443 --token "+token+" get pods")
+		}
+	})
+	stage(t, "a file that does not work is taken back, and one that does takes effect", func(t *testing.T) {
+		p.edit(t, "event-limits.yaml", "type: Namespace", "type: Nonsense")
+		p.TryKK(t, "create", "cluster", "-f", p.file).Expect(t, 1, "Nonsense", "back on its old settings")
+		for _, master := range planes {
+			p.SSH(t, master, "grep -q Namespace /etc/kubernetes/site/event-limits.yaml")
+		}
+		p.edit(t, "event-limits.yaml", "type: Nonsense", "type: Namespace")
+		p.edit(t, "audit.yaml", "- level: Metadata", "- {level: Request, resources: [{resources: [configmaps]}]}\n- level: Metadata")
+		p.Create(t, p.file)
+		for _, master := range planes {
+			p.SSH(t, master, "kubectl create configmap seen-$(hostname) --from-literal=a=in-the-body && grep -q in-the-body /var/log/kubernetes/audit/audit.log")
+		}
+	})
+	stage(t, "the key is rotated, by a run that is killed and one that goes on", func(t *testing.T) {
+		p.KK(t, "etcd", "backup", "-f", p.file, "-o", saved, "--encrypt-to", identity.Recipient().String())
+		reads, rotate := p.watchSecret(t), []string{"secrets", "rotate-key", "-f", p.file}
+		p.Interrupt(t, rotate, "node2", "grep -m 1 secretbox /etc/kubernetes/encryption/config.yaml | grep -q kk-000002", func() {})
+		p.KK(t, rotate...)
+		t.Logf("reads: %s", reads())
+		expect.Contains(t, storedSecret(t, p.Lab), "kk-000002")
+		expect.Lacks(t, p.SSH(t, "node3", "cat /etc/kubernetes/encryption/config.yaml"), "kk-000001")
+	})
+	stage(t, "patch night stops at a host that does not return, and goes on", func(t *testing.T) {
+		p.KK(t, "reboot", "-f", p.file, "--if-needed").Unchanged(t)
+		patch := p.File(t, "note.yaml", "{apiVersion: kubekeel/v1, kind: Pipeline, metadata: {name: p}, spec: {modules: [{name: m, tasks: [{name: t, command: echo patched >>/root/patches; touch /run/reboot-required}]}]}}")
+		reboot, before := []string{"reboot", "-f", p.file, "--run", patch, "--if-needed", "--boot-timeout=60s"}, p.bootIDs(t)
+		writes, stop := startWriting(t, p.Lab, planes...), p.powerOn(planes...)
+		run := p.TryKK(t, reboot...)
+		stop()
+		run.Expect(t, 1, "node4 to come back")
+		p.Do(t, "start", "node4")
+		between := p.bootIDs(t)
+		p.KK(t, reboot...)
+		t.Logf("writes: %s", writes())
+		for i, id := range p.bootIDs(t) {
+			expect.Equal(t, id != before[i] && id == between[i], true)
+			expect.Equal(t, p.SSH(t, p.Hosts()[i], "cat /root/patches"), "patched")
+		}
+		expect.Equal(t, p.Kubectl(t, "get", "nodes", "--field-selector=spec.unschedulable=true", "-o", "name"), "")
+		expect.Equal(t, audit(t, p.Lab, p.file, cis.Fail, cis.Warn), "")
+	})
+	stage(t, "the CAs are replaced under a running API, by a run that is killed and one that goes on", func(t *testing.T) {
+		const cas = "cat /etc/kubernetes/pki/ca.crt /etc/kubernetes/pki/front-proxy-ca.crt /etc/ssl/etcd/ssl/ca.pem | grep -v CERTIFICATE | sort -u | grep -E '^.{64}$'"
+		old, oldCAs := kubeconfigOf(t, p.Lab, p.file), p.SSH(t, "node3", cas)
+		account := strings.TrimSpace(p.Kubectl(t, "create", "token", "default", "--duration=2h"))
+		rotate, answers := []string{"certs", "rotate-ca", "-f", p.file}, p.watchAsPod(t, account)
+		p.Interrupt(t, rotate, "node2", "test -d /etc/kubernetes/next-ca/previous-reissue", func() {})
+		p.TryKK(t, "create", "cluster", "-f", p.file).Expect(t, 4, "kk certs rotate-ca")
+		p.KK(t, rotate...)
+		seen := answers()
+		t.Logf("a client with the old CA and a token: %s", seen)
+		expect.Equal(t, seen.Failures*20 < seen.Successes, true)
+		_, err := as(p.Lab, old, "get nodes")
+		expect.Error(t, err, "logged in")
+		_, err = as(p.Lab, kubeconfigOf(t, p.Lab, p.file, "--user", "bob", "--group", "operators"), "get pods")
+		expect.NoError(t, err)
+		expect.Equal(t, p.SSH(t, "node3", cas) == oldCAs, false)
+		expect.Equal(t, p.SSH(t, "node3", "grep -hc BEGIN /etc/kubernetes/pki/ca.crt /etc/kubernetes/pki/front-proxy-ca.crt /etc/ssl/etcd/ssl/ca.pem"), "1\n1\n1")
+		serves(t, p.Lab, p.Hosts()...)
+		answersAt(t, p.Lab, "10.77.0.100")
+		for _, e := range p.Create(t, p.file).Changes() {
+			// In namespaces no timer starts at boot.
+			expect.Contains(t, e.Diff, ".timer")
+		}
+	})
+	stage(t, "the backup from before both rotations is restored", func(t *testing.T) {
+		restore := []string{"etcd", "restore", "-f", p.file, saved, "-a", harness.Artifact(t)}
+		p.TryKK(t, restore...).Expect(t, 2, "is encrypted")
+		p.KK(t, append(restore, "--identity", p.File(t, "identity.txt", identity.String()))...)
+		expect.Equal(t, storedSecret(t, p.Lab), firstKey)
+		readsSecret(t, p.Lab)
+		isHealthy(t, p.Lab, p.file, 3)
+		expect.Equal(t, audit(t, p.Lab, p.file, cis.Fail, cis.Warn), "")
+	})
+	stage(t, "turning encryption off decrypts first", func(t *testing.T) {
+		file, reads := p.with(t, "kubernetes: {encryptSecrets: false}"), p.watchSecret(t)
+		p.TryKK(t, "create", "cluster", "-f", file, "--skip", "encryption-keys").Expect(t, 2, "keeps the Secrets readable")
+		p.Create(t, file)
+		t.Logf("reads: %s", reads())
+		expect.Equal(t, storedSecret(t, p.Lab), secretText)
+		p.SSH(t, "node2", "test ! -e /etc/kubernetes/encryption/config.yaml")
+	})
+}
+
+// watchAsPod asks the API as a pod would that started before a rotation: with the CA of that day, and a token.
+func (p production) watchAsPod(t *testing.T, token string) func() harness.Gaps {
+	roots := x509.NewCertPool()
+	roots.AppendCertsFromPEM([]byte(p.SSH(t, "node1", "cat /etc/kubernetes/pki/ca.crt")))
+	client := http.Client{Timeout: 2 * time.Second, Transport: &http.Transport{DialContext: harness.Dial, TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
+	return harness.Watch(t, func() (err error) {
+		for _, master := range planes {
+			request, _ := http.NewRequest(http.MethodGet, "https://"+harness.Address(master)+":6443/readyz/etcd", nil)
+			request.Header.Set("Authorization", "Bearer "+token)
+			var answer *http.Response
+			if answer, err = client.Do(request); err != nil {
+				continue
+			}
+			if _ = answer.Body.Close(); answer.StatusCode == http.StatusOK {
+				return nil
+			}
+			err = errors.New(answer.Status)
+		}
+		return err
+	})
+}
