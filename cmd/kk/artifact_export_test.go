@@ -219,3 +219,19 @@ func TestExportWithADownloadCommand(t *testing.T) {
 	expect.Equal(t, s.read(s.export("curl.tar", "--download-cmd", command)), plain)
 	expect.Equal(t, 2*len(s.read(s.path("calls"))), len(s.Requests("")))
 }
+
+func TestExportOfImagesAlone(t *testing.T) {
+	s := newExportSite(t)
+	const named, run = "registry.k8s.io/named:1", "registry.k8s.io/run:1"
+	s.Registry.Push(t, named, mirror.Image(t, "named", "amd64"))
+	s.Registry.Push(t, run, mirror.Image(t, "run", "amd64"))
+	pod := s.file("pod.yaml", "{apiVersion: v1, kind: Pod, metadata: {name: a}, spec: {containers: [{name: a, image: '"+run+"'}]}}")
+	args := append([]string{"artifact", "export", "--images-only", "-o", s.path("images.tar")}, s.Flags()...)
+
+	s.says(2, args, "there are no images to export")
+	s.says(1, append(args, "--from-manifests", s.file("map.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: a}}")), "run no image")
+	s.kk(0, append(args, "--image", named, "--from-manifests", pod)...)
+	expect.Equal(t, len(s.contents(s.path("images.tar"))), 2)
+	s.says(0, verifyArgs(s.path("images.tar")))
+	expect.Equal(t, len(s.Requests(kubeadmURL)), 0)
+}

@@ -10,7 +10,6 @@ import (
 	"sync"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/modules/supply/download"
@@ -128,8 +127,8 @@ func (a *app) progress() download.Progress {
 	if a.quiet {
 		return download.Quiet{Progress: download.LinesTo(a.stderr)}
 	}
-	if f, ok := a.stderr.(*os.File); ok && term.IsTerminal(int(f.Fd())) {
-		return download.Bars(f)
+	if _, ok := terminal(a.stderr); ok {
+		return download.Bars(a.stderr)
 	}
 	return download.LinesTo(a.stderr)
 }

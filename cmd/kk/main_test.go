@@ -13,12 +13,14 @@ import (
 
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/fleet"
+	"github.com/kubekeel/kubekeel/test/harness"
 	"github.com/kubekeel/kubekeel/test/sshd"
 )
 
 var binaryDir string
 
 func TestMain(m *testing.M) {
+	harness.PassOnSignals()
 	var err error
 	if binaryDir, err = os.MkdirTemp("", "kk-test-"); err != nil {
 		panic(err)

@@ -43,3 +43,34 @@ func TestRestoreFromEachState(t *testing.T) {
 		})
 	}
 }
+
+func TestRollbackFromEachState(t *testing.T) {
+	const hop = "v1.37.3"
+	begun := scene.With(member, func(h *survey.Host) { h.Upgrading = hop })
+	ahead := scene.With(member, func(h *survey.Host) { h.Versions.Kubernetes = hop })
+	for _, c := range []struct {
+		name, spared, refusal string
+		hosts                 hosts
+		needless              bool
+	}{
+		{name: "failed at a control plane", hosts: hosts{begun, begun, member}, spared: "node3"},
+		{name: "failed at a worker", hosts: hosts{ahead, ahead, scene.With(member, func(h *survey.Host) { h.KubeletUnsettled = true })}},
+		{name: "finished", hosts: hosts{ahead, ahead, ahead}},
+		{name: "cut off", hosts: hosts{member, scene.At(survey.Restoring), member}, spared: "node3"},
+		{name: "gone back already", hosts: hosts{member, member, member}, needless: true},
+		{name: "upgraded further from elsewhere", hosts: hosts{scene.With(member, func(h *survey.Host) { h.Versions.Kubernetes = "v1.38.1" })}, refusal: "node1 has Kubernetes v1.38.1"},
+		{name: "built again", hosts: hosts{scene.With(ahead, func(h *survey.Host) { h.CA = "other" })}, refusal: "another CA"},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := scene.New(t, golden.TwoMasters, c.hosts...)
+			s.Found.Live = nil
+			want, err := plan.Restore(s.Request, s.Found, plan.Saved{Versions: golden.Versions, CA: member.CA, Undoes: hop})
+			if expect.Refusal(t, err, c.refusal) {
+				return
+			}
+			if expect.Equal(t, want.Needless, c.needless); !c.needless {
+				expect.Equal(t, those(s, func(h *runtime.Host) bool { return want.Spares(h.Host) }), c.spared)
+			}
+		})
+	}
+}

@@ -20,8 +20,8 @@ import (
 const (
 	// maxHandshakes stays below sshd's default MaxStartups of ten.
 	maxHandshakes = 8
-	// keysPerLogin leaves one of sshd's default six tries for a password.
-	keysPerLogin = 5
+	// triesPerLogin is sshd's default. OpenSSH 10 holds each connection that uses them up against the workstation.
+	triesPerLogin = 6
 )
 
 // AES-GCM comes first: with the CPU's help it is the fastest by far.
@@ -29,6 +29,13 @@ var ciphers = []string{
 	ssh.CipherAES128GCM, ssh.CipherAES256GCM, ssh.CipherChaCha20Poly1305,
 	ssh.CipherAES128CTR, ssh.CipherAES192CTR, ssh.CipherAES256CTR,
 }
+
+// The library leaves out by default the two that hardened servers may offer alone.
+var keyExchanges = func() []string {
+	var defaults ssh.Config
+	defaults.SetDefaults()
+	return append(defaults.KeyExchanges, ssh.KeyExchangeDH16SHA512, ssh.KeyExchangeDHGEXSHA256)
+}()
 
 var errPasswordSpent = errors.New("the password was already tried")
 
@@ -89,7 +96,11 @@ func (d *Dialer) gate(server string) mutex {
 
 // offer tries all keys, as many on each connection as the server allows.
 func (l *login) offer(ctx context.Context, keys []ssh.Signer, keysFirst bool) (*client, error) {
-	for size := keysPerLogin; ; {
+	size := triesPerLogin
+	if !l.target.Password.IsZero() {
+		size--
+	}
+	for {
 		batch := keys[:min(size, len(keys))]
 		if l.passwordRight {
 			l.passwordSent, l.passwordRight = false, false
@@ -202,7 +213,7 @@ func (l *login) attempt(ctx context.Context, auth ssh.ClientAuthCallback) (*clie
 		wire.sent = &l.pace.sent
 	}
 	conn, channels, requests, err := ssh.NewClientConn(wire, l.keyName(), &ssh.ClientConfig{
-		Config:            ssh.Config{Ciphers: ciphers},
+		Config:            ssh.Config{Ciphers: ciphers, KeyExchanges: keyExchanges},
 		User:              l.user,
 		AuthCallback:      auth,
 		HostKeyCallback:   l.verifier.callback(),

@@ -210,6 +210,37 @@ func TestAgentWithManyKeys(t *testing.T) {
 	}
 }
 
+func TestSixKeysTakeOneConnection(t *testing.T) {
+	t.Parallel()
+	var keys []string
+	for range 6 {
+		keys = append(keys, keygen(t))
+	}
+	s := sshd.Start(t, sshd.Options{})
+	authorize(t, s, keys[5])
+	relay := s.Relay(0)
+	target := relay.Target()
+	target.PrivateKeyPath = ""
+	dialWith(t, remote.Options{AgentSocket: startAgent(t, keys...)}, target)
+	equal(t, relay.Connections(), 1)
+}
+
+func TestHardenedKeyExchanges(t *testing.T) {
+	t.Parallel()
+	for _, name := range []string{"diffie-hellman-group16-sha512", "diffie-hellman-group-exchange-sha256"} {
+		dial(t, sshd.Start(t, sshd.Options{Config: []string{"KexAlgorithms " + name}}).Target())
+	}
+}
+
+func TestAnIdleBashKeepsTheLock(t *testing.T) {
+	t.Parallel()
+	s := sshd.Start(t, sshd.Options{Config: []string{"SetEnv TMOUT=1"}, Setup: `mount --bind /bin/bash "$(readlink -f /bin/sh)"`})
+	c := dial(t, s.Target())
+	must(t, c.Lock(t.Context(), "the first"))
+	s.Sh("sleep 3")
+	fails(t, dial(t, s.Target()).Lock(t.Context(), "the second"), "the first")
+}
+
 // countTries makes PAM note in /tmp/tries each time that service checks a password.
 func countTries(service string) string {
 	return `printf '#!/bin/sh\necho try >>/tmp/tries\n' >/etc/note; chmod +x /etc/note; : >/tmp/tries; chmod 666 /tmp/tries

@@ -45,6 +45,7 @@ type Lab struct {
 // Up boots bare hosts node1 to nodeN, and takes them down when the test ends.
 func Up(t testing.TB, n int) *Lab {
 	t.Helper()
+	PassOnSignals()
 	dir := t.TempDir()
 	l := &Lab{WorkDir: filepath.Join(dir, "work"), Master: "node1", dir: dir, hosts: n}
 	t.Cleanup(func() {

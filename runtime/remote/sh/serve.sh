@@ -7,6 +7,9 @@
 # running command's, + while it starts, or -. It is overwritten in place, so
 # that a command can be stopped on a full disk, and read at one go.
 
+# Where sh is bash, this would end every read that waits, and so the shell and its lock.
+unset TMOUT
+
 mark() { printf '%s %s\n' "$token" "$*"; }
 
 # signal sends $1 to the session $pid, and fails if nothing of it lives. The
