@@ -195,10 +195,10 @@ addons: [{name: site, prune: true, sources: {yaml: {path: [site]}}}]`, "--nodes"
 				Subject: pkix.Name{CommonName: "system:node:node3", Organization: []string{"system:nodes"}}, DNSNames: []string{"node3"}, IPAddresses: []net.IP{net.ParseIP(address)},
 			}, key)
 			expect.NoError(t, err)
-			_, err = l.TryRead("node3", fmt.Sprintf(`{"apiVersion":"certificates.k8s.io/v1","kind":"CertificateSigningRequest","metadata":{"name":%q},
+			_, err = l.TryRead("node1", fmt.Sprintf(`{"apiVersion":"certificates.k8s.io/v1","kind":"CertificateSigningRequest","metadata":{"name":%q},
 				"spec":{"signerName":"kubernetes.io/kubelet-serving","usages":["digital signature","server auth"],"request":%q}}`,
 				request, base64.StdEncoding.EncodeToString(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der}))),
-				"kubectl --kubeconfig /etc/kubernetes/kubelet.conf --cache-dir /run/test-cache create --validate=false -f -")
+				"kubectl --as system:node:node3 --as-group system:nodes --cache-dir /run/test-cache create --validate=false -f -")
 			expect.NoError(t, err)
 		}
 		l.SSH(t, "node1", "systemctl is-active kubekeel-serving-certs.timer && systemctl start kubekeel-serving-certs")
