@@ -35,7 +35,7 @@ func auditCommand(a *app) *cobra.Command {
 				err = printAudit(a.stdout, r, a.quiet)
 			}
 			if failed := r.Count(cis.Fail); err == nil && failed > 0 {
-				return failure{fmt.Errorf("%d controls fail\n  Set kubernetes.profile to cis, and run kk create cluster.", failed)}
+				return failure{fmt.Errorf("%d controls fail\n  With kubernetes.profile: cis in the file, kk create cluster mends all that the file does not set otherwise.", failed)}
 			}
 			return err
 		},

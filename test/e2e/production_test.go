@@ -75,6 +75,10 @@ var planes = []string{"node1", "node2", "node3"}
 
 func upProduction(t *testing.T) (p production) {
 	p.Lab = harness.Up(t, 4)
+	for _, node := range p.Hosts() {
+		// The lab's pause ignores SIGTERM, and would hold each shutdown up.
+		p.SSH(t, node, "echo DefaultTimeoutStopSec=5s >>/etc/systemd/system.conf && systemctl daemon-reexec")
+	}
 	dir := filepath.Dir(p.File(t, "anchor", ""))
 	expect.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join(harness.Root(), "examples/production"))))
 	text, err := os.ReadFile(filepath.Join(dir, "cluster.yaml"))
@@ -178,6 +182,7 @@ func TestProduction(t *testing.T) {
 		answersAt(t, p.Lab, "10.77.0.100")
 		serves(t, p.Lab, p.Hosts()...)
 		p.SSH(t, "node4", "ls /data/kubelet/pods/*/volumes")
+		p.KK(t, "etcd", "backup", "-f", p.file, "-o", saved, "--encrypt-to", identity.Recipient().String())
 	})
 	stage(t, "the issuer's token works on each API server", func(t *testing.T) {
 		for _, master := range planes {
@@ -198,7 +203,6 @@ func TestProduction(t *testing.T) {
 		}
 	})
 	stage(t, "the key is rotated, by a run that is killed and one that goes on", func(t *testing.T) {
-		p.KK(t, "etcd", "backup", "-f", p.file, "-o", saved, "--encrypt-to", identity.Recipient().String())
 		reads, rotate := p.watchSecret(t), []string{"secrets", "rotate-key", "-f", p.file}
 		p.Interrupt(t, rotate, "node2", "grep -m 1 secretbox /etc/kubernetes/encryption/config.yaml | grep -q kk-000002", func() {})
 		p.KK(t, rotate...)
@@ -213,7 +217,7 @@ func TestProduction(t *testing.T) {
 		writes, stop := startWriting(t, p.Lab, planes...), p.powerOn(planes...)
 		run := p.TryKK(t, reboot...)
 		stop()
-		run.Expect(t, 1, "node4 to come back")
+		run.Expect(t, 1, "waited 1m0s for node4")
 		p.Do(t, "start", "node4")
 		between := p.bootIDs(t)
 		p.KK(t, reboot...)
