@@ -24,7 +24,7 @@ type Output struct {
 // ParseRecipients reads age's public keys.
 func ParseRecipients(texts []string) (all []age.Recipient, err error) {
 	for _, text := range texts {
-		parsed, err := age.ParseRecipients(strings.NewReader(strings.TrimSpace(text)))
+		parsed, err := age.ParseRecipients(strings.NewReader(strings.TrimSpace(text))) //nolint:staticcheck // Most sites' keys are not post-quantum.
 		if err != nil {
 			// The text may be a secret key, given by mistake.
 			return nil, refusal.Input("Give a public key that begins with age1, as age-keygen -y prints it.", "--encrypt-to has a value that is no recipient of age's")
@@ -85,7 +85,7 @@ func keyLike(other age.Recipient) (age.Identity, age.Recipient, error) {
 		}
 		return key, key.Recipient(), nil
 	}
-	key, err := age.GenerateX25519Identity()
+	key, err := age.GenerateX25519Identity() //nolint:staticcheck // Neither is the other recipient post-quantum.
 	if err != nil {
 		return nil, nil, err
 	}

@@ -12,12 +12,14 @@ import (
 	"github.com/kubekeel/kubekeel/test/expect"
 )
 
+var newClassic = age.GenerateX25519Identity //nolint:staticcheck // Most sites have such keys.
+
 func TestAnEncryptedBackup(t *testing.T) {
 	plain, err := os.ReadFile("testdata/format1.tar.gz")
 	expect.NoError(t, err)
-	classic, _ := age.GenerateX25519Identity()
+	classic, _ := newClassic()
 	hybrid, _ := age.GenerateHybridIdentity()
-	stranger, _ := age.GenerateX25519Identity()
+	stranger, _ := newClassic()
 	for public, private := range map[string]string{classic.Recipient().String(): classic.String(), hybrid.Recipient().String(): hybrid.String()} {
 		recipients, err := ParseRecipients([]string{public})
 		expect.NoError(t, err)
@@ -52,7 +54,7 @@ func TestAnEncryptedBackup(t *testing.T) {
 }
 
 func TestBadRecipients(t *testing.T) {
-	classic, _ := age.GenerateX25519Identity()
+	classic, _ := newClassic()
 	hybrid, _ := age.GenerateHybridIdentity()
 	for _, text := range []string{"", "age1", classic.String()} {
 		_, err := ParseRecipients([]string{text})

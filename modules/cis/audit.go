@@ -1,7 +1,9 @@
 package cis
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -94,7 +96,7 @@ func (f *facts) ask(ctx context.Context, want plan.Cluster, c kube.Client, h con
 	if running != nil {
 		f.kubelet = running.KubeletConfig
 	} else {
-		f.kubeletErr = fmt.Errorf("the kubelet does not tell its settings: %v", err)
+		f.kubeletErr = fmt.Errorf("the kubelet does not tell its settings: %w", cmp.Or(err, errors.New("the API has no such node")))
 	}
 	var proxy struct {
 		Address string `yaml:"metricsBindAddress"`

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/kubekeel/kubekeel/core/action"
@@ -53,7 +54,7 @@ func Module(want plan.Cluster, now *progress.Hosts, api kube.API) pipeline.Modul
 		task.RemoteTask{Name: "timer", Desc: "Start that approval", Hosts: members(cluster.Masters), Action: action.Service{
 			Name: timerName, State: action.Running, Enabled: new(true), RestartOn: []string{timerPath, servicePath}, Scope: kube.Scope,
 		}},
-		task.RemoteTask{Name: "serving", Desc: "Give the kubelets their serving certificates", Hosts: members(cluster.Nodes), Parallel: 4, Action: approve(api)},
+		task.RemoteTask{Name: "serving", Desc: "Give the kubelets their serving certificates", Hosts: members(cluster.Nodes), Action: approve(api)},
 		RemoveTimer(cluster.Masters.Where(hadProfile).Where(now.IsMember)),
 	}}
 }
@@ -103,7 +104,11 @@ func approve(api kube.API) action.Func {
 		out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"test", "-s", servingCertificate}})
 		return out.ExitCode == 0, err
 	}
+	// One run of the script serves all the nodes that have asked by then.
+	var turn sync.Mutex
 	wait := action.Wait{For: "the kubelet's serving certificate", Timeout: 2 * time.Minute, Until: func(ctx context.Context, h *runtime.Host) error {
+		turn.Lock()
+		defer turn.Unlock()
 		if ok, err := has(ctx, h); ok || err != nil {
 			return err
 		}

@@ -166,7 +166,7 @@ func TestProduction(t *testing.T) {
 	p := upProduction(t)
 	certificate, token := startIssuer(t)
 	p.edit(t, "authentication.yaml", "url: https://login.example.com", fmt.Sprintf("url: %s\n    certificateAuthority: %q", issuerURL, certificate))
-	identity, err := age.GenerateX25519Identity()
+	identity, err := age.GenerateHybridIdentity()
 	expect.NoError(t, err)
 	saved := filepath.Join(t.TempDir(), "backup.age")
 	var firstKey string
@@ -279,7 +279,7 @@ func (p production) watchAsPod(t *testing.T, token string) func() harness.Gaps {
 	client := http.Client{Timeout: 2 * time.Second, Transport: &http.Transport{DialContext: harness.Dial, TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
 	return harness.Watch(t, func() (err error) {
 		for _, master := range planes {
-			request, _ := http.NewRequest(http.MethodGet, "https://"+harness.Address(master)+":6443/readyz/etcd", nil)
+			request, _ := http.NewRequest(http.MethodGet, "https://"+harness.Address(master)+":6443/readyz", nil)
 			request.Header.Set("Authorization", "Bearer "+token)
 			var answer *http.Response
 			if answer, err = client.Do(request); err != nil {

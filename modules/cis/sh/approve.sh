@@ -15,7 +15,7 @@ allowed() {
 requests=$(k get csr --field-selector spec.signerName=kubernetes.io/kubelet-serving \
 	-o 'jsonpath={range .items[*]}{.metadata.name} {.spec.username} {.status.conditions[*].type}{"\n"}{end}') || exit
 echo "$requests" | while read -r request user decided; do
-	[ -z "$decided" ] && [ "$user" != "${user#system:node:}" ] || continue
+	if [ -n "$decided" ] || [ "$user" = "${user#system:node:}" ]; then continue; fi
 	names=$(awk -v node="${user#system:node:}" '$1 == node' $list)
 	shown=$(k describe csr --show-events=false -- "$request" | sed -n '/^Subject:/,$p' | awk 'NF { $1 = $1; print }')
 	# shellcheck disable=SC2086 # The line is its words.

@@ -1,4 +1,4 @@
 # Takes the socket. Prints the images, and then the digest of each blob.
 images list || exit
 echo
-ctr --address "$socket" --namespace k8s.io content list --quiet
+ctr --address "$1" --namespace k8s.io content list --quiet
