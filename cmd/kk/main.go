@@ -21,7 +21,7 @@ func main() {
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	stdout, stderr := newOutput(ctx, os.Stdout), newOutput(ctx, os.Stderr)
-	a := &app{stdin: os.Stdin, stdout: stdout, stderr: stderr}
+	a := &app{stdin: os.Stdin, stdout: stdout.writer(), stderr: stderr.writer()}
 	code := a.main(ctx, os.Args[1:])
 	if err := stdout.lost(); err != nil {
 		fmt.Fprintf(stderr, "some of the output is lost: %v\n  Make room, or send it elsewhere. What a run has done is in the work directory's logs.\n", err)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"sync"
 	"syscall"
@@ -24,8 +25,13 @@ func newOutput(ctx context.Context, file *os.File) *output {
 	return &output{file: file, interrupted: ctx.Done()}
 }
 
-// Fd lets a terminal be recognized.
-func (o *output) Fd() uintptr { return o.file.Fd() }
+// writer is the file itself if that is a terminal, which views and bars must recognize.
+func (o *output) writer() io.Writer {
+	if _, ok := terminal(o.file); ok {
+		return o.file
+	}
+	return o
+}
 
 const readerTime = 2 * time.Second
 

@@ -68,7 +68,7 @@ func (a *app) filtered(v view) view {
 }
 
 func terminal(w io.Writer) (fd int, ok bool) {
-	f, ok := w.(interface{ Fd() uintptr })
+	f, ok := w.(*os.File)
 	if !ok {
 		return 0, false
 	}

@@ -101,4 +101,4 @@ func EtcdFlag(e config.Etcd, name string) (value string) {
 func (s Spec) IsCIS() bool { return s.Kubernetes.Profile == config.ProfileCIS }
 
 // EncryptionFlag names the API server's keys for Secrets, and EncryptionPath is the file of those that kk makes.
-const EncryptionFlag, EncryptionPath = "encryption-provider-config", "/etc/kubernetes/encryption/config.yaml"
+const EncryptionFlag, EncryptionPath = "encryption-provider-config", "/etc/kubernetes/kubekeel-keys/encryption.yaml"

@@ -99,6 +99,6 @@ func (s *site) deleteNodes(want leave.Plan, drain nodes.Evict) *operation.Graph 
 	removed := s.Change(d.Etcd(), unused)
 	wiped := s.Change(reset.Module(s.want, s.now, d.Hosts), removed)
 	s.Guard(operation.Safeguard{Change: removed, Does: "takes the hosts out of etcd before they are wiped", Needless: !want.ShrinksEtcd, Protects: []operation.Change{wiped}})
-	s.InOrder(wiped, d.Forget(), limit(hostos.Peers(s.want, s.now), stays), limit(s.bridge(), stays), limit(s.planes.Kubeconfig(), stays))
+	s.InOrder(wiped, d.Forget(), limit(hostos.Peers(s.want, s.now), stays), limit(s.bridge(), stays), limit(s.profile(), stays), limit(s.planes.Kubeconfig(), stays))
 	return s.Graph
 }

@@ -68,7 +68,7 @@ func Add(r Request, found survey.Found) (Cluster, error) {
 	}
 	c, err := install(r, found)
 	c.Kept = c.Live.Applied
-	return c, err
+	return c, cmp.Or(err, refuseLosingKeys(c))
 }
 
 // Remove plans the cluster without the hosts that leave. It installs nothing, and none of the file's edits applies.
@@ -81,7 +81,7 @@ func Remove(r Request, found survey.Found) (Cluster, error) {
 	if !slices.ContainsFunc(c.Staying(config.RoleControlPlane), func(h config.Host) bool { return found.IsMember(h.Name) }) {
 		return c, refusal.New("Add or bring back another first, or remove everything with kk delete cluster.", "no control plane that answers would be left")
 	}
-	return c, nil
+	return c, refuseLosingKeys(c)
 }
 
 // asItRuns takes a cluster of kk's at the versions that it has, also halfway through an upgrade.

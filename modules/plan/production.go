@@ -48,6 +48,18 @@ func refuseOtherEncryption(c Cluster) error {
 	return nil
 }
 
+// refuseLosingKeys is for a run that gives the API servers their settings anew, and cannot decrypt.
+func refuseLosingKeys(c Cluster) error {
+	keeps := c.Kubernetes.EncryptSecrets
+	if c.KeepsSettings() {
+		keeps = strings.Contains(c.Kept.Cluster, cluster.EncryptionPath)
+	}
+	if c.HasOwnKeys() && !keeps {
+		return refusal.Input("Run kk create cluster first.", "the Secrets are encrypted, and the settings that this command would apply have no encryptSecrets")
+	}
+	return nil
+}
+
 // HasServingCertificates reports whether the cluster has its kubelets ask its CA for those.
 func (c Cluster) HasServingCertificates() bool {
 	return c.Live != nil && strings.Contains(c.Live.KubeletConfiguration, "\nserverTLSBootstrap: true")

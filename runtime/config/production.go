@@ -51,7 +51,7 @@ func (d *decoder) production(c *Cluster) {
 
 // reservedPaths begin those of the files that kubeadm and kk make, or that the kubelet would run.
 var reservedPaths = []string{
-	"manifests/", "previous-", "encryption/", "next-ca/", "audit/audit-policy.yaml", "site/authentication.yaml", "site/admission.yaml", "kubeadm-",
+	"manifests/", "previous-", "kubekeel-keys/", "next-ca/", "audit/audit-policy.yaml", "site/authentication.yaml", "site/admission.yaml", "kubeadm-",
 	"admin.conf", "super-admin.conf", "kubelet.conf", "scheduler.conf", "controller-manager.conf", "pki/ca.", "pki/sa.", "pki/apiserver", "pki/front-proxy-", "pki/etcd/",
 }
 

@@ -204,11 +204,11 @@ func TestProduction(t *testing.T) {
 	})
 	stage(t, "the key is rotated, by a run that is killed and one that goes on", func(t *testing.T) {
 		reads, rotate := p.watchSecret(t), []string{"secrets", "rotate-key", "-f", p.file}
-		p.Interrupt(t, rotate, "node2", "grep -m 1 secretbox /etc/kubernetes/encryption/config.yaml | grep -q kk-000002", func() {})
+		p.Interrupt(t, rotate, "node2", "grep -m 1 secretbox /etc/kubernetes/kubekeel-keys/encryption.yaml | grep -q kk-000002", func() {})
 		p.KK(t, rotate...)
 		t.Logf("reads: %s", reads())
 		expect.Contains(t, storedSecret(t, p.Lab), "kk-000002")
-		expect.Lacks(t, p.SSH(t, "node3", "cat /etc/kubernetes/encryption/config.yaml"), "kk-000001")
+		expect.Lacks(t, p.SSH(t, "node3", "cat /etc/kubernetes/kubekeel-keys/encryption.yaml"), "kk-000001")
 	})
 	stage(t, "patch night stops at a host that does not return, and goes on", func(t *testing.T) {
 		p.KK(t, "reboot", "-f", p.file, "--if-needed").Unchanged(t)
@@ -230,22 +230,13 @@ func TestProduction(t *testing.T) {
 		expect.Equal(t, audit(t, p.Lab, p.file, cis.Fail, cis.Warn), "")
 	})
 	stage(t, "the CAs are replaced under a running API, by a run that is killed and one that goes on", func(t *testing.T) {
-		const cas = "cat /etc/kubernetes/pki/ca.crt /etc/kubernetes/pki/front-proxy-ca.crt /etc/ssl/etcd/ssl/ca.pem | grep -v CERTIFICATE | sort -u | grep -E '^.{64}$'"
-		old, oldCAs := kubeconfigOf(t, p.Lab, p.file), p.SSH(t, "node3", cas)
-		account := strings.TrimSpace(p.Kubectl(t, "create", "token", "default", "--duration=2h"))
-		rotate, answers := []string{"certs", "rotate-ca", "-f", p.file}, p.watchAsPod(t, account)
-		p.Interrupt(t, rotate, "node2", "test -d /etc/kubernetes/next-ca/previous-reissue", func() {})
-		p.TryKK(t, "create", "cluster", "-f", p.file).Expect(t, 4, "kk certs rotate-ca")
-		p.KK(t, rotate...)
-		seen := answers()
-		t.Logf("a client with the old CA and a token: %s", seen)
+		rotate := []string{"certs", "rotate-ca", "-f", p.file}
+		seen := replacesCAs(t, p.Lab, p.file, "/etc/ssl/etcd/ssl/ca.pem", planes, func() {
+			p.Interrupt(t, rotate, "node2", "test -d /etc/kubernetes/next-ca/previous-reissue", func() {})
+			p.TryKK(t, "create", "cluster", "-f", p.file).Expect(t, 4, "kk certs rotate-ca")
+			p.KK(t, rotate...)
+		})
 		expect.Equal(t, seen.Failures*20 < seen.Successes, true)
-		_, err := as(p.Lab, old, "get nodes")
-		expect.Error(t, err, "logged in")
-		_, err = as(p.Lab, kubeconfigOf(t, p.Lab, p.file, "--user", "bob", "--group", "operators"), "get pods")
-		expect.NoError(t, err)
-		expect.Equal(t, p.SSH(t, "node3", cas) == oldCAs, false)
-		expect.Equal(t, p.SSH(t, "node3", "grep -hc BEGIN /etc/kubernetes/pki/ca.crt /etc/kubernetes/pki/front-proxy-ca.crt /etc/ssl/etcd/ssl/ca.pem"), "1\n1\n1")
 		serves(t, p.Lab, p.Hosts()...)
 		answersAt(t, p.Lab, "10.77.0.100")
 		for _, e := range p.Create(t, p.file).Changes() {
@@ -268,17 +259,55 @@ func TestProduction(t *testing.T) {
 		p.Create(t, file)
 		t.Logf("reads: %s", reads())
 		expect.Equal(t, storedSecret(t, p.Lab), secretText)
-		p.SSH(t, "node2", "test ! -e /etc/kubernetes/encryption/config.yaml")
+		p.SSH(t, "node2", "test ! -e /etc/kubernetes/kubekeel-keys/encryption.yaml")
 	})
 }
 
+// replacesCAs checks a rotation, and returns what a pod from before it has seen of the API.
+func replacesCAs(t *testing.T, l *harness.Lab, file, etcdCA string, masters []string, rotate func()) harness.Gaps {
+	cas := func() (texts []string) {
+		for _, path := range []string{"/etc/kubernetes/pki/ca.crt", "/etc/kubernetes/pki/front-proxy-ca.crt", etcdCA} {
+			texts = append(texts, l.SSH(t, masters[len(masters)-1], "cat "+path))
+		}
+		return texts
+	}
+	old, oldCAs := kubeconfigOf(t, l, file), cas()
+	answers := watchAsPod(t, oldCAs[0], l.Kubectl(t, "create", "token", "default", "--duration=2h"), masters)
+	rotate()
+	seen := answers()
+	t.Logf("a client with the old CA and a token: %s", seen)
+	for i, text := range cas() {
+		expect.Lacks(t, text, oldCAs[i])
+		expect.Equal(t, strings.Count(text, "BEGIN"), 1)
+	}
+	_, err := as(l, old, "get nodes")
+	expect.Error(t, err, "logged in")
+	_, err = as(l, kubeconfigOf(t, l, file, "--user", "bob"), "auth whoami")
+	expect.NoError(t, err)
+	return seen
+}
+
+// TestRotateCAWithOneMaster has kubeadm's etcd, and kubeadm then works with the new CAs.
+func TestRotateCAWithOneMaster(t *testing.T) {
+	l := harness.Up(t, 3)
+	file := l.Config(t, roles("kubeadm", "node1", "node1", "node2"), "--nodes", "2")
+	l.Create(t, file)
+	seen := replacesCAs(t, l, file, "/etc/kubernetes/pki/etcd/ca.crt", planes[:1], func() { l.KK(t, "certs", "rotate-ca", "-f", file) })
+	expect.Equal(t, seen.Successes > 0, true)
+	l.Create(t, file).Unchanged(t)
+	file = l.Config(t, roles("kubeadm", "node1, node3", "node1, node3", "node2"))
+	l.KK(t, "add", "nodes", "-f", file, "-a", harness.Artifact(t))
+	isHealthy(t, l, file, 2)
+	serves(t, l, l.Hosts()...)
+}
+
 // watchAsPod asks the API as a pod would that started before a rotation: with the CA of that day, and a token.
-func (p production) watchAsPod(t *testing.T, token string) func() harness.Gaps {
+func watchAsPod(t *testing.T, ca, token string, masters []string) func() harness.Gaps {
 	roots := x509.NewCertPool()
-	roots.AppendCertsFromPEM([]byte(p.SSH(t, "node1", "cat /etc/kubernetes/pki/ca.crt")))
+	roots.AppendCertsFromPEM([]byte(ca))
 	client := http.Client{Timeout: 2 * time.Second, Transport: &http.Transport{DialContext: harness.Dial, TLSClientConfig: &tls.Config{RootCAs: roots}, DisableKeepAlives: true}}
 	return harness.Watch(t, func() (err error) {
-		for _, master := range planes {
+		for _, master := range masters {
 			request, _ := http.NewRequest(http.MethodGet, "https://"+harness.Address(master)+":6443/readyz", nil)
 			request.Header.Set("Authorization", "Bearer "+token)
 			var answer *http.Response

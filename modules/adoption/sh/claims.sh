@@ -31,8 +31,9 @@ KubeKey)
 	;;
 kk)
 	list node /usr/local/bin/crictl /etc/crictl.yaml /opt/cni/bin/bridge /opt/cni/bin/host-local /opt/cni/bin/loopback /opt/cni/bin/portmap /etc/kubernetes/manifests/kube-vip.yaml \
-		/etc/modules-load.d/kubekeel*.conf /etc/sysctl.d/*kubekeel*.conf /etc/cni/net.d/*kubekeel* $units/kubekeel-bridge* /etc/kubernetes/bridge.sh /etc/kubernetes/audit/audit-policy.yaml
-	[ -z "$RUNTIME" ] || list runtime /usr/local/bin/containerd /usr/local/bin/containerd-shim-runc-v2 /usr/local/bin/ctr /usr/local/sbin/runc
+		/etc/modules-load.d/kubekeel*.conf /etc/sysctl.d/*kubekeel*.conf /etc/cni/net.d/*kubekeel* $units/kubekeel-bridge* /etc/kubernetes/bridge.sh /etc/kubernetes/audit/audit-policy.yaml \
+		/etc/kubernetes/kubekeel-keys/encryption.yaml /etc/kubernetes/serving-names $units/kubekeel-serving-certs.* /usr/local/bin/kube-scripts/approve-serving-certs.sh
+	[ -z "$RUNTIME" ] || list runtime /etc/containerd/proxy.env /usr/local/bin/containerd /usr/local/bin/containerd-shim-runc-v2 /usr/local/bin/ctr /usr/local/sbin/runc
 	grep -ls '^# Written by kk' /etc/containerd/certs.d/*/hosts.toml | sed 's/^/registries /'
 	;;
 esac

@@ -13,6 +13,6 @@ sync -f "$keep" || exit
 [ ! -e /etc/etcd.env ] || systemctl -q disable --now etcd || exit
 if cd /etc/kubernetes 2>/dev/null; then
 	rm -rf pki/etcd pki/ca.* pki/sa.* pki/apiserver* pki/front-proxy-* /var/lib/kubelet/pki /var/lib/kubelet/config.yaml
-	rm -rf previous-manifests next-ca pki/signer admin.conf super-admin.conf kubelet.conf controller-manager.conf scheduler.conf
+	rm -rf previous-manifests next-ca pki/kubekeel-signer admin.conf super-admin.conf kubelet.conf controller-manager.conf scheduler.conf
 fi
 [ -z "$data" ] || [ ! -d "$data/member" ] || mv "$data/member" "$keep/member"

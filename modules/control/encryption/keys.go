@@ -134,14 +134,24 @@ func readServer(ctx context.Context, h *runtime.Host) (s server, err error) {
 // share gives a host that lacks the file another's, or else the first.
 func (k *Keys) share(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	own, err := readServer(ctx, h)
-	if err != nil || own.keys != nil {
+	if err != nil {
 		return action.Plan{}, err
+	}
+	// A file that no server runs with, as after the restore of an older backup, says nothing of the Secrets.
+	current := func(r ring) ring {
+		if k.want.HasOwnKeys() || k.want.IsSeed(h) {
+			return r
+		}
+		return r.writing(plain)
+	}
+	if own.keys != nil {
+		return current(own.ring).file().Plan(ctx, h)
 	}
 	for _, other := range slices.DeleteFunc(h.Runtime().Role(config.RoleControlPlane), func(h *runtime.Host) bool { return !k.want.InService(h) }) {
 		if s, err := readServer(ctx, other); err != nil {
 			return action.Plan{}, err
 		} else if s.keys != nil {
-			return s.file().Plan(ctx, h)
+			return current(s.ring).file().Plan(ctx, h)
 		}
 	}
 	switch {

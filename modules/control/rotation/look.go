@@ -135,7 +135,7 @@ var listScript = sh.Read(scripts, "list")
 var signerManifest = staticpod.Path("kube-controller-manager")
 
 // signerPath holds the first of the two CAs alone, since the controller manager signs with no file that has more.
-const signerPath = pki.Dir + "signer"
+const signerPath = pki.Dir + "kubekeel-signer"
 
 func (s *State) readHost(ctx context.Context, h *runtime.Host) (has holding, err error) {
 	out, err := h.Run(ctx, remote.Command{Script: listScript})

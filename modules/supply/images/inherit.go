@@ -41,9 +41,13 @@ func (im Images) PassOn(hosts task.Selector) task.Task {
 		}
 		all := offers
 		mu.Unlock()
+		var has holdings
+		if len(all) > 0 {
+			has, _ = im.holdings(ctx, h) // in a dry run it has no containerd yet
+		}
 		var plans []action.Plan
 		for _, o := range slices.SortedFunc(maps.Keys(all), func(a, b offered) int { return strings.Compare(a.name, b.name) }) {
-			if image := all[o]; o.arch == h.Facts.Arch && image.audience.includes(h) {
+			if image := all[o]; o.arch == h.Facts.Arch && image.audience.includes(h) && has.images[o.name] != image.held {
 				plans = append(plans, action.Change("import "+o.name+" from "+image.from.Name+"\n", func(ctx context.Context) error { return im.copy(ctx, h, o.name, image) }))
 			}
 		}
