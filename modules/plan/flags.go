@@ -27,7 +27,7 @@ func refuseFixedFlags(c Cluster) error {
 			if live := cluster.Flag(has, name); live != wanted(name) {
 				setting := name + " in " + key
 				if name == "root-dir" {
-					setting = "kubernetes.kubeletDataDir, or " + setting + ","
+					setting = "kubernetes.kubeletDataDir or " + setting
 				}
 				errs = append(errs, cannotChange(setting, cmp.Or(live, "none"), cmp.Or(wanted(name), "none")))
 			}
