@@ -102,3 +102,17 @@ func (s Spec) IsCIS() bool { return s.Kubernetes.Profile == config.ProfileCIS }
 
 // EncryptionFlag names the API server's keys for Secrets, and EncryptionPath is the file of those that kk makes.
 const EncryptionFlag, EncryptionPath = "encryption-provider-config", "/etc/kubernetes/kubekeel-keys/encryption.yaml"
+
+// SELinuxPatches is the folder of kubeadm's patches that let a control plane's pods read the host's files.
+const SELinuxPatches = "/etc/kubernetes/kubekeel-selinux"
+
+// KeepsSELinux reports whether SELinux is to stay on, and to confine the pods.
+func (s Spec) KeepsSELinux() bool { return s.System.SELinux == config.SELinuxEnforcing }
+
+// Patches returns the folder of patches that h's kubeadm is to apply, or "".
+func (s Spec) Patches(h config.Host) string {
+	if s.KeepsSELinux() && h.Has(config.RoleControlPlane) {
+		return SELinuxPatches
+	}
+	return ""
+}

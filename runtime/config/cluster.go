@@ -36,12 +36,15 @@ type Cluster struct {
 	Registry     Registry
 	Addons       []Addon
 	LoadBalancer LoadBalancer
+	Distribution Delivery
 	Warnings     []Problem
 	// Dir is the file's folder. Paths on the workstation are already resolved against it.
 	Dir string
 
 	// stated holds the keys that the file gives a value.
 	stated map[string]bool
+	// hostVars and roleVars are by the host's and the role's name.
+	hostVars, roleVars map[string]Node
 }
 
 // States reports whether the file gives a value to a key of its spec, such as kubernetes.maxPods,
@@ -125,7 +128,27 @@ type System struct {
 	PostInstall        []Script `yaml:"postInstall"`
 	SkipConfigureOS    bool     `yaml:"skipConfigureOS"`
 	Proxy              Proxy    `yaml:"proxy"`
+	SELinux            SELinux  `yaml:"selinux"`
 }
+
+// SELinux is what becomes of it on the nodes that have it. Empty means permissive.
+type SELinux string
+
+// The modes of SELinux.
+const (
+	SELinuxPermissive SELinux = "permissive"
+	SELinuxEnforcing  SELinux = "enforcing"
+)
+
+// Delivery is how programs and images reach the hosts. Empty means auto.
+type Delivery string
+
+// The values of the key distribution.
+const (
+	DistributionAuto   Delivery = "auto"
+	DistributionDirect Delivery = "direct"
+	DistributionRelay  Delivery = "relay"
+)
 
 // Proxy is the web proxy through which the nodes pull images. Its URLs may hold a login.
 type Proxy struct {

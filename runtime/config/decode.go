@@ -23,6 +23,8 @@ type decoder struct {
 	// skip says which fields are not read at all.
 	skip  func(pattern string) bool
 	moves []move
+	// objects holds each Object as it is written, by its path.
+	objects map[string]Node
 }
 
 // place is where a value is: by its path for people, and by its pattern in the field table.
@@ -186,6 +188,7 @@ func (d *decoder) object(n *yaml.Node, v reflect.Value, at place) {
 		return
 	}
 	if flat := d.flatten(n, at.path); d.sound(at.path) {
+		d.objects[at.path] = Node{d, flat, at.path, n.Line}
 		object := Object{bare(flat)}
 		if _, err := object.MarshalJSON(); err != nil {
 			d.errorf(at.path, "cannot be sent to Kubernetes: %v; put the value in quotes", err)

@@ -36,6 +36,7 @@ type hostEntry struct {
 	Arch   string            `yaml:"arch"`
 	Labels map[string]string `yaml:"labels" keys:"labelKey" check:"labelValue"`
 	Taints []Taint           `yaml:"taints"`
+	Vars   Object            `yaml:"vars"`
 }
 
 // hostPaths gives the path of each host's entry, by its name.

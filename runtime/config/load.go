@@ -14,7 +14,7 @@ import (
 type Options struct {
 	// Strict makes every warning an error.
 	Strict bool
-	// HostsOnly reads only hosts, roleGroups and ssh, and asks for no particular role.
+	// HostsOnly reads only hosts, roleGroups, roleVars and ssh, and asks for no particular role.
 	HostsOnly bool
 	// SkipSecrets leaves ${env:NAME} and ${file:PATH} secrets empty, to check a file without them.
 	SkipSecrets bool
@@ -43,6 +43,7 @@ type clusterSpec struct {
 	SSH          connection          `yaml:"ssh"`
 	Hosts        []hostEntry         `yaml:"hosts"`
 	RoleGroups   map[string][]string `yaml:"roleGroups" keys:"word"`
+	RoleVars     map[string]Object   `yaml:"roleVars" keys:"word"`
 	Endpoint     Endpoint            `yaml:"controlPlaneEndpoint"`
 	System       System              `yaml:"system"`
 	Kubernetes   kubernetesSection   `yaml:"kubernetes"`
@@ -53,6 +54,7 @@ type clusterSpec struct {
 	Storage      Storage             `yaml:"storage"`
 	Registry     Registry            `yaml:"registry"`
 	Addons       []Addon             `yaml:"addons"`
+	Distribution Delivery            `yaml:"distribution"`
 }
 
 // kubernetesSection adds the key that has one working value, and so tells the installer nothing.
@@ -119,7 +121,7 @@ func newDecoder(name string, t *table, options Options) *decoder {
 	if err != nil {
 		dir = filepath.Dir(name)
 	}
-	return &decoder{report: newReport(name), table: t, options: options, dir: dir, skip: func(string) bool { return false }}
+	return &decoder{report: newReport(name), table: t, options: options, dir: dir, objects: map[string]Node{}, skip: func(string) bool { return false }}
 }
 
 // skips reports whether the options leave a field of the file unread.
@@ -129,7 +131,7 @@ func (o Options) skips(pattern string) bool {
 	}
 	rest, inSpec := strings.CutPrefix(pattern, "spec.")
 	section, _, _ := strings.Cut(rest, ".")
-	return inSpec && !slices.Contains([]string{"hosts", "hosts[]", "roleGroups", "ssh"}, section)
+	return inSpec && !slices.Contains([]string{"hosts", "hosts[]", "roleGroups", "roleVars", "ssh"}, section)
 }
 
 // decodeFile returns false when there is too little to check any further.
@@ -164,7 +166,7 @@ func (d *decoder) cluster(f *file[clusterSpec]) *Cluster {
 	c := &Cluster{
 		Name: f.Metadata.Name, Dir: d.dir,
 		Endpoint: s.Endpoint, System: s.System, Kubernetes: s.Kubernetes.Kubernetes, Etcd: s.Etcd, Network: s.Network,
-		DNS: s.DNS, Storage: s.Storage, Registry: s.Registry, Addons: s.Addons, LoadBalancer: s.LoadBalancer,
+		DNS: s.DNS, Storage: s.Storage, Registry: s.Registry, Addons: s.Addons, LoadBalancer: s.LoadBalancer, Distribution: s.Distribution,
 	}
 	if _, written := d.lines["spec.loadBalancer"]; !written {
 		c.LoadBalancer.Type = LoadBalancerNone
@@ -174,6 +176,7 @@ func (d *decoder) cluster(f *file[clusterSpec]) *Cluster {
 	}
 	paths := d.hosts(c, s)
 	d.roles(c, s.RoleGroups, paths)
+	d.variables(c, s.RoleVars, paths)
 	if d.options.HostsOnly {
 		return c
 	}

@@ -7,6 +7,9 @@ metadata:
   labels: {k8s-app: kube-haproxy}
 spec:
   hostNetwork: true
+  {{- if .SELinux }}
+  securityContext: {seLinuxOptions: {type: spc_t}}
+  {{- end }}
   priorityClassName: system-node-critical
   # While it lingers, the next one cannot start.
   terminationGracePeriodSeconds: 1

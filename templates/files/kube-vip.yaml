@@ -7,6 +7,9 @@ metadata:
   annotations: {kubekeel.io/kubeconfig: {{ json .Kubeconfig }}}
 spec:
   hostNetwork: true
+  {{- if .SELinux }}
+  securityContext: {seLinuxOptions: {type: spc_t}}
+  {{- end }}
   priorityClassName: system-node-critical
   # It reaches its own host's API server under this name.
   hostAliases:

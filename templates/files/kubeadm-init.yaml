@@ -11,4 +11,7 @@ nodeRegistration:
   criSocket: {{ json .Socket }}
   imagePullPolicy: Never
   taints: {{ json .Taints }}
+{{- with .Patches }}
+patches: {directory: {{ json . }}}
+{{- end }}
 skipPhases: [preflight, addon/coredns{{ if .NoProxy }}, addon/kube-proxy{{ end }}]

@@ -14,4 +14,7 @@ controlPlane:
     advertiseAddress: {{ json .Addr }}
     bindPort: {{ .Port }}
 {{- end }}
+{{- with .Patches }}
+patches: {directory: {{ json . }}}
+{{- end }}
 skipPhases: [preflight]

@@ -23,6 +23,9 @@ spec:
       automountServiceAccountToken: false
       priorityClassName: system-node-critical
       hostNetwork: true
+      {{- if .SELinux }}
+      securityContext: {seLinuxOptions: {type: spc_t}}
+      {{- end }}
       dnsPolicy: Default
       terminationGracePeriodSeconds: 5
       nodeSelector: {kubernetes.io/os: linux}

@@ -19,10 +19,11 @@ type initSettings struct {
 	Address string
 	Port    int
 	NoProxy bool
+	Patches string
 }
 
 func initData(spec cluster.Spec, h config.Host) initSettings {
-	return initSettings{nodes.Register(&spec.Cluster, h), h.InternalAddress.String(), spec.APIPort(), spec.Kubernetes.DisableKubeProxy}
+	return initSettings{nodes.Register(&spec.Cluster, h), h.InternalAddress.String(), spec.APIPort(), spec.Kubernetes.DisableKubeProxy, spec.Patches(h)}
 }
 
 type clusterSettings struct {

@@ -47,16 +47,20 @@ type haproxySettings struct {
 	Port, HealthPort   int
 	Masters            []config.Host
 	Image, Dir, Digest string
+	SELinux            bool
 }
 
 // haproxyFiles returns the config, the pod, and a digest by which that pod knows both.
 func haproxyFiles(want plan.Cluster, image string) (settings, pod action.Copy, digest string, err error) {
 	data := haproxySettings{
 		Port: want.Endpoint.Port, HealthPort: HealthPort, Masters: want.Staying(config.RoleControlPlane),
-		Image: image, Dir: path.Dir(haproxyConfig),
+		Image: image, Dir: path.Dir(haproxyConfig), SELinux: want.KeepsSELinux(),
 	}
 	settings = action.Template{Template: templates.HAProxyConfig, Data: data, Dest: haproxyConfig, Mode: 0o644, Scope: kube.Scope}.Copy()
 	text, err := settings.Source.ReadAll()
+	if data.SELinux {
+		text = append(text, "selinux"...)
+	}
 	data.Digest = fmt.Sprintf("%.8x", sha256.Sum256(append(text, data.Image...)))
 	return settings, action.Template{Template: templates.HAProxyPod, Data: data, Dest: haproxyPod, Mode: 0o600, Scope: kube.Scope}.Copy(), data.Digest, err
 }

@@ -45,7 +45,7 @@ type kubeVIPSettings struct {
 	Image, Kubeconfig, Node, Link string
 	Address, Router               netip.Addr
 	Port                          int
-	BGP                           bool
+	BGP, SELinux                  bool
 	Peers                         string
 }
 
@@ -86,7 +86,7 @@ func kubeVIPFile(want plan.Cluster, h config.Host, link, kubeconfig string) acti
 	return action.Template{Template: templates.KubeVIPPod, Dest: kubeVIPPod, Mode: 0o600, Scope: kube.Scope, Data: kubeVIPSettings{
 		Image: want.Registry.Rename(want.Versions.KubeVIPImage()), Kubeconfig: kubeconfig, Node: h.Name, Link: link,
 		Address: want.Endpoint.Address, Router: h.InternalAddress, Port: want.Endpoint.Port,
-		BGP: want.Endpoint.KubeVIP.Mode == config.KubeVIPBGP, Peers: strings.Join(peers, ","),
+		BGP: want.Endpoint.KubeVIP.Mode == config.KubeVIPBGP, Peers: strings.Join(peers, ","), SELinux: want.KeepsSELinux(),
 	}}.Copy()
 }
 

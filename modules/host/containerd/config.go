@@ -22,7 +22,7 @@ type settings struct {
 	// Format is the version of the config's layout.
 	Format                           int
 	Root, Socket, Pause, Runc, Certs string
-	Unprivileged, Unproxied          bool
+	Unprivileged, Unproxied, SELinux bool
 	// ProxyFile is empty without system.proxy.
 	ProxyFile string
 }
@@ -86,7 +86,7 @@ func formatFor(version string) int {
 func configFiles(want plan.Cluster, version string, found survey.Host) action.Copies {
 	data := settings{
 		Format: formatFor(version), Root: want.Registry.ContainerdDataDir, Socket: want.Socket(), Pause: want.Registry.Rename(want.Versions.PauseImage()),
-		Runc: want.ProgramPath("runc"), Certs: certsDir, Unprivileged: found.Unprivileged,
+		Runc: want.ProgramPath("runc"), Certs: certsDir, Unprivileged: found.Unprivileged, SELinux: want.KeepsSELinux(),
 		// One that has run with the host's proxy may need it for its pulls.
 		Unproxied: found.RuntimeUnproxied || (found.UnitProxy && !found.RanKubeadm),
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/progress"
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 // Claim marks each host as kk's before anything else changes it.
@@ -33,6 +34,8 @@ func Module(want plan.Cluster, now *progress.Hosts) pipeline.Module {
 		meetsOthers = allowed
 	}
 	noSwap := task.All(wanted, task.If(RefusesSwap(want.Spec)))
+	confined := cluster.Nodes.Where(func(*runtime.Host) bool { return want.KeepsSELinux() })
+	isMaster := func(h *runtime.Host) bool { return h.Has(config.RoleControlPlane) }
 	var seen traitCache
 	return pipeline.Module{
 		Name: "os",
@@ -59,8 +62,10 @@ func Module(want plan.Cluster, now *progress.Hosts) pipeline.Module {
 			},
 			task.RemoteTask{
 				Name: "selinux", Desc: "Make SELinux permissive", Hosts: cluster.Nodes,
-				Prepare: task.All(wanted, seen.has(func(t Traits) bool { return t.Enforcing })), Action: action.Func(relaxSELinux),
+				Prepare: task.All(wanted, task.If(!want.KeepsSELinux()), seen.has(func(t Traits) bool { return t.Enforcing })), Action: action.Func(relaxSELinux),
 			},
+			task.RemoteTask{Name: "selinux-labels", Desc: "Label the cluster's folders", Hosts: confined, Action: labels(want.Spec)},
+			task.RemoteTask{Name: "selinux-patches", Desc: "Let the control plane read its files", Hosts: confined.Where(isMaster), Action: patches()},
 			task.RemoteTask{
 				Name: "firewall", Desc: "Let the cluster through the firewall",
 				Prepare: task.All(meetsOthers, seen.has(func(t Traits) bool { return t.Firewall != "" })),
@@ -86,7 +91,7 @@ func Peers(want plan.Cluster, now *progress.Hosts) pipeline.Module {
 
 // Essentials is the part of [Module] without which the cluster's programs cannot start, or find each other.
 func Essentials(want plan.Cluster, now *progress.Hosts) pipeline.Module {
-	return only("os", Module(want, now), "hosts", "swap", "modules", "sysctls", "kernel-defaults")
+	return only("os", Module(want, now), "hosts", "swap", "modules", "sysctls", "kernel-defaults", "selinux-labels", "selinux-patches")
 }
 
 func only(name string, m pipeline.Module, tasks ...string) pipeline.Module {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
@@ -44,6 +45,10 @@ type Traits struct {
 	Firewall string
 	// Enforcing says that SELinux enforces now, or will after a boot.
 	Enforcing bool
+	// SELinux is its present mode, or empty where it is off.
+	SELinux config.SELinux
+	// KnowsContainers says that its policy has types for them, and that its tools are there.
+	KnowsContainers bool
 	// ChronyConf is the path of chrony's configuration, if chrony is installed.
 	ChronyConf string
 	Timesyncd  bool
@@ -65,6 +70,12 @@ func Inspect(ctx context.Context, h *runtime.Host) (Traits, error) {
 			t.Firewall = value
 		case "enforcing":
 			t.Enforcing = true
+		case "selinux":
+			if t.SELinux = config.SELinuxPermissive; value == "1" {
+				t.SELinux = config.SELinuxEnforcing
+			}
+		case "containers":
+			t.KnowsContainers = true
 		case "chrony":
 			t.ChronyConf = value
 		case "timesyncd":

@@ -11,6 +11,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/host/containerd"
+	"github.com/kubekeel/kubekeel/modules/host/hostos"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/modules/survey"
@@ -80,6 +81,17 @@ func ownContainerd(change func(*containerd.Foreign)) func(*scene, *subject) {
 
 func ahead(least, most time.Duration) func(*scene, *subject) {
 	return func(_ *scene, h *subject) { h.minAhead, h.maxAhead = least, most }
+}
+
+const keepSELinux = "system: {selinux: enforcing}"
+
+func selinux(traits hostos.Traits, isNew bool) func(*scene, *subject) {
+	return func(s *scene, h *subject) {
+		for _, other := range s.all {
+			other.traits = hostos.Traits{SELinux: config.SELinuxEnforcing, KnowsContainers: true}
+		}
+		h.traits, h.newcomer = traits, isNew
+	}
 }
 
 // checkCases each spoil node2. Every line that is said must begin with the line of want.
@@ -162,6 +174,10 @@ var checkCases = map[string]struct {
 	"same IDs":      {lines: "machine m1\nproduct p1\n", want: "node2 clones warning: node1 has the same product_uuid\nnode2 clones warning: node1 has the same machine-id"},
 	"a hook may do": {change: func(_ *scene, h *subject) { h.hooked, h.loadable = true, nil }, want: "node2 kernel error: these kernel modules cannot be loaded: br_netfilter [a preInstall hook"},
 	"ignored":       {change: func(s *scene, h *subject) { s.IgnoreChecks, h.systemd = []string{"os"}, false }, want: "node2 os warning"},
+	"SELinux off":   {sections: keepSELinux, change: selinux(hostos.Traits{}, true), want: "node2 selinux error: SELinux is off"},
+	"no policy":     {sections: keepSELinux, change: selinux(hostos.Traits{SELinux: config.SELinuxEnforcing}, false), want: "node2 selinux error: SELinux has no policy"},
+	"permissive":    {sections: keepSELinux, change: selinux(hostos.Traits{SELinux: config.SELinuxPermissive, KnowsContainers: true}, true), want: "node2 selinux error: SELinux is permissive"},
+	"on its way":    {sections: keepSELinux, change: selinux(hostos.Traits{SELinux: config.SELinuxPermissive, KnowsContainers: true}, false), want: "node2 selinux warning: SELinux is permissive"},
 	"a member":      {change: func(_ *scene, h *subject) { h.newcomer, h.systemd, h.Arch = false, false, "arm64" }, want: "node2 arch error"},
 	"unprepared": {sections: "system: {skipConfigureOS: true}", lines: "swap\nresolves 203.0.113.11\non net.ipv4.ip_forward\n", change: func(s *scene, _ *subject) {
 		s.all[0].newcomer, s.all[2].newcomer = false, false
@@ -205,6 +221,29 @@ func TestAttempts(t *testing.T) {
 	expect.Equal(t, list(), "node3>node1:6443 node1>node3:10250")
 	s.all[2].addresses = nil
 	expect.Equal(t, list(), "")
+}
+
+func TestEachOfManyHostsCallsAndIsCalledAFewTimes(t *testing.T) {
+	for _, n := range []int{17, 100, 1000} {
+		all := make([]*subject, n)
+		for i := range all {
+			all[i] = &subject{}
+		}
+		calls := map[*subject]int{}
+		for i, to := range all {
+			from := callers(all, i, n)
+			expect.Equal(t, len(from), maxCallers)
+			expect.Equal(t, slices.Contains(from, to), false)
+			for _, h := range from {
+				calls[h]++
+			}
+		}
+		for _, h := range all {
+			expect.Equal(t, calls[h], maxCallers)
+		}
+		// Every node tries each of a few control planes.
+		expect.Equal(t, len(callers(all, 0, 3)), n)
+	}
 }
 
 func TestTable(t *testing.T) {

@@ -49,6 +49,7 @@ var checks = []check{
 	{name: "commands", judge: checkCommands, byHook: true},
 	{name: "timezone", judge: checkTimezone, byHook: true},
 	{name: "prepared", judge: checkPrepared, byHook: true},
+	{name: "selinux", judge: checkSELinux, always: true, byHook: true},
 	{name: "leftovers", judge: checkLeftovers},
 	{name: "containerd", judge: checkContainerd, byHook: true},
 	{name: "address", judge: checkAddress, always: true},

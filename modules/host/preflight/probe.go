@@ -98,7 +98,7 @@ func (c *Checks) inspect(ctx context.Context, h *runtime.Host) (err error) {
 			c.subjects.Set(h, sub)
 		}
 	}()
-	if !c.thorough && !slices.ContainsFunc(h.Runtime().Hosts(), c.isNewcomer) {
+	if !c.thorough && !c.KeepsSELinux() && !slices.ContainsFunc(h.Runtime().Hosts(), c.isNewcomer) {
 		out, err := h.Run(ctx, remote.Command{Script: glance})
 		sub.probe = parseProbe(string(out.Stdout), time.Time{}, time.Time{})
 		return err

@@ -41,15 +41,38 @@ func (s scene) attempts(thorough bool) []attempt {
 	})
 	var all []attempt
 	for _, p := range s.ports() {
-		for _, to := range usable {
-			for _, from := range usable {
-				if p.from != nil && from != to && p.on(to.Host.Host) && p.from(from.Host.Host) && (thorough || from.newcomer || to.newcomer) {
+		if p.from == nil {
+			continue
+		}
+		among := func(in hosts) []*subject {
+			return slices.DeleteFunc(slices.Clone(usable), func(h *subject) bool { return !in(h.Host.Host) })
+		}
+		sources, targets := among(p.from), among(p.on)
+		for i, to := range targets {
+			for _, from := range callers(sources, i, len(targets)) {
+				if from != to && (thorough || from.newcomer || to.newcomer) {
 					all = append(all, attempt{from: from, to: to, port: p})
 				}
 			}
 		}
 	}
 	return all
+}
+
+// maxCallers keeps the attempts from growing with the square of the hosts.
+const maxCallers = 16
+
+// callers returns the sources that try the ith of the targets. Where both are many, those are
+// spread over the file, and so over its racks, and each source gets as many turns as another.
+func callers(sources []*subject, i, targets int) []*subject {
+	if min(len(sources), targets) <= maxCallers {
+		return sources
+	}
+	some := make([]*subject, maxCallers)
+	for k := range some {
+		some[k] = sources[(i+1+k*len(sources)/maxCallers)%len(sources)]
+	}
+	return some
 }
 
 // party is one host's share of the attempts.

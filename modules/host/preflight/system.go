@@ -260,8 +260,25 @@ func checkPrepared(s scene, h *subject, f *findings) {
 	for _, name := range missing(hostos.Sysctls(s.Spec), h.sysctlsOn) {
 		f.fail("Set it to 1, also at boot"+orLetKK, "the sysctl %s is off", name)
 	}
-	if h.traits.Enforcing {
+	if h.traits.Enforcing && !s.KeepsSELinux() {
 		f.warn("If pods fail to start, make it permissive"+orLetKK, "SELinux is enforcing")
+	}
+}
+
+// checkSELinux lets a member be permissive, since that is how a running cluster gets its labels.
+func checkSELinux(s scene, h *subject, f *findings) {
+	const turnOn = "Set SELINUX=enforcing in /etc/selinux/config, and reboot"
+	switch {
+	case !s.KeepsSELinux() || !h.isNode():
+	case h.traits.SELinux == "":
+		f.fail(turnOn+"; or take system.selinux out of the file.", "SELinux is off")
+	case !h.traits.KnowsContainers:
+		f.fail("Install container-selinux and policycoreutils.", "SELinux has no policy for containers, or lacks matchpathcon or restorecon")
+	case h.traits.SELinux == config.SELinuxEnforcing:
+	case h.newcomer:
+		f.fail(turnOn+"; or take system.selinux out of the file.", "SELinux is permissive")
+	default:
+		f.warn(turnOn+" with kk reboot, after this run.", "SELinux is permissive")
 	}
 }
 

@@ -158,7 +158,8 @@ func input(ctx context.Context, spec cluster.Spec, h *runtime.Host, invite *invi
 		Discovery, Server, CA string
 		Token                 secret.Value
 		ControlPlane          *netip.AddrPort
-	}{nodes.Register(&spec.Cluster, h.Host), folder + "/discovery.yaml", "https://" + spec.EndpointName(), invite.CA, invite.token(), nil}
+		Patches               string
+	}{nodes.Register(&spec.Cluster, h.Host), folder + "/discovery.yaml", "https://" + spec.EndpointName(), invite.CA, invite.token(), nil, spec.Patches(h.Host)}
 	if h.Has(config.RoleControlPlane) {
 		data.ControlPlane = new(netip.AddrPortFrom(h.InternalAddress, uint16(spec.APIPort())))
 	}

@@ -126,7 +126,8 @@ func (d *DNS) daemonSet(*runtime.Host) kube.Apply {
 	data := struct {
 		Image, Stamp string
 		Address      netip.Addr
-	}{d.want.Registry.Rename(d.want.Versions.NodeCacheImage()), d.cacheConfig.stamp(), cluster.CacheAddress}
+		SELinux      bool
+	}{d.want.Registry.Rename(d.want.Versions.NodeCacheImage()), d.cacheConfig.stamp(), cluster.CacheAddress, d.want.KeepsSELinux()}
 	return kube.Apply{API: d.api, Manifest: kube.Manifest("nodelocaldns.yaml", templates.NodeLocalDNS, data), Missing: !d.objects.has(cacheDaemonSet)}
 }
 

@@ -104,10 +104,17 @@ describe() {
 	echo
 }
 
+# label TYPE PATH FILE gives FILE the SELinux label that the policy has for PATH.
+label() {
+	[ -e /sys/fs/selinux/enforce ] || return 0
+	context=$(matchpathcon -n -m "$1" "$2") && chcon "$context" "$3" || true
+} 2>/dev/null
+
 make_folder() {
 	[ ! -d "${1:-/}" ] || return 0
 	make_folder "${1%/*}"
 	if mkdir -m 755 "$1"; then
+		label dir "$1" "$1"
 		mkdir -p "$record/folders$1" && true >"$record/folders$1/.kubekeel-made" || exit
 	else
 		[ -d "$1" ] || exit
@@ -213,6 +220,7 @@ commit() {
 	elif [ -n "$9" ] && [ "$9" != "$scope" ]; then
 		store "$item" "$9" "$1"
 	fi
+	label file "$1" "$2"
 	if ! { flush "$2" "$item" && mv -fT "$2" "$1"; }; then
 		[ -z "$fresh" ] || rm -f "$item" "$original"
 		exit 1

@@ -73,6 +73,7 @@ build_artifact() {
 	read -r version _ etcd containerd _ metallb <<<"$2"
 	mkdir -p "$bin" "$stage/charts"
 	while read -r dir; do cp -rl "$dir"/* "$bin"; done <<<"$5"
+	mv "$bin/docker-registry" "$bin/registry"
 
 	metallb=$(module_version "$metallb" go.universe.tf/metallb)
 	cp -r "$HERE/chart/metallb" "$stage"

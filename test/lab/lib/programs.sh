@@ -11,6 +11,7 @@ programs() {
 	fi
 	cached plugins build_conda "cni-plugins=$CNI_VERSION" "kubernetes-helm=$HELM_VERSION"
 	cached busybox build_deb busybox-static bin/busybox
+	cached registry build_deb docker-registry usr/bin/docker-registry
 	if [[ $runc == debian ]]; then
 		cached runc build_deb runc usr/sbin/runc
 	else

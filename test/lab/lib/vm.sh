@@ -4,13 +4,18 @@
 vm_rootfs() {
 	need qemu-system-x86_64:qemu-system-x86 mke2fs:e2fsprogs
 	[[ ${KK_LAB_ACCEL:-tcg} =~ ^(tcg|kvm)$ ]] || die "KK_LAB_ACCEL is '$KK_LAB_ACCEL'; give tcg or kvm"
-	cached vm-rootfs build_vm_rootfs
+	if [[ ${KK_LAB_SELINUX:-} ]]; then cached vm-selinux build_vm_rootfs selinux-policy-default,policycoreutils,selinux-utils; else cached vm-rootfs build_vm_rootfs; fi
 }
 
+# LABEL defines a function that gives a root folder the labels of its own SELinux policy, if it has one.
+# shellcheck disable=SC2016 # for the inner shell
+LABEL='label() { [ ! -d "$1/etc/selinux/default" ] || chroot "$1" setfiles -m -F /etc/selinux/default/contexts/files/file_contexts /; }'
+
+# build_vm_rootfs ROOT [MORE-PACKAGES]
 build_vm_rootfs() {
 	local root=$1 unit
 	debian --variant=minbase \
-		--include=systemd,systemd-sysv,udev,dbus,openssh-server,sudo,iproute2,iptables,nftables,kmod,procps,libseccomp2,e2fsprogs,linux-image-cloud-amd64,initramfs-tools \
+		--include=systemd,systemd-sysv,udev,dbus,openssh-server,sudo,iproute2,iptables,nftables,kmod,procps,libseccomp2,e2fsprogs,linux-image-cloud-amd64,initramfs-tools${2:+",$2"} \
 		trixie "$root"
 
 	# Under emulation, these would take minutes from a test.
@@ -25,6 +30,8 @@ build_vm_rootfs() {
 
 	rm -f "$root"/etc/ssh/ssh_host_* "$root"/etc/{resolv.conf,hostname,machine-id} "$root/var/lib/dbus/machine-id"
 	: >"$root/etc/resolv.conf"
+	[[ ! -d $root/etc/selinux/default ]] || sed -i 's/^SELINUX=.*/SELINUX=enforcing/' "$root/etc/selinux/config"
+	sh -c "$LABEL"'; label "$1"' sh "$root"
 }
 
 # vm_disk NODE makes one file system of the shared root and the host's own files.
@@ -39,7 +46,7 @@ vm_disk() {
 		Gateway=$SUBNET.1
 	NETWORK
 	# shellcheck disable=SC2016 # for the inner shell, whose mount ends with it
-	unshare --mount sh -c 'mount -t overlay overlay -o "lowerdir=$1/disk/upper:$2" "$1/root" &&
+	unshare --mount sh -c "$LABEL"'; mount -t overlay overlay -o "lowerdir=$2,upperdir=$1/disk/upper,workdir=$1/disk/work" "$1/root" && label "$1/root" &&
 		mke2fs -q -t ext4 -E lazy_itable_init=0,assume_storage_prezeroed=1 -d "$1/root" "$1/disk/image" 24G >/dev/null' sh "$dir" "$(readlink "$STATE/rootfs")"
 }
 
@@ -51,7 +58,8 @@ vm_power_on() {
 
 # host_qemu NODE becomes the virtual machine. Killing it loses what the guest has not written out.
 host_qemu() {
-	local dir=$STATE/$1 kernel=("$STATE"/rootfs/boot/vmlinuz-*) initrd=("$STATE"/rootfs/boot/initrd.img-*) machine
+	local dir=$STATE/$1 kernel=("$STATE"/rootfs/boot/vmlinuz-*) initrd=("$STATE"/rootfs/boot/initrd.img-*) machine security=''
+	[[ ! -d $STATE/rootfs/etc/selinux/default ]] || security=selinux
 	# Nehalem is the oldest CPU of x86-64-v2, and the cheapest to emulate.
 	machine=(-accel 'tcg,thread=multi,tb-size=1024' -cpu Nehalem)
 	[[ ${KK_LAB_ACCEL:-} != kvm ]] || machine=(-accel kvm -cpu host)
@@ -59,7 +67,7 @@ host_qemu() {
 	# Coarse timers spare idle Go programs most of their wake-ups, which are dear under emulation.
 	exec nsenter --net="/run/netns/$NETNS" qemu-system-x86_64 "${machine[@]}" -smp 2 -m 3G -nodefaults -display none \
 		-uuid "$(sed -E 's/(.{8})(.{4})(.{4})(.{4})/\1-\2-\3-\4-/' "$dir/disk/upper/etc/machine-id")" \
-		-kernel "${kernel[0]}" -initrd "${initrd[0]}" -append 'root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off highres=off init_on_alloc=0 quiet' \
+		-kernel "${kernel[0]}" -initrd "${initrd[0]}" -append "root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off highres=off init_on_alloc=0 quiet${security:+ security=$security}" \
 		-serial stdio -device virtio-rng-pci -drive "file=${dir//,/,,}/disk/image,format=raw,if=virtio,cache=unsafe" \
 		-netdev "tap,id=lab,ifname=$1,script=no,downscript=no" -device "virtio-net-pci,netdev=lab,mac=$(mac "$1")"
 }

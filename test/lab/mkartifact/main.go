@@ -24,7 +24,7 @@ const arch = "amd64"
 
 func main() {
 	// The tags say that these are not upstream's images.
-	v := artifact.Versions{NodeCache: "lab", HAProxy: "lab", KubeVIP: "lab"}
+	v := artifact.Versions{NodeCache: "lab", HAProxy: "lab", KubeVIP: "lab", Registry: "v2.8.2"}
 	from := flag.String("from", "", "folder to read")
 	extra := flag.String("extra", "", "folder of more files, charts and images")
 	out := flag.String("o", "", "artifact to write")
@@ -59,6 +59,7 @@ func everything(from string, v artifact.Versions) []artifact.Item {
 	}
 	return append(artifact.Needs(c, v, config.Host{Roles: []string{config.RoleControlPlane}}, arch),
 		artifact.Item{Kind: artifact.KindProgram, Name: "etcd", Version: v.EtcdRelease(), Arch: arch},
+		artifact.Item{Kind: artifact.KindProgram, Name: "registry", Version: v.Registry, Arch: arch},
 		artifact.Item{Kind: artifact.KindImage, Name: v.HAProxyImage(), Arch: arch})
 }
 

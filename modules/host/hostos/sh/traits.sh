@@ -3,6 +3,10 @@ time_block=$1 timesyncd_conf=$2 kept_zone=$3
 ! command -v firewall-cmd >/dev/null || ! systemctl -q is-active firewalld || echo firewall firewalld
 ! command -v ufw >/dev/null || ! grep -qsx ENABLED=yes /etc/ufw/ufw.conf || echo firewall ufw
 [ ! -e /sys/fs/selinux/enforce ] || ! grep -qsxE '1|SELINUX="?enforcing"?' /sys/fs/selinux/enforce /etc/selinux/config || echo enforcing
+if [ -e /sys/fs/selinux/enforce ]; then
+	echo "selinux $(cat /sys/fs/selinux/enforce)"
+	! command -v restorecon >/dev/null || ! matchpathcon -n /var/lib/containerd 2>/dev/null | grep -q :container_ || echo containers
+fi
 for file in /etc/chrony/chrony.conf /etc/chrony.conf; do
 	command -v chronyd >/dev/null || break
 	[ -e $file ] || continue
