@@ -37,7 +37,7 @@ demo: build
 
 test:
 	$(NEED) gcc:gcc sshd:openssh-server ssh:openssh-client sudo:sudo fish:fish tcsh:tcsh zsh:zsh strace:strace tmux:tmux \
-		docker-registry:docker-registry minisign:minisign genisoimage:genisoimage rpmbuild:rpm dpkg-scanpackages:dpkg-dev curl:curl openssl:openssl
+		docker-registry:docker-registry minisign:minisign genisoimage:genisoimage rpmbuild:rpm dpkg-scanpackages:dpkg-dev curl:curl openssl:openssl /bin/busybox:busybox
 	$(GOTEST) -race ./...
 
 e2e: build

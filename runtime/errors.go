@@ -5,16 +5,19 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/runtime/remote"
+	"github.com/kubekeel/kubekeel/runtime/secret"
 )
 
 // ExitError is a command that ran and failed.
 type ExitError struct {
 	Command string
 	Output  remote.Output
+
+	secrets *secret.Mask
 }
 
 func (e *ExitError) Error() string {
-	return fmt.Sprintf("exit status %d%s", e.Output.ExitCode, transcript(e.Command, e.Output))
+	return fmt.Sprintf("exit status %d%s", e.Output.ExitCode, transcript(e.Command, e.Output, e.secrets))
 }
 
 // unfinishedError is a command that was cut short.
@@ -22,9 +25,13 @@ type unfinishedError struct {
 	command string
 	output  remote.Output
 	cause   error
+	secrets *secret.Mask
 }
 
-func (e *unfinishedError) Error() string { return e.cause.Error() + transcript(e.command, e.output) }
+func (e *unfinishedError) Error() string {
+	return e.cause.Error() + transcript(e.command, e.output, e.secrets)
+}
+
 func (e *unfinishedError) Unwrap() error { return e.cause }
 
 const (
@@ -33,10 +40,14 @@ const (
 )
 
 // transcript shows a command and the end of what it printed.
-func transcript(command string, out remote.Output) string {
+func transcript(command string, out remote.Output, secrets *secret.Mask) string {
 	var b strings.Builder
 	b.WriteString("\n  $ " + strings.ReplaceAll(strings.TrimSpace(command), "\n", "\n    "))
 	for _, stream := range [][]byte{out.Stdout, out.Stderr} {
+		// A line cut in two could show the end of a secret that the mask no longer knows.
+		if secrets != nil && len(stream) > tailBytes {
+			stream = []byte(secrets.Redact(string(stream)))
+		}
 		for _, line := range tail(stream) {
 			b.WriteString("\n  | " + line)
 		}
@@ -50,7 +61,6 @@ func tail(stream []byte) []string {
 		return nil
 	}
 	lines := strings.Split(text, "\n")
-	// A line cut in two could show the end of a secret that the mask no longer knows.
 	if len(stream) > tailBytes && len(lines) > 1 {
 		lines = lines[1:]
 	}

@@ -36,7 +36,7 @@ func readFacts(ctx context.Context, conn *remote.Conn) (Facts, error) {
 	lines := strings.Split(string(out.Stdout), "\n")
 	uname := strings.Fields(lines[0])
 	if len(lines) < 6 || len(uname) != 3 {
-		return Facts{}, fmt.Errorf("cannot read facts; the host needs Linux with coreutils%s", transcript(factsScript, out))
+		return Facts{}, fmt.Errorf("cannot read facts; the host needs Linux with coreutils%s", transcript(factsScript, out, nil))
 	}
 	cpus, _ := strconv.Atoi(lines[1])
 	kib, _ := strconv.ParseInt(lines[2], 10, 64)

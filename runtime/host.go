@@ -5,8 +5,10 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/kubekeel/kubekeel/internal/cut"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
+	"github.com/kubekeel/kubekeel/runtime/secret"
 )
 
 // Host is one machine: its entry in the file and, once connected, its facts.
@@ -60,13 +62,39 @@ func (h *Host) Runtime() *Runtime { return h.runtime }
 // [*ExitError] when the command exits with a status other than 0.
 func (h *Host) Run(ctx context.Context, cmd remote.Command) (remote.Output, error) {
 	out, err := h.Conn().Run(ctx, cmd)
+	return h.judge(cmd, out, err)
+}
+
+// RunInOrder is [remote.Conn.RunInOrder] with the errors of [Host.Run].
+func (h *Host) RunInOrder(ctx context.Context, commands []remote.Command, ended func(remote.Output, error)) {
+	left := commands
+	h.Conn().RunInOrder(ctx, commands, func(out remote.Output, err error) {
+		ended(h.judge(left[0], out, err))
+		left = left[1:]
+	})
+}
+
+func (h *Host) judge(cmd remote.Command, out remote.Output, err error) (remote.Output, error) {
+	secrets := h.runtime.Secrets()
+	if out.Truncated {
+		out.Stdout, out.Stderr = withoutHalves(secrets, out.Stdout), withoutHalves(secrets, out.Stderr)
+	}
 	switch {
 	case err != nil:
-		return out, &unfinishedError{command: cmd.String(), output: out, cause: err}
+		return out, &unfinishedError{command: cmd.String(), output: out, cause: err, secrets: secrets}
 	case out.ExitCode != 0:
-		return out, &ExitError{Command: cmd.String(), Output: out}
+		return out, &ExitError{Command: cmd.String(), Output: out, secrets: secrets}
 	}
 	return out, nil
+}
+
+// withoutHalves masks a long stream while it is still known where it was cut: half a secret matches no mask.
+func withoutHalves(secrets *secret.Mask, stream []byte) []byte {
+	at := len(stream) - cut.Tail
+	if at <= 0 {
+		return stream
+	}
+	return []byte(secrets.RedactCut(string(stream[:at]), string(stream[at:])))
 }
 
 // Forget drops the host's stored key, so that a reinstalled host is accepted.

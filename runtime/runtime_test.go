@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/kubekeel/kubekeel/runtime/remote"
+	"github.com/kubekeel/kubekeel/runtime/secret"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/fleet"
 	"github.com/kubekeel/kubekeel/test/sshd"
@@ -35,4 +36,21 @@ func TestExample(t *testing.T) {
 	f.Enter(t)
 	Example()
 	expect.Equal(t, f.Read("/srv/note"), "it's node1")
+}
+
+func TestASecretAcrossACutStaysHidden(t *testing.T) {
+	rt := fleet.Start(t, 1, sshd.Options{}).Runtime()
+	h := rt.Host("node1")
+	expect.NoError(t, h.Connect(t.Context()))
+	rt.Secrets().Add(secret.New("HUNTERS-PASSWORD"))
+	// One lies across the end of the head, one across the start of the tail, and one across the start of an error's excerpt.
+	const script = `fill() { head -c "$1" /dev/zero | tr '\0' .; printf %s "$2"; }
+fill $((8 * 1024 * 1024 - 8)) "$PW"; fill 100000 "$PW"; fill $((56 * 1024 - 16)) "$PW"; fill $((8 * 1024 - 8)); exit 1`
+	out, err := h.Run(t.Context(), remote.Command{Script: script, Env: []string{"PW=HUNTERS-PASSWORD"}})
+	expect.Equal(t, out.Truncated, true)
+	expect.Equal(t, strings.Trim(string(out.Stdout), ".*"), "")
+	expect.Lacks(t, err.Error(), "WORD")
+
+	_, err = h.Run(t.Context(), remote.Command{Script: `printf "$PW"; head -c 8184 /dev/zero | tr '\0' .; exit 1`, Env: []string{"PW=HUNTERS-PASSWORD"}})
+	expect.Lacks(t, err.Error(), "WORD")
 }

@@ -15,14 +15,16 @@ func init() { register("", runCommand) }
 func runCommand(a *app) *cobra.Command {
 	var file fileFlags
 	var kubeconfig string
-	var set []string
+	var set, vars []string
+	var hosts string
 	var check bool
 	file.HostsOnly = true
 	cmd := &cobra.Command{
 		Use:   "run -f FILE PIPELINE",
 		Short: "Run the tasks of a Pipeline file",
 		Example: `  kk run -f hosts.yaml web.yaml --dry-run
-  kk run -f hosts.yaml web.yaml --set port=9090 --only web/configure`,
+  kk run -f hosts.yaml web.yaml --set port=9090 --only web/configure
+  kk run -f hosts.yaml web.yaml --vars sites/oslo.yaml --hosts worker`,
 		Args: func(_ *cobra.Command, args []string) error {
 			if len(args) != 1 {
 				return errors.New("kk run takes one Pipeline file\n  Run it as: kk run -f hosts.yaml pipeline.yaml")
@@ -36,7 +38,7 @@ func runCommand(a *app) *cobra.Command {
 			}
 			api := kube.NewAPI(kubeconfig)
 			f, err := pipelinefile.Load(args[0], c, pipelinefile.Options{
-				Set: set, Strict: file.Strict, Kinds: steps.Kinds(api), Selectors: steps.Selectors(api),
+				Set: set, Vars: vars, Hosts: hosts, Strict: file.Strict, Kinds: steps.Kinds(api), Selectors: steps.Selectors(api),
 			})
 			if err != nil {
 				return err
@@ -56,6 +58,8 @@ func runCommand(a *app) *cobra.Command {
 	}
 	file.add(cmd)
 	cmd.Flags().StringArrayVar(&set, "set", nil, "override a variable, as `name=value`; may be repeated")
+	cmd.Flags().StringArrayVar(&vars, "vars", nil, "read variables from a YAML `file`; may be repeated, and the later wins")
+	cmd.Flags().StringVar(&hosts, "hosts", "", "run only on these roles or hosts, with commas between them")
 	cmd.Flags().BoolVar(&check, "check", false, "only check the two files; connect to nothing")
 	cmd.Flags().StringVar(&kubeconfig, "kubeconfig", kube.AdminConf, "the `path` on the master that kubectl and helm use")
 	return cmd

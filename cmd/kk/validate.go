@@ -28,9 +28,9 @@ const (
 
 type validateFlags struct {
 	fileFlags
-	// cluster and set are for a Pipeline file.
-	cluster string
-	set     []string
+	// cluster, set and vars are for a Pipeline file.
+	cluster   string
+	set, vars []string
 }
 
 // verdict is what kk says of a valid file. Its JSON has one shape for every
@@ -70,6 +70,7 @@ func validateCommand(a *app) *cobra.Command {
 	flags.BoolVar(&f.SkipSecrets, "skip-secrets", false, "do not read the ${env:...} and ${file:...} secrets of a Cluster or Manifest file")
 	flags.StringVar(&f.cluster, "cluster", "", "check a Pipeline's roles and hosts against this Cluster `file`")
 	flags.StringArrayVar(&f.set, "set", nil, "override a Pipeline's variable, as `name=value`; may be repeated")
+	flags.StringArrayVar(&f.vars, "vars", nil, "read a Pipeline's variables from a YAML `file`; may be repeated")
 	return cmd
 }
 
@@ -83,8 +84,8 @@ func (f *validateFlags) validate() (verdict, error) {
 		return verdict{}, err
 	case kind == kindPipeline:
 		return f.validatePipeline(data)
-	case f.cluster != "" || len(f.set) > 0:
-		return verdict{}, fmt.Errorf("--cluster and --set are for a Pipeline file, and %s is a %s file\n  Leave them out.", f.path, kind)
+	case f.cluster != "" || len(f.set) > 0 || len(f.vars) > 0:
+		return verdict{}, fmt.Errorf("--vars, --cluster and --set are for a Pipeline file, and %s is a %s file\n  Leave them out.", f.path, kind)
 	case kind == kindManifest:
 		return f.validateManifest(data)
 	}

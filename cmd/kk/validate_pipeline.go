@@ -46,7 +46,7 @@ func (f *validateFlags) validatePipeline(data []byte) (verdict, error) {
 
 func (f *validateFlags) parsePipeline(data []byte, c *config.Cluster) (*pipelinefile.File, error) {
 	api := kube.NewAPI("")
-	return pipelinefile.Parse(f.path, data, c, pipelinefile.Options{Set: f.set, Strict: f.Strict, Kinds: steps.Kinds(api), Selectors: steps.Selectors(api)})
+	return pipelinefile.Parse(f.path, data, c, pipelinefile.Options{Set: f.set, Vars: f.vars, Strict: f.Strict, Kinds: steps.Kinds(api), Selectors: steps.Selectors(api)})
 }
 
 // unknownRole finds the name in a problem with a task's hosts or with a template.

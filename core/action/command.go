@@ -5,6 +5,7 @@ import (
 	"context"
 	"strings"
 
+	"github.com/kubekeel/kubekeel/core/internal/step"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
@@ -41,7 +42,7 @@ func (c Command) Plan(ctx context.Context, h *runtime.Host) (Plan, error) {
 	if c.Stdin != nil {
 		cmd.Stdin = bytes.NewReader(c.Stdin)
 	}
-	run := func(ctx context.Context) (Result, error) { return h.Run(ctx, cmd) }
+	run := func(ctx context.Context) (Result, error) { return step.Exec(ctx, h, cmd) }
 	if c.ReadOnly {
 		result, err := run(ctx)
 		return Plan{Result: result}, err

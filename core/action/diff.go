@@ -26,16 +26,11 @@ func Diff(name, before, after string) string {
 // diff says how the upload would change the file; "" means not at all.
 func (u upload) diff(old remote.FileInfo, secret bool) (string, error) {
 	var b strings.Builder
-	if old.Exists && old.Mode&modeBits != u.Mode {
-		fmt.Fprintf(&b, "%s: mode %s -> %s\n", u.Path, old.Mode&modeBits, u.Mode)
-	}
-	if old.Exists && !ownedBy(old, u.Owner) {
-		fmt.Fprintf(&b, "%s: owner %s:%s -> %s\n", u.Path, old.Owner, old.Group, u.Owner)
-	}
+	b.WriteString(accessDiff(u.Path, old, u.Mode, u.Owner))
 	if old.Exists && old.SHA256 == u.SHA256 {
 		return b.String(), nil
 	}
-	if !secret && u.Size > 0 && u.Size <= maxDiffSize && int64(len(old.Content)) == old.Size {
+	if !secret && !old.Secret && u.Size > 0 && u.Size <= maxDiffSize && int64(len(old.Content)) == old.Size {
 		wanted, err := u.content.readAll()
 		if err != nil {
 			return "", err
@@ -50,6 +45,17 @@ func (u upload) diff(old remote.FileInfo, secret bool) (string, error) {
 	}
 	fmt.Fprintf(&b, "%s: %s, %d bytes\n", u.Path, verb, u.Size)
 	return b.String(), nil
+}
+
+// accessDiff takes a mode of 0 and an empty owner for those that the file has.
+func accessDiff(path string, old remote.FileInfo, mode fs.FileMode, owner string) (diff string) {
+	if old.Exists && mode != 0 && old.Mode&modeBits != mode {
+		diff = fmt.Sprintf("%s: mode %s -> %s\n", path, old.Mode&modeBits, mode)
+	}
+	if old.Exists && !ownedBy(old, owner) {
+		diff += fmt.Sprintf("%s: owner %s:%s -> %s\n", path, old.Owner, old.Group, owner)
+	}
+	return diff
 }
 
 func ownedBy(f remote.FileInfo, owner string) bool {

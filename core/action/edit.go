@@ -20,6 +20,8 @@ type Edit struct {
 	Change func(text string) (string, error)
 	// Secret keeps the content out of diffs.
 	Secret bool
+	// Validate is that of [Copy].
+	Validate string
 }
 
 var replaceScript = sh.Read(scripts, "replace")
@@ -40,6 +42,10 @@ func (e Edit) Plan(ctx context.Context, h *runtime.Host) (Plan, error) {
 	}
 	step.Promise(ctx, h, e.Path, digest([]byte(wanted)))
 	return Change(diff, func(ctx context.Context) error {
+		content, _ := Bytes([]byte(wanted))()
+		if err := validate(ctx, h, e.Validate, e.Path, content); err != nil {
+			return err
+		}
 		step.Settle(ctx, h, e.Path)
 		_, err := h.Run(ctx, remote.Command{
 			Script: sh.Flush + replaceScript,

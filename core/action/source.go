@@ -2,12 +2,15 @@ package action
 
 import (
 	"bytes"
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
 	"io"
 	"os"
 	"sync"
+
+	"github.com/kubekeel/kubekeel/runtime"
 )
 
 // Content is the bytes of a file, with a digest that is known in advance.
@@ -16,6 +19,9 @@ type Content struct {
 	// SHA256 is in hex.
 	SHA256 string
 	Open   func() (io.ReadCloser, error)
+	// Fetch, if set, has a host get the bytes by itself, check them, and write them
+	// to a path. After [errors.ErrUnsupported] they are sent from the workstation.
+	Fetch func(ctx context.Context, h *runtime.Host, path string) error
 }
 
 // Source yields Content. It is called for every host, perhaps at once.
@@ -63,7 +69,8 @@ func LocalFile(path string) Source {
 			return Content{}, err
 		}
 		sum := sha256.New()
-		size, err := io.Copy(sum, f)
+		// A folder may have thousands of small files, each of which would get 32 KiB.
+		size, err := io.CopyBuffer(sum, struct{ io.Reader }{f}, make([]byte, min(hashed.Size()+1, 32<<10)))
 		if err != nil {
 			return Content{}, err
 		}

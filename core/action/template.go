@@ -19,6 +19,7 @@ type Template struct {
 	Owner    string
 	Scope    string
 	Secret   bool
+	Validate string
 }
 
 // Plan implements [Action].
@@ -42,5 +43,5 @@ func (t Template) Copy() Copy {
 		}
 		return Bytes(text)()
 	}
-	return Copy{Source: source, Dest: t.Dest, Mode: t.Mode, Owner: t.Owner, Scope: t.Scope, Secret: t.Secret}
+	return Copy{Source: source, Dest: t.Dest, Mode: t.Mode, Owner: t.Owner, Scope: t.Scope, Secret: t.Secret, Validate: t.Validate}
 }

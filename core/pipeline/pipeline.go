@@ -1,8 +1,8 @@
 // Package pipeline runs modules of tasks on the hosts of a runtime.
 //
-// A task finishes on all its hosts before the next task of its module begins.
-// Modules run at once unless one names the other in After. After a failure,
-// running tasks finish and none start.
+// A task finishes on all its hosts before the next task of its module begins,
+// unless the module has NoLockstep. Modules run at once unless one names the
+// other in After. After a failure, running tasks finish and none start.
 package pipeline
 
 import (
@@ -51,7 +51,11 @@ type Module struct {
 	Critical bool
 	// Limit, if set, narrows every task to those of its hosts that it accepts.
 	Limit func(*runtime.Host) bool
-	Tasks []task.Task
+	// NoLockstep lets each host go through the tasks at its own pace, and sends it
+	// plain commands ahead of their turns. All still meet at a LocalTask, and at a
+	// task with Parallel or Alone. Between those, hosts are selected at the start.
+	NoLockstep bool
+	Tasks      []task.Task
 }
 
 // Options change how a pipeline runs.
@@ -126,7 +130,7 @@ func (p Pipeline) schedule(ctx context.Context, run *step.Run, o Options) {
 				<-done[name]
 			}
 			m.Tasks = o.choose(m)
-			m.run(ctx, step.Scope{Run: run, Module: m.Name, Critical: m.Critical, Limit: m.Limit})
+			m.run(ctx, step.Scope{Run: run, Module: m.Name, Critical: m.Critical, Limit: m.Limit, NoLockstep: m.NoLockstep})
 		})
 	}
 	wg.Wait()
@@ -134,12 +138,7 @@ func (p Pipeline) schedule(ctx context.Context, run *step.Run, o Options) {
 
 func (m Module) run(ctx context.Context, s step.Scope) {
 	for _, s.Batch = range m.batches(ctx, s) {
-		for _, t := range m.Tasks {
-			if s.Stopped() || ctx.Err() != nil {
-				return
-			}
-			t.Run(ctx, s)
-		}
+		task.Sequence(ctx, s, m.Tasks)
 	}
 }
 

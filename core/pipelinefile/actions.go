@@ -18,6 +18,10 @@ func builtIn() map[string]Kind {
 		"copy":     {Decode: decodeCopy},
 		"fetch":    {Decode: decodeFetch},
 		"service":  {Decode: decodeService},
+		"file":     {Decode: decodeFile},
+		"line":     {Decode: decodeLine},
+		"package":  {Decode: decodePackage},
+		"reboot":   {Decode: decodeReboot},
 		"set":      {Decode: decodeSet},
 		"print":    {Decode: decodePrint},
 		"fail":     {Decode: decodeFail},
@@ -33,6 +37,7 @@ func (c Call) Changes() {
 
 func decodeCommand(c Call) Build {
 	text := script(c.Node.Node)
+	c.task.script = text
 	return func(s *Scope) action.Action {
 		return action.Command{Script: text, Env: c.task.env(s), AsUser: c.task.asUser, ReadOnly: c.ReadOnly}
 	}
@@ -93,7 +98,7 @@ func decodePrint(c Call) Build {
 	c.task.looks = true
 	message := c.Template()
 	return func(s *Scope) action.Action {
-		text := strings.TrimRight(message(s), "\n")
+		text := s.shown(strings.TrimRight(message(s), "\n"))
 		return action.Func(func(ctx context.Context, _ *runtime.Host) (action.Plan, error) {
 			report.Infof(ctx, "%s", text)
 			return action.Plan{Result: action.Result{Stdout: []byte(text + "\n")}}, nil
@@ -105,7 +110,7 @@ func decodeFail(c Call) Build {
 	c.task.looks = true
 	message := c.Template()
 	return func(s *Scope) action.Action {
-		err := errors.New(strings.TrimRight(message(s), "\n"))
+		err := errors.New(s.shown(strings.TrimRight(message(s), "\n")))
 		return action.Look(func(context.Context, *runtime.Host) error { return action.Permanent(err) })
 	}
 }

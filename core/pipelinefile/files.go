@@ -1,25 +1,22 @@
 package pipelinefile
 
 import (
-	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
-	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
 func decodeTemplate(c Call) Build {
-	target := decodeTarget(c)
+	c.Allow("src", "content", "dest", "mode", "owner", "validate")
+	target := decodeTarget(c, fileMode)
 	render := c.Get("content").Template()
 	if src := c.Get("src"); src.Exists() {
 		render = src.TemplateFile()
@@ -27,31 +24,67 @@ func decodeTemplate(c Call) Build {
 	return func(s *Scope) action.Action { return withText(s, target(s), render(s)) }
 }
 
+// preserve stands for the mode that each file has on the workstation.
+const preserve = fs.ModeIrregular
+
 func decodeCopy(c Call) Build {
-	target := decodeTarget(c)
-	if content := c.Get("content"); content.Exists() {
+	c.Allow("src", "content", "dest", "mode", "owner", "validate", "delete")
+	content, src, deletes := c.Get("content"), c.Get("src"), c.Get("delete").Bool()
+	target := decodeTarget(c, func(text string) (fs.FileMode, error) {
+		if text == "preserve" && src.Exists() {
+			return preserve, nil
+		}
+		return fileMode(text)
+	})
+	const needsFolder = "delete needs a folder as src; remove it"
+	if content.Exists() {
 		text := content.Text()
+		if deletes {
+			c.Get("delete").Errorf(needsFolder)
+		}
 		if ourTemplate.MatchString(text) {
 			content.Warnf("copy sends its {{ }} as they are; use template to fill them in")
 		}
 		return func(s *Scope) action.Action { return withText(s, target(s), text) }
 	}
-	src := c.Get("src")
-	source := once(src, func(name string) (tree, error) { return readTree(src.Node, name) })
-	return func(s *Scope) action.Action { return source(s).copyTo(target(s)) }
+	source := once(src, func(name string) (local, error) {
+		l, err := readLocal(src.Node, name)
+		if err == nil && deletes && !l.info.IsDir() {
+			err = errors.New(needsFolder)
+		}
+		return l, err
+	})
+	return func(s *Scope) action.Action {
+		l, file := source(s), target(s)
+		if s.err != nil {
+			return nil
+		}
+		return l.copyTo(s, file, deletes)
+	}
 }
 
 // decodeTarget reads what template and copy share: all but the content.
-func decodeTarget(c Call) func(*Scope) action.Copy {
+func decodeTarget(c Call, parseMode func(string) (fs.FileMode, error)) func(*Scope) action.Copy {
 	c.Changes()
-	c.Allow("src", "content", "dest", "mode", "owner")
 	if c.IsMapping() && c.Get("src").Exists() == c.Get("content").Exists() {
 		c.Errorf("needs either src or content; give one of the two")
 	}
-	dest, mode, owner := parsed(c.Need("dest"), hostPath), parsed(c.Get("mode"), fileMode), parsed(c.Get("owner"), ownerName)
-	return func(s *Scope) action.Copy {
-		return action.Copy{Dest: dest(s), Mode: mode(s), Owner: owner(s), Secret: c.task.secret}
+	dest, mode, owner := parsed(c.Need("dest"), hostPath), parsed(c.Get("mode"), parseMode), parsed(c.Get("owner"), ownerName)
+	validate := validator(c.Get("validate"))
+	if validate == "" {
+		c.task.dest = dest
 	}
+	return func(s *Scope) action.Copy {
+		return action.Copy{Dest: dest(s), Mode: mode(s), Owner: owner(s), Validate: validate}
+	}
+}
+
+func validator(n Node) string {
+	text := script(n.Node)
+	if text != "" && !strings.Contains(text, "FILE") {
+		n.Errorf(`would not see the new content; name it as "$FILE", as in nginx -t -c "$FILE"`)
+	}
+	return text
 }
 
 func withText(s *Scope, file action.Copy, text string) action.Copy {
@@ -60,7 +93,7 @@ func withText(s *Scope, file action.Copy, text string) action.Copy {
 	}
 	file.Source = action.Bytes([]byte(text))
 	// The mask cannot know the secret that the file had before.
-	file.Secret = file.Secret || s.HasSecret(text)
+	file.Secret = s.IsSecret(text)
 	return file
 }
 
@@ -115,103 +148,57 @@ func localFile(n config.Node, name string) (string, fs.FileInfo, error) {
 	return path, info, err
 }
 
-// tree is the src of a copy: one file, or all that a folder holds.
-type tree struct {
-	isFolder bool
-	files    []treeFile
-	// empty holds the folders that no file would bring about.
-	empty []string
+// local is the src of a copy: one file, or all that a folder holds.
+type local struct {
+	info fs.FileInfo
+	file action.Source
+	tree action.Tree
 }
 
-type treeFile struct {
-	name    string
-	source  action.Source
-	program bool
+func readLocal(n config.Node, name string) (l local, err error) {
+	var root string
+	switch root, l.info, err = localFile(n, name); {
+	case err != nil:
+	case l.info.IsDir():
+		l.tree, err = action.LocalFolder(root)
+	case l.info.Mode().IsRegular():
+		l.file = action.LocalFile(root)
+	default:
+		err = fmt.Errorf("%s is neither a plain file nor a link to one; move it away", root)
+	}
+	return l, err
 }
 
-func readTree(n config.Node, name string) (tree, error) {
-	root, info, err := localFile(n, name)
-	if err != nil {
-		return tree{}, err
+func (l local) copyTo(s *Scope, target action.Copy, deletes bool) action.Action {
+	preserves := target.Mode == preserve
+	if preserves {
+		target.Mode = 0
 	}
-	t := tree{isFolder: info.IsDir()}
-	if !t.isFolder {
-		return t, t.addFile(root, filepath.Base(root))
+	if l.info.IsDir() {
+		return action.Folder{
+			Source: l.tree, Dest: target.Dest, Mode: target.Mode, Owner: target.Owner, Validate: target.Validate,
+			PreserveMode: preserves, Delete: deletes, Secret: s.isSecretFile,
+		}
 	}
-	return t, t.addFolder(root, ".")
+	if strings.HasSuffix(target.Dest, "/") {
+		target.Dest = path.Join(target.Dest, l.info.Name())
+	}
+	if preserves {
+		target.Mode = l.info.Mode()
+	}
+	target.Source, target.Secret = l.file, s.isSecretFile(l.file)
+	return target
 }
 
-func (t *tree) addFolder(local, name string) error {
-	entries, err := os.ReadDir(local)
-	if len(entries) == 0 {
-		t.empty = append(t.empty, name)
+// isSecretFile reads only a file that is small enough for a diff. If that fails, so will the copy.
+func (s *Scope) isSecretFile(file action.Source) bool {
+	const maxDiffed = 256 << 10
+	if s.isSecret || !s.run.hasSecrets.Load() {
+		return s.isSecret
 	}
-	for _, e := range entries {
-		add := t.addFile
-		if e.IsDir() {
-			add = t.addFolder
-		}
-		if err := add(filepath.Join(local, e.Name()), path.Join(name, e.Name())); err != nil {
-			return err
-		}
+	if content, err := file(); err != nil || content.Size > maxDiffed {
+		return false
 	}
-	return err
-}
-
-func (t *tree) addFile(local, name string) error {
-	info, err := os.Stat(local)
-	if err != nil {
-		return err
-	}
-	if !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is neither a plain file nor a link to one; move it away", local)
-	}
-	t.files = append(t.files, treeFile{name, action.LocalFile(local), info.Mode()&0o100 != 0})
-	return nil
-}
-
-func (t tree) copyTo(target action.Copy) action.Action {
-	var files action.Copies
-	for _, f := range t.files {
-		file := target
-		file.Source = f.source
-		if t.isFolder || strings.HasSuffix(target.Dest, "/") {
-			file.Dest = path.Join(target.Dest, f.name)
-		}
-		if t.isFolder && f.program {
-			file.Mode = cmp.Or(file.Mode, 0o755)
-		}
-		files = append(files, file)
-	}
-	if len(t.empty) == 0 {
-		return files
-	}
-	folders := action.Command{Script: `mkdir -p "$@"`, Unless: `for d; do [ -d "$d" ] || exit; done`}
-	for _, name := range t.empty {
-		folders.Args = append(folders.Args, path.Join(target.Dest, name))
-	}
-	return both(files, folders)
-}
-
-// both joins two actions, of which neither affects the other.
-func both(a, b action.Action) action.Action {
-	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		first, err := a.Plan(ctx, h)
-		if err != nil {
-			return first, err
-		}
-		second, err := b.Plan(ctx, h)
-		if err != nil || first.Apply == nil {
-			return second, err
-		}
-		if second.Apply == nil {
-			return first, nil
-		}
-		return action.Plan{Diff: first.Diff + second.Diff, Apply: func(ctx context.Context) (action.Result, error) {
-			if out, err := first.Apply(ctx); err != nil {
-				return out, err
-			}
-			return second.Apply(ctx)
-		}}, nil
-	})
+	text, _ := file.ReadAll()
+	return s.HasSecret(string(text))
 }

@@ -28,6 +28,11 @@ var functions = sync.OnceValue(func() template.FuncMap {
 	for _, name := range unfit {
 		delete(funcs, name)
 	}
+	// As text/template has them, so that a secret can be followed through these too.
+	maps.Copy(funcs, template.FuncMap{
+		"print": fmt.Sprint, "printf": fmt.Sprintf, "println": fmt.Sprintln,
+		"html": template.HTMLEscaper, "js": template.JSEscaper, "urlquery": template.URLQueryEscaper,
+	})
 	funcs["keys"] = func(m map[string]any) []string { return slices.Sorted(maps.Keys(m)) }
 	funcs["hasKey"] = hasKey
 	funcs["toYaml"] = toYAML

@@ -159,3 +159,24 @@ func (s *Hosts) include(other Hosts) {
 }
 
 func (s Hosts) isOne() bool { return len(s.named)+len(s.chosen) == 1 }
+
+// has returns a test for the hosts that s names.
+func (s Hosts) has() func(*runtime.Host) bool {
+	named := map[string]bool{}
+	for _, name := range s.named {
+		named[name] = true
+	}
+	return func(h *runtime.Host) bool { return named[h.Name] }
+}
+
+// within leaves out the hosts that a limit does not name, and the selectors that could choose none that it does.
+func (s Hosts) within(limit *Hosts, rt *runtime.Runtime) Hosts {
+	if limit == nil {
+		return s
+	}
+	has := limit.has()
+	return Hosts{
+		named:  slices.DeleteFunc(slices.Clone(s.named), func(name string) bool { return !has(rt.Host(name)) }),
+		chosen: slices.DeleteFunc(slices.Clone(s.chosen), func(c Selector) bool { return !slices.ContainsFunc(rt.Role(c.Role), has) }),
+	}
+}

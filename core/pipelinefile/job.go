@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
@@ -37,7 +36,9 @@ type job struct {
 }
 
 func (j *job) scope(ctx context.Context, item any) *Scope {
-	return &Scope{memory: j.run.recall(j.host), ctx: ctx, run: j.run, host: j.host, item: item}
+	s := &Scope{memory: j.run.recall(j.host), ctx: ctx, run: j.run, host: j.host, item: item, isSecret: j.secret}
+	s.vars = j.run.variables(j.module, j.host, s.vars)
+	return s
 }
 
 func (j *job) attempt(ctx context.Context) (action.Plan, error) {
@@ -177,10 +178,7 @@ func (j *job) settle(ctx context.Context, p action.Plan, out action.Result, err 
 	if _, exited := errors.AsType[*runtime.ExitError](err); j.until != nil && (err == nil || exited) {
 		err = j.check(ctx, out, err)
 	}
-	joined := action.Result{
-		Stdout: slices.Concat(j.output.Stdout, out.Stdout), Stderr: slices.Concat(j.output.Stderr, out.Stderr),
-		ExitCode: cmp.Or(j.output.ExitCode, out.ExitCode), Truncated: j.output.Truncated || out.Truncated,
-	}
+	joined := join(j.output, out)
 	switch {
 	case err == nil, errors.Is(err, errDone):
 		j.ran = true
@@ -197,6 +195,20 @@ func (j *job) settle(ctx context.Context, p action.Plan, out action.Result, err 
 	}
 	j.output, j.items = joined, j.items[1:]
 	return joined, nil
+}
+
+// maxJoined is the most that is kept of each stream of a loop's items.
+const maxJoined = 16 << 20
+
+// join appends in place, so a loop's cost grows no faster than its output. What
+// does not fit is left out whole, since half a secret would pass the mask.
+func join(all, more action.Result) action.Result {
+	fits := !all.Truncated && max(len(all.Stdout)+len(more.Stdout), len(all.Stderr)+len(more.Stderr)) <= maxJoined
+	if fits {
+		all.Stdout, all.Stderr = append(all.Stdout, more.Stdout...), append(all.Stderr, more.Stderr...)
+	}
+	all.ExitCode, all.Truncated = cmp.Or(all.ExitCode, more.ExitCode), !fits || more.Truncated
+	return all
 }
 
 // check lets until, and not the exit code, say whether the item is done.

@@ -139,6 +139,16 @@ type condition func(*Scope) bool
 
 func (c condition) holds(s *Scope) bool { return c == nil || c(s) }
 
+func (c condition) and(other condition) condition {
+	switch {
+	case c == nil:
+		return other
+	case other == nil:
+		return c
+	}
+	return func(s *Scope) bool { return c(s) && other(s) }
+}
+
 // condition reads true, false, a template, or what would stand between {{ and }}.
 func (d *decoder) condition(n config.Node) condition {
 	if !n.Exists() {
@@ -161,6 +171,8 @@ func (d *decoder) condition(n config.Node) condition {
 	}
 }
 
+const maxItems = 100_000
+
 func (d *decoder) loop(n config.Node) func(*Scope) []any {
 	const remedy = `expected a list, or one {{ }} that yields one, such as "{{ .Vars.users }}"`
 	if !n.Exists() {
@@ -174,6 +186,10 @@ func (d *decoder) loop(n config.Node) func(*Scope) []any {
 		list := reflect.ValueOf(value(s))
 		if list.Kind() != reflect.Slice {
 			s.Fail(fmt.Errorf("%s: %s", n, remedy))
+			return nil
+		}
+		if list.Len() > maxItems {
+			s.Fail(fmt.Errorf("%s: has %d items, and a loop may have %d; give the list to one command", n, list.Len(), maxItems))
 			return nil
 		}
 		for _, item := range list.Seq2() {

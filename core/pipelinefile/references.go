@@ -85,6 +85,9 @@ func (d *decoder) note(c *compiled) {
 	}
 }
 
+// mayReadResults errs on the side of yes: a template can reach them by a variable too.
+func (c *compiled) mayReadResults() bool { return strings.Contains(c.text, "Results") }
+
 func (c *compiled) line(ref reference) int { return 1 + strings.Count(c.text[:ref.offset], "\n") }
 
 func (n names) mentions(variable string) bool {
@@ -109,7 +112,7 @@ func remedy(path, known []string) string {
 	case near != "":
 		return "did you mean " + near + "?"
 	case last > 0 && path[0] == "Vars":
-		return "give it under vars, or with --set"
+		return "give it under vars, among the hosts' variables, or with --vars or --set"
 	case last > 0 && path[last-1] == "Results":
 		return "add register: " + path[last] + " to a task"
 	}
@@ -144,7 +147,7 @@ func (d *decoder) firstUnknown(path []string) (int, []string) {
 }
 
 func (d *decoder) unknownVariable(path []string) (int, []string) {
-	vars, more := d.vars, d.names.sets
+	vars, more := d.shape, d.names.sets
 	for i := 1; i < len(path) && vars != nil && !slices.Contains(more, path[i]); i++ {
 		value, ok := vars[path[i]]
 		if !ok {

@@ -244,7 +244,7 @@ func TestSecrets(t *testing.T) {
     - {name: later, hosts: node1, print: "got {{ .Results.t.Stdout }}"}
 `), forReal, "conf=changed key=changed show=ok env=changed token=changed later=ok")
 	expect.Equal(t, b.Read("/srv/conf")+b.Read("/srv/pw"), `aHVuInRlcjI=|-hun"ter2|-`)
-	expect.Contains(t, out.log, `m/show: *** "***" ***`, "got ***")
+	expect.Contains(t, out.log, "m/show: *** *** ***", "got ***")
 	expect.Lacks(t, out.log+b.Read("/srv/ps"), "ter2", "aHVu", "earlier-secret", "key-text", "tok42en")
 }
 

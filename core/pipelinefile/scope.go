@@ -20,6 +20,10 @@ type Scope struct {
 	host *runtime.Host
 	item any
 	err  error
+	// isSecret says that the task is secret, or that its templates have worked on a secret.
+	isSecret bool
+	// pieces are what they have made of one and is too short to be masked everywhere.
+	pieces []string
 }
 
 // Host returns the host that the task is for.
@@ -32,12 +36,9 @@ func (s *Scope) Fail(err error) {
 	}
 }
 
-// HasSecret reports whether text holds one of the file's secrets.
-func (s *Scope) HasSecret(text string) bool { return s.run.secrets.Redact(text) != text }
-
 // data is the dot of a template.
 type data struct {
-	Vars    map[string]any
+	Vars    variables
 	Host    hostData
 	Item    any
 	Results map[string]result

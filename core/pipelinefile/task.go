@@ -3,6 +3,7 @@ package pipelinefile
 import (
 	"cmp"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
@@ -57,6 +58,9 @@ type taskSpec struct {
 	looks bool
 	// sets names the variables that the task assigns.
 	sets []string
+	// dest is set for a task that only writes that file, and script for one that only runs that, whatever came before.
+	dest   Text
+	script string
 }
 
 var modifiers = []string{
@@ -69,6 +73,7 @@ const untilAttempts = 30
 func (d *decoder) task(m *module, n config.Node) *taskSpec {
 	kinds := slices.Sorted(maps.Keys(d.kinds))
 	n.Allow(slices.Concat(kinds, modifiers)...)
+	earlier := len(d.names.templates)
 	retry := n.Get("retry")
 	retry.Allow("attempts", "delay")
 	t := &taskSpec{
@@ -94,6 +99,14 @@ func (d *decoder) task(m *module, n config.Node) *taskSpec {
 		timeout.Errorf("is zero; give the longest that an attempt may take, such as 2h")
 	}
 	d.action(t, n, kinds)
+	needsResults := slices.ContainsFunc(d.names.templates[earlier:], (*compiled).mayReadResults)
+	if needsResults || t.asUser || t.secret || slices.ContainsFunc([]string{"loop", "until", "unless", "creates"}, func(key string) bool { return n.Get(key).Exists() }) {
+		t.script = ""
+	}
+	// Without lockstep, all meet where one host's result is for them all, and where a host is chosen.
+	if isShared := t.register != "" && t.hosts.isOne(); m.noLockstep && (isShared || t.on != nil || len(t.hosts.chosen) > 0) {
+		t.Parallel = cmp.Or(t.Parallel, math.MaxInt)
+	}
 	return t
 }
 

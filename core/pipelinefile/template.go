@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"regexp"
 	"strconv"
@@ -50,6 +49,7 @@ type compiled struct {
 	origin
 	text       string
 	template   *template.Template // nil for plain text
+	program    *program
 	references []reference
 	optional   []string
 }
@@ -68,6 +68,7 @@ func parseText(o origin, text string) (*compiled, error) {
 		return nil, err
 	}
 	c.scan(c.template.Root, true)
+	c.program = newProgram(c.template)
 	return c, nil
 }
 
@@ -118,27 +119,30 @@ func (c *compiled) render(s *Scope) string {
 	if c.template == nil {
 		return c.text
 	}
-	var b strings.Builder
-	c.execute(s, c.template, &b, s.data())
-	if strings.Contains(b.String(), noValue) && !strings.Contains(c.text, noValue) {
+	text := c.execute(s, c.program, s.data())
+	if strings.Contains(text, noValue) && !strings.Contains(c.text, noValue) {
 		s.Fail(fmt.Errorf("%s: the template prints a key that is missing or null; give it a value, or a default", c.node))
 	}
-	return b.String()
+	return text
 }
 
-func (c *compiled) execute(s *Scope, t *template.Template, w io.Writer, d *data) {
+func (c *compiled) execute(s *Scope, p *program, d *data) string {
 	for _, ref := range c.references {
 		if len(ref.path) > 1 && ref.path[0] == "Vars" && s.unknown[ref.path[1]] {
 			s.Fail(action.ErrNotYet)
 		}
 	}
-	switch err := t.Execute(w, d); {
+	text, err := p.run(s, d)
+	switch limit, isLimit := errors.AsType[limitError](err); {
 	case errors.Is(err, action.ErrNotYet):
 		s.Fail(action.ErrNotYet)
+	case isLimit:
+		s.Fail(fmt.Errorf("%s: %w", c.node, limit.error))
 	case err != nil:
 		n, message := c.explain(err)
-		s.Fail(fmt.Errorf("%s: %s", n, message))
+		s.Fail(fmt.Errorf("%s: %s", n, s.shown(message)))
 	}
+	return text
 }
 
 // value is render for a template that may yield something other than text.
@@ -155,9 +159,10 @@ func (c *compiled) value() func(*Scope) any {
 	if err != nil {
 		return asText
 	}
+	p := newProgram(yield)
 	return func(s *Scope) any {
 		d := s.data()
-		c.execute(s, yield, io.Discard, d)
+		c.execute(s, p, d)
 		return d.yielded
 	}
 }

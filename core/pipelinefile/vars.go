@@ -4,67 +4,118 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
 
-// Variables have whatever shape the user gives them, so they are what templates
-// work on: bool, int, float64, string, []any and map[string]any.
+// variables have whatever shape the user gives them, so they are what templates
+// work on: bool, int, float64, string, []any and map[string]any. None is changed once it is read.
+type variables = map[string]any
 
 var identifier = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
 
-// variables reads vars and applies Set. It returns the names that only Set gives.
-func (d *decoder) variables(n config.Node) (undeclared []string, err error) {
-	// A secret that is overridden need not be available.
-	given := map[string]bool{}
-	for _, pair := range d.options.Set {
-		name, _, _ := strings.Cut(pair, "=")
-		given[name] = true
-	}
-	d.vars = map[string]any{}
-	for _, name := range n.Keys() {
-		if v := n.Get(name); given[name] && !v.IsList() && !v.IsMapping() {
-			d.vars[name] = scalar(v)
-		} else {
-			d.vars[name] = d.literal(v)
+// merged lays each set over those before it. Mappings are merged by key; all else is replaced.
+func merged(layers ...variables) variables {
+	all := variables{}
+	for _, layer := range layers {
+		for name, value := range layer {
+			over, isMapping := value.(variables)
+			if under, hasMapping := all[name].(variables); isMapping && hasMapping {
+				value = merged(under, over)
+			}
+			all[name] = value
 		}
 	}
-	for _, pair := range d.options.Set {
-		name, text, ok := strings.Cut(pair, "=")
-		path := strings.Split(name, ".")
-		if !ok || name == "" {
-			return nil, errors.New("--set takes name=value, as in --set port=9090")
-		}
-		if _, declared := d.vars[path[0]]; !declared {
-			undeclared = append(undeclared, path[0])
-		}
-		if err := d.override(n, d.vars, path, text); err != nil {
-			return nil, fmt.Errorf("--set %s: %w", name, err)
-		}
-	}
-	return undeclared, nil
+	return all
 }
 
-// override gives a variable a value of the shape that it has in the file.
-func (d *decoder) override(at config.Node, vars map[string]any, path []string, text string) error {
+// variablesOf is the order in docs/pipelines.md, but for set.
+func (f *File) variablesOf(s *source, host string) variables {
+	return merged(s.defaults, f.site[host], s.arguments, f.given)
+}
+
+// variables reads a mapping of them. A secret that the command line overrides need not be available.
+func (d *decoder) variables(n config.Node) variables {
+	values := variables{}
+	for _, name := range n.Keys() {
+		_, isGiven := d.given[name]
+		isSet := slices.ContainsFunc(d.options.Set, func(pair string) bool { return strings.HasPrefix(pair, name+"=") })
+		if v := n.Get(name); (isGiven || isSet) && !v.IsList() && !v.IsMapping() {
+			values[name] = scalar(v)
+		} else {
+			values[name] = d.literal(v)
+		}
+	}
+	return values
+}
+
+// givenVariables reads those that are not in a Pipeline file: of the Vars files, and of the hosts.
+func (d *decoder) givenVariables() error {
+	for _, path := range slices.Backward(d.options.Vars) {
+		root, err := config.LoadMapping(path)
+		if err != nil {
+			return err
+		}
+		d.documents, d.given = append(d.documents, root), merged(d.variables(root), d.given)
+	}
+	d.site = map[string]variables{}
+	read := map[config.Node]variables{}
+	for _, h := range d.cluster.Hosts {
+		var layers []variables
+		for _, n := range d.cluster.Vars(h) {
+			if read[n] == nil {
+				read[n] = d.variables(n)
+				if _, err := n.Result(false); err != nil {
+					return err
+				}
+			}
+			layers = append(layers, read[n])
+		}
+		d.site[h.Name] = merged(layers...)
+		d.shape = merged(d.shape, d.site[h.Name])
+	}
+	return nil
+}
+
+// applySet comes last, since a value takes the shape that its variable has elsewhere.
+func (d *decoder) applySet(at config.Node) error {
+	d.shape = merged(d.shape, d.given)
+	for _, pair := range d.options.Set {
+		name, text, ok := strings.Cut(pair, "=")
+		if !ok || name == "" {
+			return errors.New("--set takes name=value, as in --set port=9090")
+		}
+		path := strings.Split(name, ".")
+		if _, declared := d.shape[path[0]]; !declared && !d.names.mentions(path[0]) {
+			at.Warnf("--set gives %s, which the file does not use; check its spelling", path[0])
+		}
+		value, err := d.override(at, d.shape, path, text)
+		if err != nil {
+			return fmt.Errorf("--set %s: %w", name, err)
+		}
+		d.given, d.shape = merged(d.given, value), merged(d.shape, value)
+	}
+	return nil
+}
+
+// override returns one variable, with a value of the shape that it has among those.
+func (d *decoder) override(at config.Node, among variables, path []string, text string) (variables, error) {
 	name := path[0]
 	if len(path) > 1 {
-		if _, exists := vars[name]; !exists {
-			vars[name] = map[string]any{}
+		inner, isMapping := among[name].(variables)
+		if _, exists := among[name]; exists && !isMapping {
+			return nil, fmt.Errorf("%s is not a mapping; set it as a whole", name)
 		}
-		inner, ok := vars[name].(map[string]any)
-		if !ok {
-			return fmt.Errorf("%s is not a mapping; set it as a whole", name)
-		}
-		return d.override(at, inner, path[1:], text)
+		value, err := d.override(at, inner, path[1:], text)
+		return variables{name: value}, err
 	}
 	if value, ok := d.secret(at, text); ok {
-		vars[name] = value
-		return nil
+		return variables{name: value}, nil
 	}
-	switch old := vars[name].(type) {
+	switch old := among[name].(type) {
 	case []any:
 		items := []any{}
 		for item := range strings.SplitSeq(strings.TrimSuffix(strings.TrimPrefix(text, "["), "]"), ",") {
@@ -72,21 +123,18 @@ func (d *decoder) override(at config.Node, vars map[string]any, path []string, t
 				items = append(items, typed(item))
 			}
 		}
-		vars[name] = items
-	case map[string]any:
-		return fmt.Errorf("it is a mapping; set one key at a time, as %s.KEY=VALUE", name)
+		return variables{name: items}, nil
+	case variables:
+		return nil, fmt.Errorf("it is a mapping; set one key at a time, as %s.KEY=VALUE", name)
 	case bool:
 		value, err := truth(text)
-		vars[name] = value
-		return err
+		return variables{name: value}, err
 	case string:
-		if vars[name] = text; old == "" {
-			vars[name] = typed(text)
+		if old != "" {
+			return variables{name: text}, nil
 		}
-	default:
-		vars[name] = typed(text)
 	}
-	return nil
+	return variables{name: typed(text)}, nil
 }
 
 func (d *decoder) literal(n config.Node) any {

@@ -94,7 +94,9 @@ func (r retry) attempt(parent context.Context, plan planner) result {
 		res.Status = report.OK
 	}
 	if err == nil && !r.dryRun && p.Apply != nil {
+		changed := step.Changing(ctx)
 		res.Result, err = p.Apply(ctx)
+		changed()
 		res.applied = err == nil
 	}
 	if err == nil && !r.dryRun && p.Wait != nil {

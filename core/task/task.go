@@ -75,18 +75,23 @@ func (t RemoteTask) Select(ctx context.Context, s step.Scope) ([]*runtime.Host, 
 	return slices.DeleteFunc(slices.Clone(hosts), func(h *runtime.Host) bool { return !s.Includes(h) }), err
 }
 
-// Run implements [Task].
-func (t RemoteTask) Run(ctx context.Context, s step.Scope) {
+// begin announces the task, and returns its hosts.
+func (t RemoteTask) begin(ctx context.Context, s step.Scope) []*runtime.Host {
 	at := report.Step{Module: s.Module, Task: t.Name}
 	hosts, err := t.Select(s.Stream.At(ctx, at), s)
 	if err != nil {
 		finish(s, nil, at, failure(err), 0)
-		return
+		return nil
 	}
-	if len(hosts) == 0 {
-		return
+	if len(hosts) > 0 {
+		s.Stream.Emit(report.Started{Step: at, Desc: t.Desc, Hosts: len(hosts)})
 	}
-	s.Stream.Emit(report.Started{Step: at, Desc: t.Desc, Hosts: len(hosts)})
+	return hosts
+}
+
+// Run implements [Task].
+func (t RemoteTask) Run(ctx context.Context, s step.Scope) {
+	hosts := t.begin(ctx, s)
 	limit := min(cmp.Or(t.Parallel, s.Parallel), s.Parallel)
 	var g errgroup.Group
 	g.SetLimit(limit)
@@ -101,7 +106,7 @@ func (t RemoteTask) Run(ctx context.Context, s step.Scope) {
 			if (amongFirst || !s.Stopped()) && ctx.Err() == nil && s.Ready(h) {
 				t.runOn(ctx, s, h)
 			} else {
-				s.Stream.Emit(report.Progress{Step: report.Step{Module: at.Module, Task: at.Task, Host: h.Name}, Done: true})
+				s.Stream.Emit(report.Progress{Step: report.Step{Module: s.Module, Task: t.Name, Host: h.Name}, Done: true})
 			}
 			return nil
 		})
@@ -126,8 +131,12 @@ func (t RemoteTask) runOn(ctx context.Context, s step.Scope, h *runtime.Host) {
 			return
 		}
 	}
+	turn := ctx
+	if s.Turn != nil {
+		turn = s.Turn(ctx, h)
+	}
 	start := time.Now()
-	r := retry{attempts: t.Attempts, delay: t.Delay, timeout: t.Timeout, dryRun: s.DryRun}.run(ctx, func(ctx context.Context) (action.Plan, error) {
+	r := retry{attempts: t.Attempts, delay: t.Delay, timeout: t.Timeout, dryRun: s.DryRun}.run(turn, func(ctx context.Context) (action.Plan, error) {
 		if t.Prepare != nil {
 			if ok, err := t.Prepare(ctx, h); err != nil || !ok {
 				return action.Plan{}, cmp.Or(err, step.ErrSkip)
@@ -136,7 +145,7 @@ func (t RemoteTask) runOn(ctx context.Context, s step.Scope, h *runtime.Host) {
 		return t.Action.Plan(ctx, h)
 	})
 	if r.Err != nil && t.Rollback != nil && !s.DryRun && ctx.Err() == nil {
-		t.rollBack(ctx, h)
+		t.rollBack(s.NewLane(ctx, h, false).Turn(ctx, t.Name, outlooks(ctx, h, nil)), h)
 	}
 	if r.Err != nil && t.IgnoreErrors && ctx.Err() == nil {
 		r.Status = report.OK

@@ -30,6 +30,8 @@ type Apply struct {
 	Manager string
 	// Missing says that an object is known not to exist, so the server need not be asked.
 	Missing bool
+	// Secret names the objects that change, and shows nothing of them.
+	Secret bool
 
 	// onlyAmiss leaves out of a preview the objects that are as the manifest says.
 	onlyAmiss bool
@@ -43,7 +45,7 @@ func (a Apply) Plan(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 	}
 	diff, err := a.diff(ctx, a.API.On(h), text)
 	if errors.Is(err, action.ErrNotYet) {
-		return action.Plan{Diff: manifestDiff(a.Manifest.Dest, text)}, err
+		return action.Plan{Diff: manifestDiff(a.Manifest.Dest, text, a.Secret)}, err
 	}
 	if err != nil || diff == "" {
 		return action.Plan{}, err
@@ -82,7 +84,7 @@ func applyArgs(manager, namespace string) []string {
 
 func (a Apply) diff(ctx context.Context, c Client, text []byte) (string, error) {
 	if a.Missing {
-		return manifestDiff(a.Manifest.Dest, text), nil
+		return manifestDiff(a.Manifest.Dest, text, a.Secret), nil
 	}
 	previews, err := a.preview(ctx, c, text)
 	if err != nil {
@@ -90,7 +92,7 @@ func (a Apply) diff(ctx context.Context, c Client, text []byte) (string, error) 
 	}
 	var all strings.Builder
 	for _, p := range previews {
-		diff, err := objectDiff(p.live, p.applied)
+		diff, err := objectDiff(p.live, p.applied, a.Secret)
 		if err != nil {
 			return "", err
 		}

@@ -84,7 +84,7 @@ func documents(text []byte) ([]document, error) {
 }
 
 // objectDiff compares objects as they are with what applying would make of them.
-func objectDiff(liveText, wantedText []byte) (string, error) {
+func objectDiff(liveText, wantedText []byte, secret bool) (string, error) {
 	live, liveErr := documents(liveText)
 	wanted, wantedErr := documents(wantedText)
 	if err := errors.Join(liveErr, wantedErr); err != nil {
@@ -98,7 +98,7 @@ func objectDiff(liveText, wantedText []byte) (string, error) {
 		}
 		switch after := w.text(); {
 		case before == after:
-		case w.Kind == "Secret":
+		case secret || w.Kind == "Secret":
 			diff.WriteString(w.name() + ": new content\n")
 		case w.Kind == "CustomResourceDefinition": // Calico's run to thousands of lines
 			diff.WriteString(w.name() + ": new definition\n")
@@ -110,8 +110,8 @@ func objectDiff(liveText, wantedText []byte) (string, error) {
 }
 
 // manifestDiff shows a manifest that the cluster cannot be asked about.
-func manifestDiff(name string, text []byte) string {
-	diff, _ := objectDiff(nil, text)
+func manifestDiff(name string, text []byte, secret bool) string {
+	diff, _ := objectDiff(nil, text, secret)
 	if diff == "" {
 		return "apply " + name + "\n"
 	}

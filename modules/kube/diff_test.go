@@ -12,7 +12,7 @@ func TestOnlyContentMakesADiff(t *testing.T) {
 		`{"kind":"A","metadata":{"name":"a","resourceVersion":"2"},"spec":{"a":"text","b":[{"x":2,"y":1}]}}`: "",
 		`{"kind":"A","metadata":{"name":"a"},"spec":{"a":"text","b":[{"x":3,"y":1}]}}`:                       "+    - x: 3",
 	} {
-		diff, err := objectDiff([]byte(live), []byte(applied))
+		diff, err := objectDiff([]byte(live), []byte(applied), false)
 		expect.NoError(t, err)
 		expect.Equal(t, diff == "", want == "")
 		expect.Contains(t, diff, want)

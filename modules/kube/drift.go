@@ -26,7 +26,7 @@ func (r Release) mend(ctx context.Context, h *runtime.Host, last *Revision) (act
 	}
 	var diff strings.Builder
 	for _, p := range previews {
-		differs, err := objectDiff(p.live, p.applied)
+		differs, err := objectDiff(p.live, p.applied, false)
 		if err != nil {
 			return action.Plan{}, err
 		}

@@ -12,6 +12,8 @@ import (
 type Graph struct {
 	// Next, if set, is the stage that follows this one's success.
 	Next Stage
+	// End, if set, is called when the modules have ended, however they did.
+	End func()
 
 	checks, changes []pipeline.Module
 	safeguards      []Safeguard

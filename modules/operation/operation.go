@@ -60,13 +60,14 @@ func (op *Operation) run(ctx context.Context, rt *runtime.Runtime, o pipeline.Op
 	}
 	ctx = context.WithValue(ctx, dryRunKey{}, o.DryRun)
 	selection, survey, built := o, op.Survey, false
+	var end func()
 	then := func() (modules []pipeline.Module) {
 		switch {
 		case len(survey) > 0:
 			modules, survey = []pipeline.Module{survey[0]()}, survey[1:]
 		case !built:
 			g := op.Graph()
-			modules, next, built = g.selected(selection), g.Next, true
+			modules, next, end, built = g.selected(selection), g.Next, g.End, true
 		}
 		for i := range modules {
 			// To go on without a host that does not answer is one thing, and to go on after breaking one another.
@@ -76,5 +77,8 @@ func (op *Operation) run(ctx context.Context, rt *runtime.Runtime, o pipeline.Op
 	}
 	o.Only, o.Skip = nil, nil
 	summary, err = pipeline.Pipeline{Name: op.Name, Hosts: op.Hosts, SkipUnreachable: op.SkipUnreachable, ReadOnly: op.ReadOnly, Then: then}.Run(ctx, rt, o)
+	if end != nil {
+		end()
+	}
 	return summary, next, err
 }

@@ -20,7 +20,7 @@ func LoadImages(selection string) Command {
 			return PushImages(r)
 		}
 		return onNodes("artifact images load", r, selection, func(s *site, nodes task.Selector) {
-			s.Check(images.Verify(r.Supplier.AtHand(), nodes))
+			s.Check(s.images.Verify(r.Supplier.AtHand(), nodes))
 			s.Change(s.images.Load(r.Supplier.AtHand(), nodes, images.AudienceOf(cmp.Or(selection, "all"))))
 		})
 	}

@@ -67,6 +67,7 @@ func (q *inquiry) site(want plan.Cluster) *site {
 	s := &site{Graph: &operation.Graph{}, want: want, now: progress.New(want), api: q.api}
 	s.api.Prefer, s.api.Helm = s.now.CanAsk, want.ProgramPath("helm")
 	s.stock = supply.New(want, s.now, q.Supplier)
+	s.End = s.stock.Close
 	s.roll = roll.New(want.Spec)
 	s.containerd = containerd.New(want, s.now, s.stock, s.roll)
 	s.kubelets = kubelet.New(want, s.api, s.roll)

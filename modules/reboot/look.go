@@ -44,8 +44,3 @@ func (o Options) setMark(ctx context.Context, h *runtime.Host, s stage, boot str
 	}
 	return h.Conn().SetMark(ctx, kube.Scope, markName, string(text))
 }
-
-func bootID(ctx context.Context, h *runtime.Host) (string, error) {
-	out, err := h.Run(ctx, remote.Command{Args: []string{"cat", "/proc/sys/kernel/random/boot_id"}})
-	return strings.TrimSpace(string(out.Stdout)), err
-}

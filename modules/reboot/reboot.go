@@ -6,12 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
-	"github.com/kubekeel/kubekeel/internal/deadline"
+	"github.com/kubekeel/kubekeel/internal/boot"
 	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
 	"github.com/kubekeel/kubekeel/modules/health/vitals"
@@ -21,7 +20,6 @@ import (
 	"github.com/kubekeel/kubekeel/modules/roll"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
-	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
 // Batch is the modules of one [Round].
@@ -101,7 +99,7 @@ func (b Batch) reboot(ctx context.Context, h *runtime.Host) (action.Plan, error)
 			return action.Plan{}, err
 		}
 	}
-	running, err := bootID(ctx, h)
+	running, err := boot.ID(ctx, h)
 	if err != nil {
 		return action.Plan{}, err
 	}
@@ -113,13 +111,13 @@ func (b Batch) reboot(ctx context.Context, h *runtime.Host) (action.Plan, error)
 	part := roll.Part{
 		Name: "the host", Final: true,
 		Gate:  func(ctx context.Context) error { return b.pods.CanSpareHost(ctx, h) },
-		Start: func(ctx context.Context) error { return restart(ctx, h) },
+		Start: func(ctx context.Context) error { return boot.Restart(ctx, h) },
 		Works: func(ctx context.Context) error {
-			boot, err := b.awaitBoot(ctx, h, running)
+			id, err := b.awaitBoot(ctx, h, running)
 			if err != nil {
 				return err
 			}
-			return action.Do(ctx, h, b.healthy(boot, before.Findings))
+			return action.Do(ctx, h, b.healthy(id, before.Findings))
 		},
 	}
 	return action.Change("$ systemctl reboot\n", func(ctx context.Context) error {
@@ -127,37 +125,20 @@ func (b Batch) reboot(ctx context.Context, h *runtime.Host) (action.Plan, error)
 	}), err
 }
 
-func restart(ctx context.Context, h *runtime.Host) error {
-	_, err := h.Run(ctx, remote.Command{Script: "sync && systemctl reboot"})
-	// The host may end the command, or the connection, before it has answered.
-	if exit, ok := errors.AsType[*runtime.ExitError](err); (ok && exit.Output.ExitCode > 128) || errors.Is(err, remote.ErrLost) {
-		return nil
-	}
-	return err
-}
-
 // awaitBoot returns the ID of a boot other than the one that the host is leaving.
-func (b Batch) awaitBoot(ctx context.Context, h *runtime.Host, left string) (boot string, err error) {
+func (b Batch) awaitBoot(ctx context.Context, h *runtime.Host, left string) (id string, err error) {
 	err = action.Do(ctx, h, action.Wait{For: h.Name + " to come back", Timeout: b.BootTime, Until: func(ctx context.Context, h *runtime.Host) (err error) {
-		ctx, cancel := context.WithTimeout(ctx, deadline.Of(ctx, 30*time.Second))
-		defer cancel()
-		switch boot, err = bootID(ctx, h); {
-		case err != nil:
-			// A host on its way down or up refuses logins in ways that at other times would be final.
-			return errors.New(err.Error())
-		case boot == left:
-			return errors.New("it has not gone down")
-		}
-		return nil
+		id, err = boot.Next(ctx, h, left)
+		return err
 	}})
 	if err != nil && ctx.Err() == nil {
 		err = fmt.Errorf("%w\n  Look at its console. It stays cordoned, and once it is back the same command goes on.", err)
 	}
-	return boot, err
+	return id, err
 }
 
 // healthy waits for a host with no problem that it did not have before.
-func (b Batch) healthy(boot string, before vitals.Findings) action.Wait {
+func (b Batch) healthy(bootID string, before vitals.Findings) action.Wait {
 	return action.Wait{For: "the host to be healthy", Explain: kubelet.Journal, Until: func(ctx context.Context, h *runtime.Host) error {
 		if !b.want.WasMember(h) {
 			return nil
@@ -177,7 +158,7 @@ func (b Batch) healthy(boot string, before vitals.Findings) action.Wait {
 			switch {
 			case err != nil:
 				return err
-			case node.Status.NodeInfo.BootID != boot:
+			case node.Status.NodeInfo.BootID != bootID:
 				return errors.New("its kubelet has not reported since the boot")
 			}
 			return node.Ready()

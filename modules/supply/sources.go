@@ -19,6 +19,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/supply/relay"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -78,7 +79,14 @@ func (s *Stock) Source(item artifact.Item) action.Source {
 		if text := s.kept[sourcePath(item)]; text != nil {
 			return action.Bytes(text)()
 		}
-		return SourceIn(cmp.Or(s.bundle, s.supplier.AtHand()), item)()
+		content, err := SourceIn(cmp.Or(s.bundle, s.supplier.AtHand()), item)()
+		if s.relay != nil && item.Kind == artifact.KindProgram {
+			blob := relay.Blob{SHA256: content.SHA256, Size: content.Size, Open: content.Open}
+			content.Fetch = func(ctx context.Context, h *runtime.Host, path string) error {
+				return s.relay.Fetch(ctx, h, blob, path)
+			}
+		}
+		return content, err
 	}
 }
 

@@ -11,6 +11,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/progress"
+	"github.com/kubekeel/kubekeel/modules/supply/relay"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -32,6 +33,7 @@ type Stock struct {
 	// addons is the digest of the add-ons, unless the hosts have that already.
 	addons string
 	crictl task.PerHost[bool]
+	relay  *relay.Relay
 
 	registryCertificate registryCertificate
 }
@@ -72,9 +74,11 @@ func (s *Stock) verify(ctx context.Context, rt *runtime.Runtime) (_ action.Plan,
 		}
 	}
 	if len(all) > 0 {
+		s.getRegistry(ctx, rt)
 		if s.bundle, err = s.supplier.Get(ctx, s.want.Versions, all); err != nil {
 			return action.Plan{}, err
 		}
+		s.Distribute(ctx, s.bundle, rt.Hosts(), s.sent)
 	}
 	return action.Plan{}, s.readSources(ctx, rt)
 }

@@ -49,6 +49,25 @@ func ParseDocument(name string, data []byte, kind string) (Node, error) {
 	return root, err
 }
 
+// LoadMapping is [LoadDocument] for a file that is one mapping and has no kind. An empty file is an empty mapping.
+func LoadMapping(path string) (Node, error) {
+	data, err := readFile(path)
+	if err != nil {
+		return Node{}, unreadable(path, err)
+	}
+	root := Node{d: newDecoder(path, nil, Options{}), line: 1}
+	switch docs, _ := root.d.documents(data); {
+	case len(docs) > 1:
+		root.d.errorAt(docs[1].Line, "", "a second document would be ignored; remove it, or the --- above it")
+	case len(docs) == 1 && docs[0].Kind != yaml.MappingNode:
+		root.d.errorAt(docs[0].Line, "", "expected a mapping, found %s; write one name: value a line", describe(docs[0]))
+	case len(docs) == 1 && root.d.templatesAreQuoted(docs[0]):
+		root.n, root.line = root.d.flatten(docs[0], ""), docs[0].Line
+	}
+	_, err = root.Result(false)
+	return root, err
+}
+
 // templatesAreQuoted looks for a bare {{ ... }}, which YAML takes for two mappings.
 func (r *report) templatesAreQuoted(n *yaml.Node) bool {
 	if n.Kind == yaml.MappingNode && len(n.Content) == 2 && n.Content[0].Kind == yaml.MappingNode {

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/kubekeel/kubekeel/internal/cut"
 	"github.com/kubekeel/kubekeel/internal/hostproxy"
 )
 
@@ -75,7 +76,7 @@ type Output struct {
 const (
 	stdoutHead = 8 << 20
 	stderrHead = 1 << 20
-	outputTail = 64 << 10
+	outputTail = cut.Tail
 )
 
 // Run runs cmd and waits for it, but not for daemons that it leaves behind. A
@@ -97,15 +98,26 @@ func (l *link) run(ctx context.Context, cmd Command) (Output, error) {
 	if err != nil {
 		return Output{ExitCode: -1}, err
 	}
-	stdout, stderr := &clip{limit: stdoutHead}, &clip{limit: stderrHead}
-	req := request{verb: verbRun, asUser: cmd.AsUser, text: hostproxy.Prelude(ctx) + text, stdin: cmd.Stdin, stdout: cmd.Stdout, stderr: stderr}
+	kept := newStreams()
+	req := request{verb: verbRun, asUser: cmd.AsUser, text: hostproxy.Prelude(ctx) + text, stdin: cmd.Stdin, stdout: cmd.Stdout, stderr: kept[stderrStream]}
 	if req.stdout == nil {
-		req.stdout = stdout
+		req.stdout = kept[stdoutStream]
 	}
 	code, err := l.do(ctx, req)
-	out, outCut := stdout.bytes()
-	errOut, errCut := stderr.bytes()
-	return Output{Stdout: out, Stderr: errOut, ExitCode: code, Truncated: outCut || errCut}, err
+	return kept.output(code), err
+}
+
+// streams keep what one command prints.
+type streams [2]*clip
+
+func newStreams() *streams {
+	return &streams{stdoutStream: {limit: stdoutHead}, stderrStream: {limit: stderrHead}}
+}
+
+func (s *streams) output(code int) Output {
+	out, outCut := s[stdoutStream].bytes()
+	errOut, errCut := s[stderrStream].bytes()
+	return Output{Stdout: out, Stderr: errOut, ExitCode: code, Truncated: outCut || errCut}
 }
 
 // clip keeps the first limit and the last outputTail bytes written to it.
@@ -135,7 +147,7 @@ func (c *clip) trim() {
 	}
 }
 
-func (c *clip) bytes() (kept []byte, cut bool) {
+func (c *clip) bytes() (kept []byte, isCut bool) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.trim()

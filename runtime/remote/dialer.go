@@ -22,6 +22,7 @@ type Dialer struct {
 	config  func() sshConfig
 	keys    *keyring
 	known   *knownHosts
+	lucky   luckyKeys
 	pace    pace
 
 	mu     sync.Mutex
@@ -41,6 +42,9 @@ func NewDialer(o Options) *Dialer {
 	d.config = sync.OnceValue(func() sshConfig { return loadSSHConfig(d.homes, d.warn) })
 	d.keys = &keyring{homes: d.homes, ask: o.AskPassphrase, files: map[keyID]*keyFile{}, agents: map[string]*agentKeys{}}
 	d.known = &knownHosts{path: o.KnownHosts, warn: d.warn}
+	if o.KnownHosts != "" {
+		d.lucky.path = o.KnownHosts + ".logins"
+	}
 	return d
 }
 

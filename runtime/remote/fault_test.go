@@ -267,3 +267,9 @@ func TestFullRunFolderIsNamed(t *testing.T) {
 	fails(t, lower(err), "/run", "no space")
 	equal(t, sh(t, c, "echo again"), "again\n")
 }
+
+func TestALockOnAFullRunFolderNamesIt(t *testing.T) {
+	t.Parallel()
+	s := sshd.Start(t, sshd.Options{Setup: "mount -t tmpfs -o size=64k,mode=755 tmpfs /run; mkdir /run/sshd; cat /dev/zero >/run/full || true"})
+	fails(t, dial(t, s.Target()).Lock(t.Context(), "test"), "no space is left in /run")
+}

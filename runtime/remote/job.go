@@ -28,6 +28,9 @@ const (
 	slots     = 8
 )
 
+// longScript is the size above which a process to read a script costs less than sh, which reads a byte at a time.
+const longScript = 4 << 10
+
 var chunks = sync.Pool{New: func() any { return new([chunkSize]byte) }}
 
 type request struct {
@@ -88,7 +91,11 @@ func (s *shell) do(ctx context.Context, req request) (int, error) {
 	if req.stdin != nil {
 		how += "+stdin"
 	}
-	s.send(req.verb + " " + how + " " + oneLine(req.text) + "\n")
+	if len(req.text) > longScript {
+		s.send(fmt.Sprintf("script %d\n", len(req.text)+1), []byte(req.text+"\n"+req.verb+" "+how+"\n"))
+	} else {
+		s.send(req.verb + " " + how + " " + oneLine(req.text) + "\n")
+	}
 
 	fed := req.stdin == nil || s.feed(ctx, j, req.stdin)
 	if fed && req.stdin != nil {

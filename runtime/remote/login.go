@@ -49,6 +49,9 @@ type login struct {
 
 	passwordSent  bool
 	passwordRight bool // but the host wants a key as well
+	// offered are the keys of the last connection, and denials the connections before it.
+	offered []ssh.Signer
+	denials int
 }
 
 // connect logs in to the last hop of r.
@@ -65,7 +68,10 @@ func (d *Dialer) connect(ctx context.Context, r route) (*client, error) {
 	if l.open, err = d.opener(ctx, r); err != nil {
 		return nil, err
 	}
-	c, err := l.offer(ctx, keys.signers, keys.explicit)
+	c, err := l.offer(ctx, d.lucky.first(h, keys.signers), keys.explicit)
+	if err == nil && l.denials > 0 && len(l.offered) > 0 {
+		d.lucky.note(h, l.offered[len(l.offered)-1])
+	}
 	// A passphrase is asked for only when all else has failed.
 	for _, locked := range keys.locked {
 		if !isDenied(err) {
@@ -80,7 +86,7 @@ func (d *Dialer) connect(ctx context.Context, r route) (*client, error) {
 		c, err = l.offer(ctx, signers, true)
 	}
 	if err != nil {
-		return nil, l.explain(err, keys.tried)
+		return nil, l.explain(err, append(keys.tried, outOfDate(keys.signers, time.Now())...))
 	}
 	return c, nil
 }
@@ -100,22 +106,18 @@ func (l *login) offer(ctx context.Context, keys []ssh.Signer, keysFirst bool) (*
 	if !l.target.Password.IsZero() {
 		size--
 	}
-	for {
+	for ; ; l.denials++ {
 		batch := keys[:min(size, len(keys))]
 		if l.passwordRight {
 			l.passwordSent, l.passwordRight = false, false
 		}
 		c, err := l.handshake(ctx, l.methods(batch, keysFirst))
-		switch {
-		case !isDenied(err):
+		if !isDenied(err) {
 			return c, err
-		case isCutShort(err) && len(batch) > 1:
-			size = len(batch) / 2
-		case len(keys) > len(batch):
-			keys = keys[len(batch):]
-		case isCutShort(err) && len(batch) > 0 && l.hasPassword():
-			keys = nil
-		default:
+		}
+		keys = keys[len(l.offered):]
+		hasMore := len(keys) > 0 || (isCutShort(err) && l.hasPassword())
+		if len(l.offered) == 0 || !hasMore {
 			return nil, err
 		}
 	}
@@ -127,15 +129,19 @@ func (l *login) methods(keys []ssh.Signer, keysFirst bool) ssh.ClientAuthCallbac
 	if keysFirst {
 		order = []string{"publickey", "password", "keyboard-interactive"}
 	}
+	l.offered = nil
 	return func(auth *ssh.ClientAuthContext) (ssh.AuthMethod, error) {
 		if slices.ContainsFunc(auth.PartialSuccessMethods, func(m string) bool { return m != "publickey" }) {
 			l.passwordRight = true
 		}
 		for _, name := range order {
 			switch {
-			case !slices.Contains(auth.AllowedMethods, name) || slices.Contains(auth.TriedMethods, name):
-			case name == "publickey" && len(keys) > 0:
-				return ssh.PublicKeys(keys...), nil
+			case !slices.Contains(auth.AllowedMethods, name):
+			case name == "publickey" && len(l.offered) < len(keys):
+				// One at a time, to know how far it came if sshd hangs up.
+				l.offered = keys[:len(l.offered)+1]
+				return ssh.PublicKeys(l.offered[len(l.offered)-1]), nil
+			case slices.Contains(auth.TriedMethods, name):
 			case name == "password" && l.hasPassword():
 				return ssh.PasswordCallback(l.password), nil
 			case name == "keyboard-interactive" && l.hasPassword():

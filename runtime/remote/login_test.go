@@ -225,6 +225,32 @@ func TestSixKeysTakeOneConnection(t *testing.T) {
 	equal(t, relay.Connections(), 1)
 }
 
+func TestMoreKeysFailOnlyOnce(t *testing.T) {
+	t.Parallel()
+	var keys []string
+	for range 9 {
+		keys = append(keys, keygen(t))
+	}
+	s := sshd.Start(t, sshd.Options{})
+	authorize(t, s, keys[8])
+	relay := s.Relay(0)
+	target := relay.Target()
+	target.PrivateKeyPath = ""
+	o := remote.Options{AgentSocket: startAgent(t, keys...), KnownHosts: t.TempDir() + "/known_hosts"}
+	for range 6 {
+		dialWith(t, o, target)
+	}
+	equal(t, relay.Connections(), 6+1)
+}
+
+func TestAnExpiredCertificateIsNamed(t *testing.T) {
+	t.Parallel()
+	ca, key := keygen(t), keygen(t)
+	s := sshd.Start(t, sshd.Options{Config: []string{"TrustedUserCAKeys /mnt/sshd/ca"}, Files: map[string]string{"ca": read(t, ca+".pub")}})
+	command(t, "ssh-keygen", "-s", ca, "-I", "monday", "-n", "root", "-V", "-2d:-1d", key+".pub")
+	refused(t, remote.Options{}, withKey(s, key), `the certificate "monday" (it expired at`)
+}
+
 func TestHardenedKeyExchanges(t *testing.T) {
 	t.Parallel()
 	for _, name := range []string{"diffie-hellman-group16-sha512", "diffie-hellman-group-exchange-sha256"} {

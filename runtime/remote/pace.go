@@ -1,14 +1,12 @@
 package remote
 
 import (
-	"bufio"
-	"cmp"
 	"context"
 	"io"
 	"sync/atomic"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
+	"github.com/kubekeel/kubekeel/internal/zip"
 )
 
 const (
@@ -79,13 +77,7 @@ func (u *upload) finish(ctx context.Context, staged string, r io.Reader) error {
 	if found.ExitCode != 0 {
 		return u.pipe(ctx, `cat >>"$1"`, staged, r)
 	}
-	zipped, w := io.Pipe()
+	zipped := zip.Reader(r)
 	defer zipped.Close()
-	go func() {
-		buffered := bufio.NewWriterSize(w, 64<<10)
-		zip, _ := gzip.NewWriterLevel(buffered, 4) // the level is valid
-		_, err := io.Copy(zip, r)
-		w.CloseWithError(cmp.Or(err, zip.Close(), buffered.Flush()))
-	}()
 	return u.pipe(ctx, `gzip -dc >>"$1"`, staged, zipped)
 }

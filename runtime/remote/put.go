@@ -39,17 +39,38 @@ type File struct {
 	// Scope names the set that Uninstall removes together. With a Scope, a file
 	// that was there before is kept, to be put back.
 	Scope string
+	// Secret is noted in the record, so that no later diff shows what the file held.
+	Secret bool
 }
 
 // Put installs the f.Size bytes of r at f.Path and records them. Missing
 // parents are made with mode 0755. The path holds the old file or the new one
 // at all times; a symbolic link there is replaced.
 func (c *Conn) Put(ctx context.Context, f File, r io.Reader) error {
-	var err error
-	if f.Path, err = cleanPath(f.Path); err != nil {
-		return err
+	return c.put(ctx, f, func(u *upload) error {
+		u.source = &source{ctx: ctx, r: r, size: f.Size}
+		if f.SHA256 == "" {
+			u.source.hash = sha256.New()
+		}
+		if f.Size <= smallFile {
+			return u.small(ctx)
+		}
+		return u.large(ctx, u.source)
+	})
+}
+
+// PutWith is Put for bytes that the host gets by itself. fill must write
+// them to the path that it is given there, and check them against f.SHA256.
+func (c *Conn) PutWith(ctx context.Context, f File, fill func(path string) error) error {
+	if f.SHA256 == "" {
+		return fmt.Errorf("the digest of %s is missing", f.Path)
 	}
-	if err := cmp.Or(checkLine("scope", f.Scope), checkLine("owner", f.Owner), checkContent(f)); err != nil {
+	return c.put(ctx, f, func(u *upload) error { return u.reserved(ctx, fill) })
+}
+
+func (c *Conn) put(ctx context.Context, f File, send func(*upload) error) error {
+	f, err := checked(f)
+	if err != nil {
 		return err
 	}
 	c.record.RLock()
@@ -58,17 +79,7 @@ func (c *Conn) Put(ctx context.Context, f File, r io.Reader) error {
 	if err != nil {
 		return err
 	}
-	u := &upload{File: f, link: l, pace: &c.dialer.pace, temp: path.Join(path.Dir(f.Path), ".kubekeel-"+rand.Text()[:12]+".tmp")}
-	u.source = &source{ctx: ctx, r: r, size: f.Size}
-	if f.SHA256 == "" {
-		u.source.hash = sha256.New()
-	}
-	if f.Size <= smallFile {
-		err = u.small(ctx)
-	} else {
-		err = u.large(ctx, u.source)
-	}
-	switch {
+	switch err = send(&upload{File: f, link: l, pace: &c.dialer.pace, temp: path.Join(path.Dir(f.Path), tempName())}); {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:
@@ -77,6 +88,14 @@ func (c *Conn) Put(ctx context.Context, f File, r io.Reader) error {
 		err = l.lostError()
 	}
 	return fmt.Errorf("write %s: %w", f.Path, err)
+}
+
+func tempName() string { return ".kubekeel-" + rand.Text()[:12] + ".tmp" }
+
+// checked returns f with a clean path.
+func checked(f File) (_ File, err error) {
+	f.Path, err = cleanPath(f.Path)
+	return f, cmp.Or(err, checkLine("scope", f.Scope), checkLine("owner", f.Owner), checkContent(f))
 }
 
 func checkContent(f File) error {
@@ -131,11 +150,16 @@ func (u *upload) small(ctx context.Context) error {
 }
 
 func (u *upload) large(ctx context.Context, r io.Reader) error {
+	u.link.startUploader()
+	return u.reserved(ctx, func(staged string) error { return u.stage(ctx, staged, r) })
+}
+
+// reserved installs what fill writes to a file on the host's disk.
+func (u *upload) reserved(ctx context.Context, fill func(staged string) error) error {
 	l := u.link
-	l.startUploader()
 	staged, err := l.call(ctx, Quote("reserve", u.Path, u.temp))
 	if err == nil {
-		err = u.stage(ctx, staged, r)
+		err = fill(staged)
 	}
 	if err == nil {
 		return u.commit(ctx, "put_large", staged)
@@ -174,8 +198,12 @@ func (u *upload) commit(ctx context.Context, function, staged string) error {
 	if digest == "" {
 		digest = hex.EncodeToString(u.source.hash.Sum(nil))
 	}
+	var secret string
+	if u.Secret {
+		secret = "secret"
+	}
 	said, err := u.link.call(ctx, Quote(function, u.Path, u.temp, staged, octal(u.Mode), u.Owner,
-		strconv.FormatInt(u.Size, 10), recordKey(u.Path), digest, u.Scope))
+		strconv.FormatInt(u.Size, 10), recordKey(u.Path), digest, u.Scope, secret))
 	if said == "early" {
 		return errEarly
 	}

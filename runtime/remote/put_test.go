@@ -2,6 +2,7 @@ package remote_test
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"io/fs"
 	"strings"
@@ -213,7 +214,7 @@ func TestStat(t *testing.T) {
 func TestStatHashesOnlyWhatWasTouched(t *testing.T) {
 	t.Parallel()
 	s := sshd.Start(t, sshd.Options{Setup: `
-		printf '#!/bin/sh\necho hashed >>/tmp/hashes; exec /usr/bin/sha256sum\n' >/usr/local/bin/sha256sum
+		printf '#!/bin/sh\necho hashed >>/tmp/hashes; exec /usr/bin/sha256sum "$@"\n' >/usr/local/bin/sha256sum
 		chmod +x /usr/local/bin/sha256sum; : >/tmp/hashes`})
 	c := dial(t, s.Target())
 	put(t, c, remote.File{Path: "/srv/f"}, "one")
@@ -266,5 +267,73 @@ func TestOnlyTheWrittenFilesAreSynced(t *testing.T) {
 	seen := read(t, s.Path("/mnt/execs"))
 	if all, ofFiles := strings.Count(seen, `["sync"`), strings.Count(seen, `["sync", "-d"`); all == 0 || ofFiles != all {
 		t.Errorf("%d of %d calls of sync have -d", ofFiles, all)
+	}
+}
+
+// BusyBox's stat gives whole seconds, in which the edit falls.
+func TestAQuickEditIsSeenWithBusyBox(t *testing.T) {
+	t.Parallel()
+	s := sshd.Start(t, sshd.Options{Setup: "test -x /bin/busybox; ln -s /bin/busybox /usr/local/bin/stat"})
+	c := dial(t, s.Target())
+	for range 3 {
+		put(t, c, remote.File{Path: "/srv/f"}, "one")
+		s.Sh("printf two >/srv/f")
+		equal(t, stat(t, c, remote.Query{Path: "/srv/f"}).SHA256, digest("two"))
+	}
+}
+
+func TestWhatASecretFileHeldIsNotSent(t *testing.T) {
+	t.Parallel()
+	c := dial(t, sshd.Start(t, sshd.Options{}).Target())
+	look := remote.Query{Path: "/srv/f", Content: true}
+	put(t, c, remote.File{Path: look.Path, Secret: true}, "hunter2")
+	equal(t, stat(t, c, look).Secret, true)
+	equal(t, string(stat(t, c, look).Content), "")
+	put(t, c, remote.File{Path: look.Path}, "open")
+	equal(t, string(stat(t, c, look).Content), "open")
+}
+
+func TestARecordThatLacksAFolderIsMended(t *testing.T) {
+	t.Parallel()
+	s := sshd.Start(t, sshd.Options{})
+	c := dial(t, s.Target())
+	put(t, c, remote.File{Path: "/srv/first"}, "x")
+	for _, folder := range []string{"tmp", "files", "digests", "originals", "marks"} {
+		s.Sh("rm -r /var/lib/kubekeel/" + folder + "; echo old >/srv/" + folder)
+		must(t, tryPut(t.Context(), c, "/srv/"+folder, "new"))
+		must(t, c.SetMark(t.Context(), "s", "name", folder))
+	}
+}
+
+func TestManyFiles(t *testing.T) {
+	t.Parallel()
+	for name, setup := range map[string]string{"dash": "", "bash": "mount --bind /bin/bash /bin/dash"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := sshd.Start(t, sshd.Options{User: "ops", Setup: setup + "\nmkdir /opt/small; mount -t tmpfs -o size=16k tmpfs /opt/small"})
+			c := dial(t, s.Target())
+			var files []remote.SmallFile
+			var queries []remote.Query
+			names := []string{"plain", "-n", `a b'"$(x)`, `back\slash`, "*", "é|x", "cr\r"}
+			for i := range 600 {
+				path := fmt.Sprintf("/srv/%d/%s%d", i%3, names[i%len(names)], i)
+				files = append(files, remote.SmallFile{Path: path, Mode: 0o600 | fs.FileMode(i%2)*0o100, Owner: "ops", Content: []byte("-%s\\1" + noise(i))[:i]})
+				queries = append(queries, remote.Query{Path: path, Content: i%50 == 0}, remote.Query{Path: path + "-absent"})
+			}
+			must(t, c.PutMany(t.Context(), files...))
+			infos, err := c.Stat(t.Context(), queries...)
+			must(t, err)
+			for i, f := range files {
+				equal(t, read(t, s.Path(f.Path)), string(f.Content))
+				got := infos[2*i]
+				equal(t, fmt.Sprint(got.SHA256, got.Mode, got.Owner, got.Group, got.Size), fmt.Sprint(digest(string(f.Content)), f.Mode, "ops", "ops", i))
+				equal(t, got.Content != nil, i%50 == 0)
+				equal(t, infos[2*i+1].Exists, false)
+			}
+
+			s.Sh("echo old >/opt/small/a")
+			fails(t, c.PutMany(t.Context(), remote.SmallFile{Path: "/opt/small/a", Content: []byte(noise(50000))}), "/opt/small/a", "no space")
+			equal(t, s.Sh("cat /opt/small/a; find /srv /opt -name '.kubekeel*'"), "old")
+		})
 	}
 }

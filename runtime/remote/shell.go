@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -20,11 +21,13 @@ var (
 	elevateScript string
 	//go:embed sh/record.sh
 	recordScript string
+	//go:embed sh/many.sh
+	manyScript string
 	//go:embed sh/serve.sh
 	serveScript string
 
 	elevateLine = sync.OnceValue(func() string { return oneLine(compact(elevateScript)) })
-	serveLine   = sync.OnceValue(func() string { return oneLine(compact(sh.Flush + recordScript + serveScript)) })
+	serveLine   = sync.OnceValue(func() string { return oneLine(compact(sh.Flush + recordScript + manyScript + serveScript)) })
 )
 
 // loader runs one line of stdin and reads no further. Between single quotes it
@@ -133,6 +136,9 @@ func checkSudoPassword(t Target, answered bool) error {
 	return nil
 }
 
+// expired is how sshd, PAM and sudo say it.
+var expired = regexp.MustCompile(`(?i)(password|account) (has |is )?expired|change your password|password change required`)
+
 // bootError explains a shell that ended before it was ready. What it said
 // only chooses the remedy.
 func bootError(user, said string, root, answered bool) error {
@@ -143,6 +149,9 @@ func bootError(user, said string, root, answered bool) error {
 		}
 	}
 	said = strings.ReplaceAll(said, "\n", "; ")
+	if expired.MatchString(said) {
+		return refusal(fmt.Errorf("the password or account of %s has expired: %s", user, said), "Log in with ssh and set a new password, or have the account renewed with chage.")
+	}
 	if root {
 		return refusal(fmt.Errorf("cannot start a shell: %s", said), "The host needs a POSIX sh, coreutils, util-linux and room in /run.")
 	}

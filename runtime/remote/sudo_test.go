@@ -75,6 +75,7 @@ func TestHostsWithoutARootShell(t *testing.T) {
 		"no sudo": {sshd.Options{Shell: "/bin/bash", Setup: `mount --bind /dev/null /usr/bin/sudo; echo 'stty sane' >/home/ops/.bashrc`},
 			"Install sudo"},
 		"few commands": {sshd.Options{Password: "pw", Sudo: sshd.NoSudo, Setup: `echo 'ops ALL=(ALL) /bin/ls' >>/etc/sudoers`}, "run any command"},
+		"expired":      {sshd.Options{Password: "pw", Sudo: sshd.SudoPassword, Setup: "chage -d 0 ops"}, "set a new password"},
 		"no flock":     {sshd.Options{Setup: `mount --bind /dev/null /usr/bin/flock`}, "flock is missing"},
 		"nologin":      {sshd.Options{Shell: "/usr/sbin/nologin"}, "has a login shell"},
 		"SFTP only":    {sshd.Options{Config: []string{"ForceCommand internal-sftp"}}, "forces no command"},

@@ -15,6 +15,9 @@ func Promise(ctx context.Context, h *runtime.Host, path, digest string) {
 // Settle withdraws a promise: from now on the host knows best.
 func Settle(ctx context.Context, h *runtime.Host, path string) {
 	locked(ctx, func(r *Run) { delete(r.promised, item{h, path}) })
+	if t, ok := turnOn(ctx, h); ok {
+		t.writing(path)
+	}
 }
 
 // Promised returns the digest of an open promise.

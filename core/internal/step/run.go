@@ -32,6 +32,7 @@ type Run struct {
 	dropped  map[*runtime.Host]bool
 	held     map[item]chan struct{}
 	promised map[item]string
+	activity map[*runtime.Host]activity
 }
 
 // item is something on a host: a file, or a resource that a task holds.
@@ -49,6 +50,10 @@ type Scope struct {
 	// Critical and Limit are the module's.
 	Critical bool
 	Limit    func(*runtime.Host) bool
+	// NoLockstep is the module's too.
+	NoLockstep bool
+	// Turn, if set, returns the context for the task on a host.
+	Turn func(ctx context.Context, h *runtime.Host) context.Context
 }
 
 // Includes reports whether a task may run on h.
@@ -71,6 +76,7 @@ func (r *Run) Begin(ctx context.Context) context.Context {
 	r.dropped = map[*runtime.Host]bool{}
 	r.held = map[item]chan struct{}{}
 	r.promised = map[item]string{}
+	r.activity = map[*runtime.Host]activity{}
 	return context.WithValue(ctx, runKey{}, r)
 }
 

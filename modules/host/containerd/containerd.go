@@ -9,6 +9,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/host/selinux"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/progress"
@@ -60,6 +61,10 @@ func (cr Runtime) Tasks(g cluster.Group, prefix string) []task.Task {
 		task.RemoteTask{
 			Name: prefix + "programs", Desc: "Install containerd and runc", Hosts: g.Hosts, Prepare: ours,
 			Action: action.Func(cr.installPrograms), Attempts: 2, Timeout: cluster.TransferTimeout,
+		},
+		task.RemoteTask{
+			Name: prefix + "labels", Desc: "Label them for SELinux", Hosts: g.Hosts.Where(func(*runtime.Host) bool { return cr.want.KeepsSELinux() }), Prepare: ours,
+			Action: selinux.Programs(cluster.ContainerdPath, cluster.ProgramPath("containerd-shim-runc-v2"), cluster.ProgramPath("runc")),
 		},
 		rolled(task.RemoteTask{Name: prefix + "configure", Desc: "Configure containerd", Hosts: g.Hosts, Prepare: ours, Action: action.Func(cr.configure)}),
 		task.RemoteTask{Name: prefix + "registries", Desc: "Set up registry mirrors and trust", Hosts: g.Hosts, Prepare: ours, Action: cr.Registries()},

@@ -10,6 +10,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/host/selinux"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/progress"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -64,8 +65,8 @@ func Module(want plan.Cluster, now *progress.Hosts) pipeline.Module {
 				Name: "selinux", Desc: "Make SELinux permissive", Hosts: cluster.Nodes,
 				Prepare: task.All(wanted, task.If(!want.KeepsSELinux()), seen.has(func(t Traits) bool { return t.Enforcing })), Action: action.Func(relaxSELinux),
 			},
-			task.RemoteTask{Name: "selinux-labels", Desc: "Label the cluster's folders", Hosts: confined, Action: labels(want.Spec)},
-			task.RemoteTask{Name: "selinux-patches", Desc: "Let the control plane read its files", Hosts: confined.Where(isMaster), Action: patches()},
+			task.RemoteTask{Name: "selinux-labels", Desc: "Label the cluster's folders", Hosts: confined, Action: selinux.Folders(want.Spec)},
+			task.RemoteTask{Name: "selinux-patches", Desc: "Let the control plane read its files", Hosts: confined.Where(isMaster), Action: selinux.Patches()},
 			task.RemoteTask{
 				Name: "firewall", Desc: "Let the cluster through the firewall",
 				Prepare: task.All(meetsOthers, seen.has(func(t Traits) bool { return t.Firewall != "" })),

@@ -10,22 +10,20 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/internal/deadline"
-	"github.com/kubekeel/kubekeel/internal/hostproxy"
+	"github.com/kubekeel/kubekeel/internal/ospackage"
 	"github.com/kubekeel/kubekeel/modules/host/hostos"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
-// manager is a family of distributions' way with packages.
+// manager can also install from files.
 type manager interface {
+	ospackage.Manager
 	extension() string
 	pick(debs, rpms []string) []string
-	// absent returns those of the names that are not installed.
-	absent(ctx context.Context, h *runtime.Host, names []string) ([]string, error)
 	// unheld returns those of the names that the files cannot give, as far as their names show.
 	unheld(files []artifact.Item, names []string) []string
-	fromRepositories(ctx context.Context, h *runtime.Host, names []string) error
 	// fromFolder installs the names, and of the other files in a folder only those that they need.
 	fromFolder(ctx context.Context, h *runtime.Host, folder string, files, names []string) error
 }
@@ -75,17 +73,5 @@ func send(ctx context.Context, h *runtime.Host, b *artifact.Bundle, item artifac
 	}
 	defer content.Close()
 	_, err = h.Run(ctx, remote.Command{Script: `cat >"$1"`, Args: []string{to}, Stdin: report.Transfer(ctx, content, file.Size)})
-	return err
-}
-
-// lockTimeout is how long another package manager may stay in the way.
-const lockTimeout = 5 * time.Minute
-
-// run runs a script, and names it in an error by what it does.
-func run(ctx context.Context, h *runtime.Host, what, script string, args ...string) error {
-	_, err := h.Run(hostproxy.Show(ctx), remote.Command{Script: script, Args: args, Env: []string{fmt.Sprintf("LOCK_SECONDS=%.0f", deadline.Of(ctx, lockTimeout).Seconds())}})
-	if exit, ok := errors.AsType[*runtime.ExitError](err); ok {
-		exit.Command = what
-	}
 	return err
 }

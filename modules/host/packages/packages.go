@@ -73,7 +73,7 @@ type work struct {
 func look(ctx context.Context, want plan.Cluster, stock *supply.Stock, h *runtime.Host) (w work, err error) {
 	w.manager = managerOf(h.Facts)
 	if listed := w.manager.pick(want.System.Debs, want.System.RPMs); len(listed) > 0 {
-		if w.names, err = w.manager.absent(ctx, h, listed); err != nil {
+		if w.names, err = w.manager.Missing(ctx, h, listed); err != nil {
 			return work{}, err
 		}
 	}
@@ -143,7 +143,7 @@ func (w work) plan(stock *supply.Stock, h *runtime.Host) action.Plan {
 		return action.Plan{}
 	case w.files == nil:
 		return action.Change(fmt.Sprintf("install %s from the host's repositories\n", list), func(ctx context.Context) error {
-			return w.manager.fromRepositories(ctx, h, w.names)
+			return w.manager.Install(ctx, h, w.names)
 		})
 	default:
 		return action.Change(fmt.Sprintf("install %s from the artifact\n", list), func(ctx context.Context) error {

@@ -8,23 +8,16 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kubekeel/kubekeel/internal/sh"
+	"github.com/kubekeel/kubekeel/internal/ospackage"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
-type rpm struct{}
+type rpm struct{ ospackage.RPM }
 
 func (rpm) extension() string              { return ".rpm" }
 func (rpm) pick(_, rpms []string) []string { return rpms }
-
-var rpmAbsent = sh.Read(scripts, "rpm-absent")
-
-func (rpm) absent(ctx context.Context, h *runtime.Host, names []string) ([]string, error) {
-	out, err := h.Run(ctx, remote.Command{Script: rpmAbsent, Args: names})
-	return strings.Fields(string(out.Stdout)), err
-}
 
 // unheld cannot go by file names, since iptables, for one, is in iptables-nft.
 func (rpm) unheld(files []artifact.Item, names []string) []string {
@@ -32,12 +25,6 @@ func (rpm) unheld(files []artifact.Item, names []string) []string {
 		return names
 	}
 	return nil
-}
-
-var rpmRepositories = sh.Read(scripts, "rpm-install")
-
-func (rpm) fromRepositories(ctx context.Context, h *runtime.Host, names []string) error {
-	return run(ctx, h, "install "+strings.Join(names, " "), rpmRepositories, names...)
 }
 
 // rpmFile is a package file and what it can stand for.
@@ -74,7 +61,7 @@ func (rpm) fromFolder(ctx context.Context, h *runtime.Host, _ string, paths, wan
 			}
 		}
 		if len(chosen) == before {
-			return run(ctx, h, "rpm --upgrade", `rpm --upgrade "$@"`, chosen...)
+			return ospackage.Run(ctx, h, "rpm --upgrade", `rpm --upgrade "$@"`, chosen...)
 		}
 		out, err := h.Conn().Run(ctx, remote.Command{Args: append([]string{"rpm", "--upgrade", "--test"}, chosen...)})
 		if err != nil {

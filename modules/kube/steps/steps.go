@@ -53,11 +53,46 @@ func (k decoder) kubectl(c pipelinefile.Call) pipelinefile.Build {
 	return func(s *pipelinefile.Scope) action.Action {
 		// The host is in the name because a task may apply for several at once.
 		name := url.PathEscape(strings.ReplaceAll(c.Name, "/", ".") + "." + s.Host().Name)
-		return kube.Apply{API: k.api, Namespace: namespace(s), Manifest: action.Copy{
-			Source: action.Bytes([]byte(manifest(s))), Dest: kube.ConfigPath("pipelines/" + name + ".yaml"),
+		text := manifest(s)
+		apply := kube.Apply{API: k.api, Namespace: namespace(s), Manifest: action.Copy{
+			Source: action.Bytes([]byte(text)), Dest: kube.ConfigPath("pipelines/" + name + ".yaml"),
 			Mode: 0o600, Scope: kube.Scope, Secret: true,
 		}}
+		return discreetly("secret/"+name, s.IsSecret(text), func(secret bool) action.Action {
+			apply.Secret = secret
+			return apply
+		})
 	}
+}
+
+// discreetly keeps a mark on the master while what a task has applied holds a
+// secret, so that the change which takes the secret away does not show it.
+func discreetly(mark string, isSecret bool, build func(secret bool) action.Action) action.Action {
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		marked, err := h.Conn().Mark(ctx, mark)
+		if err != nil {
+			return action.Plan{}, err
+		}
+		plan, err := build(isSecret || marked != "").Plan(ctx, h)
+		apply := plan.Apply
+		if apply == nil || isSecret == (marked != "") {
+			return plan, err
+		}
+		plan.Apply = func(ctx context.Context) (action.Result, error) {
+			if isSecret {
+				if err := h.Conn().SetMark(ctx, kube.Scope, mark, "yes"); err != nil {
+					return action.Result{}, err
+				}
+				return apply(ctx)
+			}
+			out, err := apply(ctx)
+			if err == nil {
+				err = h.Conn().SetMark(ctx, kube.Scope, mark, "")
+			}
+			return out, err
+		}
+		return plan, err
+	})
 }
 
 func (k decoder) kubectlArgs(c pipelinefile.Call, namespace pipelinefile.Text) pipelinefile.Build {

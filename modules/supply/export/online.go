@@ -193,3 +193,9 @@ func (o *Online) fetch(ctx context.Context, p Plan, label string) error {
 	}
 	return o.reopen()
 }
+
+// GetRegistry adds the registry's program to what is at hand.
+func (o *Online) GetRegistry(ctx context.Context, v artifact.Versions, arch string) error {
+	_, err := o.Get(ctx, v, []artifact.Item{RegistryProgram(v, arch)})
+	return err
+}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/modules/supply/registry/client"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -176,7 +177,7 @@ func (p *Plan) addHosts(c *config.Cluster, v artifact.Versions, arches []string)
 			for _, item := range artifact.Needs(c, v, h, arch) {
 				p.add(item)
 			}
-			if h.Has(config.RoleRegistry) {
+			if h.Has(config.RoleRegistry) || supply.MayRelay(c.Distribution, len(c.Hosts)) {
 				p.add(RegistryProgram(v, arch))
 			}
 			if h.Has(config.RoleKubernetes) && !slices.Contains(p.Arches, arch) {
@@ -186,7 +187,7 @@ func (p *Plan) addHosts(c *config.Cluster, v artifact.Versions, arches []string)
 	}
 }
 
-// RegistryProgram returns what `kk init registry` installs.
+// RegistryProgram returns what `kk init registry` installs, and what a relay runs.
 func RegistryProgram(v artifact.Versions, arch string) artifact.Item {
 	return artifact.Item{Kind: artifact.KindProgram, Name: "registry", Version: cmp.Or(v.Registry, defaults.Registry), Arch: arch}
 }

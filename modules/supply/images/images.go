@@ -9,7 +9,6 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
-	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
@@ -82,12 +81,6 @@ func (im Images) planImport(h *runtime.Host, items []artifact.Item) (action.Plan
 		images[i], names[i] = image, image.Name
 	}
 	return action.Change("import "+strings.Join(names, "\nimport ")+"\n", func(ctx context.Context) error {
-		archive, size := artifact.Archive(images...)
-		defer archive.Close()
-		_, err := h.Run(ctx, remote.Command{
-			Script: importScript, Args: append([]string{im.want.Socket(), cluster.PinLabel}, names...),
-			Stdin: report.Transfer(ctx, archive, size),
-		})
-		return err
+		return im.stock.Import(ctx, h, nil, remote.Command{Script: importScript, Args: append([]string{im.want.Socket(), cluster.PinLabel}, names...)}, images...)
 	}), nil
 }

@@ -91,7 +91,9 @@ func (im Images) copy(ctx context.Context, to *runtime.Host, name string, o offe
 	})
 	g.Go(func() error {
 		defer r.Close()
-		err := im.importing(ctx, to, r, o.audience, name)
+		load := im.loading(o.audience, name)
+		load.Stdin = r
+		_, err := to.Run(ctx, load)
 		if err == nil {
 			// ctr need not read the archive's padding.
 			_, err = io.Copy(io.Discard, r)

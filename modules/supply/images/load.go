@@ -3,7 +3,6 @@ package images
 import (
 	"context"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -84,14 +83,13 @@ func (im Images) holdings(ctx context.Context, h *runtime.Host) (holdings, error
 	return has, nil
 }
 
-func (im Images) importing(ctx context.Context, h *runtime.Host, archive io.Reader, a Audience, names ...string) error {
-	args := append([]string{im.want.Socket(), loadedLabel + "=" + string(a), cluster.PinLabel + "=pinned"}, names...)
-	_, err := h.Run(ctx, remote.Command{Script: loadScript, Args: args, Stdin: archive})
-	return err
+// loading reads an archive of one image on its stdin.
+func (im Images) loading(a Audience, name string) remote.Command {
+	return remote.Command{Script: loadScript, Args: []string{im.want.Socket(), loadedLabel + "=" + string(a), cluster.PinLabel + "=pinned", name}}
 }
 
 // Verify refuses a bundle that is damaged, or has nothing for one of the nodes.
-func Verify(b *artifact.Bundle, hosts task.Selector) pipeline.Module {
+func (im Images) Verify(b *artifact.Bundle, hosts task.Selector) pipeline.Module {
 	verify := func(ctx context.Context, rt *runtime.Runtime) (action.Plan, error) {
 		nodes, err := hosts(ctx, rt)
 		if err == nil && len(nodes) == 0 {
@@ -108,7 +106,11 @@ func Verify(b *artifact.Bundle, hosts task.Selector) pipeline.Module {
 			}
 			items = append(items, slices.DeleteFunc(extras, func(i artifact.Item) bool { return slices.Contains(items, i) })...)
 		}
-		return action.Plan{}, b.Verify(ctx, items)
+		if err := b.Verify(ctx, items); err != nil {
+			return action.Plan{}, err
+		}
+		im.stock.Distribute(ctx, b, nodes, func(h *runtime.Host) []artifact.Item { return b.Extras(h.Facts.Arch) })
+		return action.Plan{}, nil
 	}
 	return pipeline.Module{Name: "artifact", Required: true, Tasks: []task.Task{task.LocalTask{Name: "verify", Desc: "Verify what will be sent", Timeout: cluster.TransferTimeout, Plan: verify}}}
 }
@@ -135,10 +137,9 @@ func (im Images) Load(b *artifact.Bundle, hosts task.Selector, a Audience) pipel
 			for _, blob := range image.Spec().Blobs {
 				has.blobs[blob.Digest] = true
 			}
-			archive, size := artifact.Archive(image)
+			_, size := artifact.Archive(image)
 			plans = append(plans, action.Change(fmt.Sprintf("import %s, sending %s\n", image.Name, download.Size(size)), func(ctx context.Context) error {
-				defer archive.Close()
-				return im.importing(ctx, h, report.Transfer(ctx, archive, size), audience, image.Name)
+				return im.stock.Import(ctx, h, b, im.loading(audience, image.Name), image)
 			}))
 		}
 		return roll.InOrder(plans...), nil

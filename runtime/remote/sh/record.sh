@@ -24,10 +24,12 @@ check_format() {
 
 open_record() {
 	check_format
-	[ ! -s "$record/format" ] || return 0
-	[ -d /var/lib ] || mkdir -p /var/lib || exit
-	(umask 077 && mkdir -p "$record/files" "$record/digests" "$record/originals" "$record/marks" "$record/tmp") || exit
-	echo 1 >"$record/format" || unwritable
+	for part in files digests originals marks tmp; do
+		[ -d "$record/$part" ] && continue
+		[ -d /var/lib ] || mkdir -p /var/lib || exit
+		(umask 077 && mkdir -p "$record/files" "$record/digests" "$record/originals" "$record/marks" "$record/tmp") || exit
+	done
+	[ -s "$record/format" ] || echo 1 >"$record/format" || unwritable
 }
 
 # close_record removes the record once it lists nothing.
@@ -75,33 +77,6 @@ sweep() {
 	for list in "$record"/tmp/*; do
 		[ -d "/run/${list##*/}" ] || [ -d "/dev/shm/${list##*/}" ] || discard "$list"
 	done
-}
-
-# describe KEY PATH WANTED-DIGEST CONTENT-LIMIT prints five lines: status,
-# owner, scope, digest and content.
-describe() {
-	if [ ! -e "$2" ]; then
-		load "$record/files/$1"
-		printf '\n\n%s\n\n\n' "$scope"
-		return
-	fi
-	status=$(stat -L -c "%f %u %g $stamp_format|%U:%G" "$2") || exit
-	owner=${status#*|} status=${status%%|*}
-	stamp=${status#* * * } digest='' recorded=''
-	load "$record/files/$1"
-	if [ -f "$2" ]; then
-		[ ! -s "$record/digests/$1" ] || read -r digest recorded <"$record/digests/$1"
-		if [ "$recorded" != "$stamp" ]; then
-			digest=$(sha256sum <"$2") || exit
-			digest=${digest%% *}
-		fi
-	fi
-	printf '%s\n' "$status" "$owner" "$scope" "$digest"
-	if [ -f "$2" ] && [ "$4" != 0 ] && [ "$digest" != "$3" ] && [ "${stamp%% *}" -le "$4" ]; then
-		printf +
-		head -c "$4" "$2" | base64 -w 0
-	fi
-	echo
 }
 
 # label TYPE PATH FILE gives FILE the SELinux label that the policy has for PATH.
@@ -159,7 +134,7 @@ abandon() {
 	remove_folders "${1%/*}"
 }
 
-# put_small PATH TEMP SOURCE MODE OWNER SIZE KEY DIGEST SCOPE installs a copy
+# put_small PATH TEMP SOURCE MODE OWNER SIZE KEY DIGEST SCOPE SECRET installs a copy
 # of SOURCE, and empties that for the next file. If the bytes are still on
 # their way, it says so and does nothing.
 put_small() {
@@ -171,7 +146,7 @@ put_small() {
 	if [ -z "$5" ]; then
 		install -m "$4" -o 0 -g 0 "$3" "$2" || exit
 	else
-		install -m 600 "$3" "$2" && set_access "$2" "$4" "$5" || exit
+		install -m 600 "$3" "$2" && set_access "$4" "$5" "$2" || exit
 	fi
 	true >"$3"
 	commit "$@"
@@ -188,15 +163,18 @@ put_large() {
 		# A moved file keeps the SELinux label of where it was made.
 		[ ! -e /sys/fs/selinux/enforce ] || chcon --reference="${1%/*}/" "$2" 2>/dev/null
 	fi
-	set_access "$2" "$4" "${5:-0:0}" || exit
+	set_access "$4" "${5:-0:0}" "$2" || exit
 	commit "$@"
 }
 
+# set_access MODE OWNER FILE...
 set_access() {
-	case $3 in
-	*:*) chown -- "$3" "$1" ;;
-	*) chown -- "$3:" "$1" 2>/dev/null || chown -- "$3" "$1" ;;
-	esac && chmod "$2" "$1"
+	mode=$1 owner=$2
+	shift 2
+	case $owner in
+	*:*) chown -- "$owner" "$@" ;;
+	*) chown -- "$owner:" "$@" 2>/dev/null || chown -- "$owner" "$@" ;;
+	esac && chmod "$mode" "$@"
 }
 
 # keep copies $1, if it is there, to $2, in place of what a crash left.
@@ -220,12 +198,17 @@ commit() {
 	elif [ -n "$9" ] && [ "$9" != "$scope" ]; then
 		store "$item" "$9" "$1"
 	fi
+	if [ -n "${10}" ]; then
+		[ -d "$record/secret" ] || mkdir -p "$record/secret" || exit
+		true >"$record/secret/$7" || unwritable
+	fi
 	label file "$1" "$2"
 	if ! { flush "$2" "$item" && mv -fT "$2" "$1"; }; then
 		[ -z "$fresh" ] || rm -f "$item" "$original"
 		exit 1
 	fi
 	trap - EXIT
+	[ -n "${10}" ] || [ ! -e "$record/secret/$7" ] || rm -f "$record/secret/$7"
 	stat -c "$8 $stamp_format" "$1" >"$record/digests/$7" 2>/dev/null || true
 }
 
@@ -256,6 +239,7 @@ remove() {
 		original=$record/originals/$key
 		if [ -n "$scope" ] && { [ -e "$original" ] || [ -L "$original" ]; }; then
 			temp=${path%/*}/.kubekeel-$key.tmp
+			open_record
 			temporary "$temp"
 			rm -f "$temp" && mkdir -p "${path%/*}/" && cp -aT "$original" "$temp" || exit
 			[ -L "$temp" ] || flush "$temp" || exit
@@ -264,7 +248,7 @@ remove() {
 			rm -f "$path" || exit
 			remove_folders "${path%/*}"
 		fi
-		rm -f "$record/files/$key" "$record/digests/$key" "$original" || exit
+		rm -f "$record/files/$key" "$record/digests/$key" "$record/secret/$key" "$original" || exit
 	done
 }
 

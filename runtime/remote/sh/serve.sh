@@ -87,9 +87,10 @@ listen() {
 			dd bs=65536 count="$rest" iflag=count_bytes,fullblock status=none >"$dir/in.$first" || give_up
 			echo "$first"
 			;;
+		script) dd bs=65536 count="$first" iflag=count_bytes,fullblock status=none >"$dir/script" || give_up ;;
 		eof | done) echo "$verb" ;;
 		run | call | lock)
-			printf '%b\n' "$rest" >"$dir/script" || give_up
+			[ -z "$rest" ] || printf '%b\n' "$rest" >"$dir/script" || give_up
 			[ "$verb" != run ] || echo + 1<>"$dir/pid"
 			echo "$verb $first"
 			;;
@@ -105,7 +106,7 @@ watch() {
 		true >"$dir/tick"
 		sleep "$period"
 		missed=$((missed + 1))
-		for sign in "$dir/beat" "$dir"/in.*; do
+		for sign in "$dir/beat" "$dir/script" "$dir"/in.*; do
 			# shellcheck disable=SC3013 # dash, bash and ash have -nt
 			if [ "$sign" -nt "$dir/tick" ]; then missed=0; fi
 		done
@@ -138,41 +139,67 @@ launch() {
 	mark end >&2
 }
 
-# Output goes through pipes of the command's own, so that it can be cut off.
-run() {
-	cat <"$dir/out" 9>&- &
-	out=$!
-	cat <"$dir/err" >&2 9>&- &
-	err=$!
-	{
-		case $1 in
-		*+stdin) feed | {
-			launch "${1%+*}"
-			cat >/dev/null
-		} ;;
-		*) launch "$1" </dev/null ;;
-		esac
-		mark ready >&2
-	} >"$dir/out" 2>"$dir/err"
+# relay PIPE opens the pipe anew after each command, so that one process serves many.
+relay() {
+	set -- "$1" "$1" "$1" "$1"
+	set -- "$@" "$@" "$@" "$@"
+	exec cat "$@" "$@" "$@" "$@" 9>&-
 }
 
-# retire waits for the relay $1, or takes its pipe $2 away if a daemon holds it.
-retire() {
-	# shellcheck disable=SC3013 # dash, bash and ash have -ef
-	if [ "/proc/$1/fd/0" -ef "$2" ]; then
-		drain "$2"
-		kill "$1"
-		rm -f "$2"
-		mkfifo -m 666 "$2"
+# Output goes through pipes, so that it can be cut off.
+run() {
+	if [ -z "$out" ] || [ ! -e "/proc/$out/fd/1" ]; then
+		relay "$dir/out" &
+		out=$!
 	fi
+	if [ -z "$err" ] || [ ! -e "/proc/$err/fd/1" ]; then
+		relay "$dir/err" >&2 &
+		err=$!
+	fi
+	if [ -e /sys/fs/selinux/enforce ]; then
+		# No policy lets a confined program, such as modprobe, write to a named pipe of kk's.
+		{ work "$1" 2>&1 >&4 4>&- | pass >&2; } 4>&1 | pass
+	else
+		work "$1"
+	fi >"$dir/out" 2>"$dir/err"
+}
+
+work() {
+	case $1 in
+	*+stdin) feed | {
+		launch "${1%+*}"
+		cat >/dev/null
+	} ;;
+	*) launch "$1" </dev/null ;;
+	esac
+	mark ready >&2
+}
+
+# pass is cat, but waits for no daemon.
+pass() { { cat <&3 3<&- 4>&- 9>&- & } 3<&0; }
+
+# retire ends the relay $1 if it has served long enough, or if a daemon holds its pipe $2, which it then replaces.
+retire() {
+	held=''
+	for descriptor in "/proc/$1"/fd/*; do
+		# shellcheck disable=SC3013 # dash, bash and ash have -ef
+		[ ! "$descriptor" -ef "$2" ] || held=yes
+	done
+	[ -n "$held" ] || [ $((served % 60)) = 0 ] || return 1
+	[ -z "$held" ] || drain "$2"
+	kill "$1"
+	[ -z "$held" ] || { rm -f "$2" && mkfifo -m 666 "$2"; }
 	wait "$1"
+	return 0
 } 2>/dev/null
 
 execute() {
+	out='' err='' served=0
 	while read -r verb how; do
 		if [ "$verb" = 'done' ]; then
-			retire "$out" "$dir/out"
-			retire "$err" "$dir/err"
+			served=$((served + 1))
+			! retire "$out" "$dir/out" || out=''
+			! retire "$err" "$dir/err" || err=''
 			continue
 		fi
 		if [ "$verb" = lock ]; then
@@ -203,7 +230,7 @@ lock() {
 			printf 'held by %s' "$owner"
 			return
 		fi
-		printf '%s %s\n' "$1" "$2" >"$lockfile" || return
+		printf '%s %s\n' "$1" "$2" >"$lockfile" 2>/dev/null || die "cannot write to $lockfile: most likely no space is left in /run"
 	fi
 	flock -s -w 3 9
 }

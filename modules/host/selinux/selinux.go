@@ -1,8 +1,11 @@
-package hostos
+// Package selinux gives what kk installs the labels under which a cluster runs with SELinux enforcing.
+package selinux
 
 import (
 	"cmp"
 	"context"
+	"embed"
+	"path"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
@@ -13,31 +16,47 @@ import (
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
+//go:embed sh
+var scripts embed.FS
+
 var labelsScript = sh.Read(scripts, "labels")
 
-// labels makes the folders that would otherwise take their parents' labels. One
+// Folders makes those that would otherwise take their parents' labels. One
 // that the file has moved gets what the policy has for its usual place.
-func labels(spec cluster.Spec) action.Action {
+func Folders(spec cluster.Spec) action.Action {
 	const runtimeData, kubeletData = "/var/lib/containerd", "/var/lib/kubelet"
 	folders := []string{cmp.Or(spec.Registry.ContainerdDataDir, runtimeData), runtimeData, cmp.Or(spec.Kubernetes.KubeletDataDir, kubeletData), kubeletData}
 	for _, folder := range []string{"/etc/kubernetes", "/etc/cni", "/var/lib/cni", "/var/log/pods", "/var/log/containers"} {
 		folders = append(folders, folder, folder)
 	}
+	return label("dir", folders)
+}
+
+// Programs labels each as a package's would be: Debian's policy knows them only in /usr/bin.
+func Programs(paths ...string) action.Action {
+	var pairs []string
+	for _, program := range paths {
+		pairs = append(pairs, program, "/usr/bin/"+path.Base(program))
+	}
+	return label("file", pairs)
+}
+
+func label(kind string, pairs []string) action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		wrong, err := h.Run(ctx, remote.Command{Script: labelsScript, Args: append([]string{"look"}, folders...)})
+		wrong, err := h.Run(ctx, remote.Command{Script: labelsScript, Args: append([]string{"look", kind}, pairs...)})
 		if err != nil || strings.TrimSpace(string(wrong.Stdout)) == "" {
 			return action.Plan{}, err
 		}
 		return action.Change(string(wrong.Stdout), func(ctx context.Context) error {
-			_, err := h.Run(ctx, remote.Command{Script: labelsScript, Args: append([]string{"change"}, folders...)})
+			_, err := h.Run(ctx, remote.Command{Script: labelsScript, Args: append([]string{"change", kind}, pairs...)})
 			return err
 		}), nil
 	})
 }
 
-// patches have kubeadm run its pods as spc_t. No policy lets an ordinary container read
+// Patches have kubeadm run its pods as spc_t. No policy lets an ordinary container read
 // /etc/kubernetes, and to label the keys for containers would open them to all of those.
-func patches() action.Copies {
+func Patches() action.Copies {
 	const patch = "spec: {securityContext: {seLinuxOptions: {type: spc_t}}}\n"
 	var files action.Copies
 	for _, pod := range []string{"etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"} {
