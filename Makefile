@@ -54,7 +54,7 @@ e2e-vm: build
 	$(GOTEST) -tags 'e2e e2efull e2evm $(if $(KK_LAB_EXTRA),e2eextra)' -timeout 4h -v -run '^TestVM' ./test/e2e
 
 bench: build
-	$(NEED) sshd:openssh-server ssh:openssh-client ansible-playbook:ansible /usr/bin/time:time /usr/share/doc/ansible-mitogen:ansible-mitogen nft:nftables
+	$(NEED) sshd:openssh-server ssh:openssh-client ansible-playbook:ansible /usr/bin/time:time /usr/share/doc/ansible-mitogen:ansible-mitogen nft:nftables rsync:rsync
 	$(GOTEST) -tags bench -timeout 2h -v ./test/bench
 
 # What runs on hosts has no first line to name its shell; .shellcheckrc does.

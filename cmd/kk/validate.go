@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kubekeel/kubekeel/core/report"
+	"github.com/kubekeel/kubekeel/modules/kube/steps"
 	"github.com/kubekeel/kubekeel/modules/supply/export"
 	"github.com/kubekeel/kubekeel/runtime/config"
 )
@@ -148,11 +149,16 @@ func (a *app) showVerdict(v verdict) error {
 
 func schemaCommand(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use:   "schema",
-		Short: "Print the JSON Schema of the Cluster file, for editors",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			schema, err := config.Schema()
+		Use:       "schema [cluster|pipeline]",
+		Short:     "Print the JSON Schema of the Cluster file, or of the Pipeline file, for editors",
+		ValidArgs: []string{"cluster", "pipeline"},
+		Args:      cobra.MatchAll(cobra.MaximumNArgs(1), cobra.OnlyValidArgs),
+		RunE: func(_ *cobra.Command, args []string) error {
+			describe := config.Schema
+			if slices.Contains(args, "pipeline") {
+				describe = steps.Schema
+			}
+			schema, err := describe()
 			if err != nil {
 				return failure{err}
 			}

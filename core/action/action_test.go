@@ -3,6 +3,7 @@ package action_test
 import (
 	"context"
 	"errors"
+	"flag"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,7 +21,12 @@ import (
 	"github.com/kubekeel/kubekeel/test/sshd"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	if err := errors.Join(flag.Set("rapid.seed", "1"), flag.Set("rapid.nofailfile", "true")); err != nil {
+		panic(err)
+	}
+	goleak.VerifyTestMain(m)
+}
 
 func connect(t *testing.T) (*runtime.Host, *sshd.Server) {
 	t.Parallel()

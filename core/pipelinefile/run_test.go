@@ -23,11 +23,14 @@ type bench struct {
 	*fleet.Fleet
 	t   *testing.T
 	dir string
+	// edits are pairs of old and new text for the Cluster file.
+	edits, vars []string
+	hosts       string
 }
 
 func newBench(t *testing.T) bench {
 	t.Parallel()
-	return bench{fleet.Start(t, 2, sshd.Options{User: "ops"}), t, t.TempDir()}
+	return bench{Fleet: fleet.Start(t, 2, sshd.Options{User: "ops"}), t: t, dir: t.TempDir()}
 }
 
 type outcome struct {
@@ -40,9 +43,11 @@ type outcome struct {
 
 func (b bench) run(file string, o pipeline.Options, set ...string) outcome {
 	b.t.Helper()
-	c, err := config.Load(b.File(), config.Options{HostsOnly: true})
+	hosts, err := os.ReadFile(b.File())
 	expect.NoError(b.t, err)
-	f, err := pipelinefile.Load(write(b.t, filepath.Join(b.dir, "p.yaml"), file), c, pipelinefile.Options{Set: set})
+	c, err := config.Parse(filepath.Join(b.dir, "hosts.yaml"), []byte(strings.NewReplacer(b.edits...).Replace(string(hosts))), config.Options{HostsOnly: true})
+	expect.NoError(b.t, err)
+	f, err := pipelinefile.Load(write(b.t, filepath.Join(b.dir, "p.yaml"), file), c, pipelinefile.Options{Set: set, Vars: b.vars, Hosts: b.hosts})
 	expect.NoError(b.t, err)
 	rt := b.Runtime()
 	defer rt.Close()

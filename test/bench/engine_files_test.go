@@ -58,6 +58,35 @@ func TestEngineAgainstSCP(t *testing.T) {
 	atMost(t, "kk's time over scp's", median(kks).over(median(scps)), 1.15)
 }
 
+func TestEngineAgainstRsync(t *testing.T) {
+	f := startHosts(t, 1)
+	s, dir := f.Servers[0], t.TempDir()
+	for i := range 5000 {
+		folder := filepath.Join(dir, "site", fmt.Sprint(i/100))
+		expect.NoError(t, os.MkdirAll(folder, 0o755))
+		write(t, folder, fmt.Sprint(i, ".conf"), conf(fmt.Sprint(i), "8080"))
+	}
+	kk := kkRun(t, f, write(t, dir, "copy.yaml",
+		"apiVersion: kubekeel/v1\nkind: Pipeline\nspec:\n  modules:\n  - name: site\n    tasks:\n    - {name: copy, copy: {src: site, dest: /srv/site}}\n"))
+	rsync := func() cost {
+		ssh := fmt.Sprintf("ssh -F none -o StrictHostKeyChecking=no -o UserKnownHostsFile=/dev/null -o IdentitiesOnly=yes -i %s -p %d", s.KeyPath, f.Port(0))
+		return measure(t, exec.Command("rsync", "-a", "-e", ssh, dir+"/site/", "root@"+s.Address+":/srv/site"))
+	}
+	var costs [2][2][]cost
+	for range 2**rounds + 1 {
+		for i, tool := range []func() cost{kk, rsync} {
+			s.Sh("rm -rf /srv/site /var/lib/kubekeel")
+			costs[i][0] = append(costs[i][0], tool())
+			costs[i][1] = append(costs[i][1], tool())
+			expect.NoError(t, exec.Command("diff", "-r", dir+"/site", s.Path("/srv/site")).Run())
+		}
+	}
+	for i, files := range []string{"new", "unchanged"} {
+		t.Logf("5,000 %s files: kk %s; rsync %s", files, median(costs[0][i]), median(costs[1][i]))
+		atMost(t, "kk's time over rsync's", median(costs[0][i]).over(median(costs[1][i])), 2)
+	}
+}
+
 func TestEngineMemoryWithFileSize(t *testing.T) {
 	f := startHosts(t, 1)
 	send := func(size int64) cost {

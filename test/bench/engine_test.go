@@ -34,7 +34,7 @@ func startHosts(t *testing.T, n int) *fleet.Fleet {
 }
 
 // work is the same commands and templates, written for kk and for Ansible.
-type work struct{ pipeline, playbook string }
+type work struct{ pipeline, withoutLockstep, playbook string }
 
 func writeWork(t *testing.T) work {
 	pipeline := "apiVersion: kubekeel/v1\nkind: Pipeline\nspec:\n  vars: {port: 8080}\n  modules:\n  - name: work\n    tasks:\n"
@@ -50,7 +50,8 @@ func writeWork(t *testing.T) work {
 	dir := t.TempDir()
 	write(t, dir, "conf.tmpl", conf("{{ .Host.Name }}", "{{ .Vars.port }}"))
 	write(t, dir, "conf.j2", conf("{{ inventory_hostname }}", "{{ listen }}"))
-	return work{write(t, dir, "work.yaml", pipeline), write(t, dir, "playbook.yaml", playbook)}
+	free := strings.Replace(pipeline, "    tasks:", "    lockstep: false\n    tasks:", 1)
+	return work{write(t, dir, "work.yaml", pipeline), write(t, dir, "free.yaml", free), write(t, dir, "playbook.yaml", playbook)}
 }
 
 func conf(name, port string) string {
@@ -87,11 +88,15 @@ func medianTwice(t *testing.T, f *fleet.Fleet, tool func() cost) (first, again c
 func TestEngineAgainstAnsible(t *testing.T) {
 	f, w := startHosts(t, *fewHosts), writeWork(t)
 	kkFirst, kkAgain := medianTwice(t, f, kkRun(t, f, w.pipeline))
+	freeFirst, freeAgain := medianTwice(t, f, kkRun(t, f, w.withoutLockstep))
+	t.Logf("without lockstep: kk %s; with unchanged files %s", freeFirst, freeAgain)
 	first, again := medianTwice(t, f, ansible(t, f, w.playbook))
 	t.Logf("first run: kk %s; Ansible %s", kkFirst, first)
 	t.Logf("unchanged files: kk %s; Ansible %s", kkAgain, again)
-	atLeast(t, "Ansible's time over kk's, first run", first.over(kkFirst), 10)
-	atLeast(t, "Ansible's time over kk's, unchanged files", again.over(kkAgain), 10)
+	atLeast(t, "Ansible's time over kk's, first run", first.over(kkFirst), 13)
+	atLeast(t, "Ansible's time over kk's, unchanged files", again.over(kkAgain), 22)
+	atLeast(t, "the same without lockstep, first run", first.over(freeFirst), 25)
+	atLeast(t, "the same without lockstep, unchanged files", again.over(freeAgain), 35)
 }
 
 const mitogen = "/usr/lib/python3/dist-packages/ansible_mitogen/plugins/strategy"

@@ -13,7 +13,7 @@ import (
 )
 
 func TestEngineRoundTrips(t *testing.T) {
-	const steps = 20
+	const steps = 200
 	f := startHosts(t, 1)
 	rt := f.Runtime()
 	// each returns the round trips of a step, on a connection that is already up.
@@ -38,5 +38,5 @@ func TestEngineRoundTrips(t *testing.T) {
 	atMost(t, "round trips of a command", each(steps, command), 1)
 	atMost(t, "round trips of a new file", each(steps, file("a")), 5)
 	atMost(t, "round trips of a changed file", each(steps, file("b")), 5)
-	atMost(t, "round trips of an unchanged file", each(0, file("b")), 1)
+	atMost(t, "round trips of 200 unchanged files", each(0, file("b"))*steps, 5)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 
 	"github.com/kubekeel/kubekeel/runtime/artifact"
@@ -129,6 +130,17 @@ func TestPipelineOnACluster(t *testing.T) {
 		expect.Equal(t, l.Kubectl(t, "exec", "-n", "hello", "deployment/hello", "--", "wget", "-qO-", "127.0.0.1:8080"), greeting)
 		app().Unchanged(t)
 		app("--dry-run", "--set", "replicas=1").Expect(t, 0, "-  replicas: 2\n+  replicas: 1\n")
+	})
+
+	t.Run("a ConfigMap shows no secret, new or old", func(t *testing.T) {
+		apply := func(password, value string) string {
+			l.File(t, "pw", password)
+			return l.KK(t, "run", "-f", hosts, "--set", "text=${file:pw}", pipelineFile(t, l, `
+    - {name: apply, kubectl: {apply: "{apiVersion: v1, kind: ConfigMap, metadata: {name: login}, data: {login: '`+value+`'}}"}}`)).Stdout
+		}
+		said := apply("first-password", "{{ .Vars.text }}") + apply("second-password", "{{ upper .Vars.text }}") + apply("third-password", "none")
+		expect.Lacks(t, strings.ToLower(said), "-password")
+		expect.Contains(t, apply("third-password", "open"), "-  login: none")
 	})
 
 	t.Run("kubectl runs on the master for each host", func(t *testing.T) {

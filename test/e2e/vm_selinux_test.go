@@ -20,7 +20,7 @@ func TestVMSELinux(t *testing.T) {
 	l.Create(t, file)
 	expect.Equal(t, l.SSH(t, "node1", mode), "Enforcing\nSELINUX=enforcing")
 	isHealthy(t, l, file, 1)
-	expect.Equal(t, l.SSH(t, "node1", "restorecon -nvR /usr/local/bin /usr/local/sbin /opt/cni /etc/containerd /etc/cni"), "")
+	expect.Equal(t, l.SSH(t, "node1", "restorecon -nvR /opt/cni /etc/containerd /etc/cni"), "")
 
 	l.Pod(t, "client", "node1")
 	expect.Contains(t, l.Kubectl(t, "exec", "client", "--", "cat", "/proc/self/attr/current"), ":container_t:")

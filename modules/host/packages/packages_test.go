@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/cluster"
@@ -167,6 +168,26 @@ func TestInstallsFromTheHostsRepositories(t *testing.T) {
 	_, err := install(t, hosts.Runtime(), online{}, "lib")
 	expect.NoError(t, err)
 	expect.Equal(t, hosts.Read("/opt/base")+hosts.Read("/opt/app"), "base-")
+}
+
+func TestThePackageAction(t *testing.T) {
+	t.Parallel()
+	hosts := fleet.Start(t, 1, sshd.Options{Setup: bareApt + "\necho 'deb [trusted=yes] file:/srv ./' >/etc/apt/sources.list"})
+	dir := t.TempDir()
+	buildDebs(t, dir)
+	tool(t, "sh", "-c", `cd "$1" && dpkg-scanpackages . >Packages && cp * "$2"`, "sh", dir, hosts.Servers[0].Path("/srv"))
+	h := hosts.Runtime().Host("node1")
+	expect.NoError(t, h.Connect(t.Context()))
+	do := func(p action.Package) string {
+		plan, err := p.Plan(t.Context(), h)
+		expect.NoError(t, err)
+		expect.NoError(t, action.Do(t.Context(), h, p))
+		return plan.Diff + hosts.Servers[0].Sh("ls /opt | xargs")
+	}
+	expect.Equal(t, do(action.Package{Names: []string{"lib", "spare"}}), "install lib\ninstall spare\nbase lib spare")
+	expect.Equal(t, do(action.Package{Names: []string{"libthing", "spare"}}), "base lib spare")
+	expect.Equal(t, do(action.Package{Names: []string{"libthing", "spare", "app"}, Absent: true}), "remove spare\nbase lib")
+	expect.Error(t, action.Do(t.Context(), h, action.Package{Names: []string{"unknown"}}), "apt-get install unknown", "Unable to locate")
 }
 
 func TestRequirementsShrinkWithNewerReleases(t *testing.T) {
