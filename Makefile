@@ -14,7 +14,7 @@ ROOT := $(if $(filter 0,$(shell id -u)),,sudo --preserve-env=KK_LAB,KK_LAB_CACHE
 GOTEST := go test -exec '$(or $(ROOT),env)' -count=1
 NEED := $(ROOT) test/need
 
-.PHONY: build bin/kk-race bin/kk-released install release demo test e2e e2e-full e2e-vm bench lint
+.PHONY: build bin/kk-race bin/kk-released install release demo test test-debian13 e2e e2e-full e2e-vm bench lint
 
 build:
 	CGO_ENABLED=0 go build -ldflags '$(LDFLAGS)' -o bin/kk ./cmd/kk
@@ -40,6 +40,11 @@ test:
 		docker-registry:docker-registry minisign:minisign genisoimage:genisoimage rpmbuild:rpm dpkg-scanpackages:dpkg-dev curl:curl openssl:openssl /bin/busybox:busybox
 	$(GOTEST) -race ./...
 
+test-debian13:
+	CGO_ENABLED=0 go test -c -o bin/remote.test ./runtime/remote
+	$(ROOT) test/sshd/debian13 gnu bin/remote.test
+	$(ROOT) test/sshd/debian13 rust bin/remote.test
+
 e2e: build
 	$(NEED) gcc:gcc /bin/busybox:busybox curl:curl docker-registry:docker-registry
 	$(GOTEST) -tags e2e -timeout 60m -v ./test/e2e
@@ -59,7 +64,7 @@ bench: build
 
 # What runs on hosts has no first line to name its shell; .shellcheckrc does.
 HOST_SCRIPTS = $(shell find internal core runtime templates modules -name '*.sh')
-OWN_SCRIPTS = .ci/run test/need test/released test/apidiff test/lab/lab test/lab/demo packaging/release \
+OWN_SCRIPTS = .ci/run test/need test/released test/apidiff test/lab/lab test/lab/demo test/sshd/debian13 packaging/release \
 	$(shell find test -name '*.sh' ! -path 'test/lab/lib/*')
 
 lint:

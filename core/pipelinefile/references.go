@@ -112,7 +112,7 @@ func remedy(path, known []string) string {
 	case near != "":
 		return "did you mean " + near + "?"
 	case last > 0 && path[0] == "Vars":
-		return "give it under vars, among the hosts' variables, or with --vars or --set"
+		return "give it under vars, with --set, in a --vars file, or among the hosts' variables"
 	case last > 0 && path[last-1] == "Results":
 		return "add register: " + path[last] + " to a task"
 	}

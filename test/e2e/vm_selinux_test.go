@@ -17,6 +17,8 @@ func TestVMSELinux(t *testing.T) {
 	expect.Equal(t, l.SSH(t, "node1", mode), "Enforcing\nSELINUX=enforcing")
 
 	file := l.Config(t, "system: {selinux: enforcing}\nkubernetes: {"+noElection+"}")
+	l.TryKK(t, "precheck", "-f", file, "-a", harness.Artifact(t)).Expect(t, 2, "setsebool -P container_mounton_non_security on")
+	l.SSH(t, "node1", "setsebool container_mounton_non_security on")
 	l.Create(t, file)
 	expect.Equal(t, l.SSH(t, "node1", mode), "Enforcing\nSELINUX=enforcing")
 	isHealthy(t, l, file, 1)

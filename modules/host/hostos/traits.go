@@ -49,6 +49,8 @@ type Traits struct {
 	SELinux config.SELinux
 	// KnowsContainers says that its policy has types for them, and that its tools are there.
 	KnowsContainers bool
+	// ForbidsMounts says that the policy, as Debian's does at first, lets no container have the host's files mounted.
+	ForbidsMounts bool
 	// ChronyConf is the path of chrony's configuration, if chrony is installed.
 	ChronyConf string
 	Timesyncd  bool
@@ -76,6 +78,8 @@ func Inspect(ctx context.Context, h *runtime.Host) (Traits, error) {
 			}
 		case "containers":
 			t.KnowsContainers = true
+		case "nomounts":
+			t.ForbidsMounts = true
 		case "chrony":
 			t.ChronyConf = value
 		case "timesyncd":

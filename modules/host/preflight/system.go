@@ -274,6 +274,8 @@ func checkSELinux(s scene, h *subject, f *findings) {
 		f.fail(turnOn+"; or take system.selinux out of the file.", "SELinux is off")
 	case !h.traits.KnowsContainers:
 		f.fail("Install container-selinux and policycoreutils.", "SELinux has no policy for containers, or lacks matchpathcon or restorecon")
+	case h.traits.ForbidsMounts:
+		f.fail("Run setsebool -P container_mounton_non_security on.", "SELinux would let no pod mount the host's certificates")
 	case h.traits.SELinux == config.SELinuxEnforcing:
 	case h.newcomer:
 		f.fail(turnOn+"; or take system.selinux out of the file.", "SELinux is permissive")

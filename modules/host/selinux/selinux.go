@@ -6,6 +6,7 @@ import (
 	"context"
 	"embed"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
@@ -29,7 +30,12 @@ func Folders(spec cluster.Spec) action.Action {
 	for _, folder := range []string{"/etc/kubernetes", "/etc/cni", "/var/lib/cni", "/var/log/pods", "/var/log/containers"} {
 		folders = append(folders, folder, folder)
 	}
-	return label("dir", folders)
+	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		if spec.EtcdKind().AsPods() && spec.RunsEtcd(h.Host) {
+			return label("dir", slices.Concat(folders, []string{spec.Etcd.DataDir, "/var/lib/etcd"})).Plan(ctx, h)
+		}
+		return label("dir", folders).Plan(ctx, h)
+	})
 }
 
 // Programs labels each as a package's would be: Debian's policy knows them only in /usr/bin.

@@ -6,6 +6,7 @@ time_block=$1 timesyncd_conf=$2 kept_zone=$3
 if [ -e /sys/fs/selinux/enforce ]; then
 	echo "selinux $(cat /sys/fs/selinux/enforce)"
 	! command -v restorecon >/dev/null || ! matchpathcon -n /var/lib/containerd 2>/dev/null | grep -q :container_ || echo containers
+	! grep -qs ^0 /sys/fs/selinux/booleans/container_mounton_non_security || echo nomounts
 fi
 for file in /etc/chrony/chrony.conf /etc/chrony.conf; do
 	command -v chronyd >/dev/null || break

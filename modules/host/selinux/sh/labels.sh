@@ -7,7 +7,8 @@ while [ $# -gt 0 ]; do
 	if [ "$(type_of "$(stat -c %C "$1" 2>/dev/null)")" != "$(type_of "$wanted")" ]; then
 		echo "label $1 $(type_of "$wanted")"
 		if [ "$how" = change ]; then
-			[ "$kind" = file ] || mkdir -p "$1" || exit
+			# etcd insists on a private folder.
+			case $kind$2 in file*) ;; */etcd) mkdir -p "$1" && chmod 700 "$1" ;; *) mkdir -p "$1" ;; esac || exit
 			[ "$1" != "$2" ] || restorecon -R -x "$1" || exit
 			chcon "$wanted" "$1" || exit
 		fi
