@@ -45,7 +45,7 @@ func isUpgraded(t *testing.T, l *harness.Lab, file string, members int) {
 func TestDayTwo(t *testing.T) {
 	l := harness.Up(t, 2)
 	l.Program = harness.WithRaceDetector(t)
-	file := upAtOlder(t, l, roles("kubekey", "node1", "node1", "node1, node2"), 1)
+	file := upAtOlder(t, l, roles("kubekey", "node1", "node1", "node1, node2")+"distribution: relay\n", 1)
 	saved := filepath.Join(t.TempDir(), "backup")
 	restore := []string{"etcd", "restore", "-f", file, saved, "-a", harness.Artifact(t, newer)}
 
@@ -65,7 +65,10 @@ func TestDayTwo(t *testing.T) {
 	})
 
 	stage(t, "an upgrade", func(t *testing.T) {
-		l.KK(t, upgradeTo(t, file, newer)...).HasOneSummary(t)
+		upgraded := l.KK(t, upgradeTo(t, file, newer)...)
+		upgraded.HasOneSummary(t)
+		upgraded.Expect(t, 0, "node1 serves programs and images")
+		expect.Lacks(t, upgraded.Stdout, "gets none from")
 		isUpgraded(t, l, file, 1)
 		expect.Contains(t, l.Kubectl(t, "get", "-n", "kube-system", "pods", "-l", "k8s-app=kube-dns", "-o", "jsonpath={..nodeName}"), "node1", "node2")
 		backups, _ := filepath.Glob(filepath.Join(l.WorkDir, "backups", "*"))

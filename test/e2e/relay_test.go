@@ -4,8 +4,14 @@ package e2e
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/random"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/harness"
@@ -51,5 +57,24 @@ func TestRelay(t *testing.T) {
 		expect.Equal(t, megabytesFromWorkstation(t, l, "node3") > 100, true)
 		expect.Equal(t, l.SSH(t, "node1", relayTraces), "")
 		l.KK(t, create...).Unchanged(t)
+	})
+	stage(t, "images are loaded through it, and without it if it dies", func(t *testing.T) {
+		l.SSH(t, "node1", "nft flush chain ip test in")
+		load := func(tag string, more ...string) harness.Run {
+			layer, err := random.Layer(16<<20, types.DockerLayer)
+			expect.NoError(t, err)
+			saved := filepath.Join(t.TempDir(), "saved.tar")
+			expect.NoError(t, tarball.WriteToFile(saved, name.MustParseReference("site.test/app").Context().Tag(tag), layered(t, layer)))
+			run := l.KK(t, append([]string{"artifact", "images", "load", "-f", file, "-a", saved}, more...)...)
+			expect.Contains(t, pinned(t, l, "node3"), "site.test/app:"+tag)
+			return run
+		}
+		before := megabytesFromWorkstation(t, l, "node3")
+		load("1", "-a", harness.Artifact(t))
+		expect.Equal(t, megabytesFromWorkstation(t, l, "node3")-before < 8, true)
+		load("2").Expect(t, 0, "the artifact lacks the registry")
+		l.SSH(t, "node1", `systemd-run -q sh -c 'until ss -Hltn sport = :10270 | grep -q .; do sleep 0.01; done; pkill -KILL -x .kubekeel-relay'`)
+		load("3", "-a", harness.Artifact(t)).Expect(t, 0, "since it gets none from node1")
+		expect.Equal(t, l.SSH(t, "node1", relayTraces), "")
 	})
 }

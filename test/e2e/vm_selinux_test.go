@@ -9,7 +9,7 @@ import (
 	"github.com/kubekeel/kubekeel/test/harness"
 )
 
-// TestVMSELinux builds a cluster under Debian's policy, enforced from the first boot.
+// TestVMSELinux builds a cluster under Debian's policy, enforced from the first boot on all but containerd itself.
 func TestVMSELinux(t *testing.T) {
 	t.Setenv("KK_LAB_SELINUX", "enforcing")
 	l := harness.UpVMs(t, 1)
@@ -17,9 +17,10 @@ func TestVMSELinux(t *testing.T) {
 	expect.Equal(t, l.SSH(t, "node1", mode), "Enforcing\nSELINUX=enforcing")
 
 	file := l.Config(t, "system: {selinux: enforcing}\nkubernetes: {"+noElection+"}")
-	l.TryKK(t, "precheck", "-f", file, "-a", harness.Artifact(t)).Expect(t, 2, "setsebool -P container_mounton_non_security on")
+	create := []string{"create", "cluster", "-f", file, "-a", harness.Artifact(t, newer)}
+	l.TryKK(t, create...).Expect(t, 4, "setsebool -P container_mounton_non_security on")
 	l.SSH(t, "node1", "setsebool container_mounton_non_security on")
-	l.Create(t, file)
+	l.KK(t, create...)
 	expect.Equal(t, l.SSH(t, "node1", mode), "Enforcing\nSELINUX=enforcing")
 	isHealthy(t, l, file, 1)
 	expect.Equal(t, l.SSH(t, "node1", "restorecon -nvR /opt/cni /etc/containerd /etc/cni"), "")
@@ -28,5 +29,5 @@ func TestVMSELinux(t *testing.T) {
 	expect.Contains(t, l.Kubectl(t, "exec", "client", "--", "cat", "/proc/self/attr/current"), ":container_t:")
 	expect.Contains(t, l.SSH(t, "node1", "ps -o label= -C kube-apiserver"), ":spc_t:")
 	resolves(t, l, "client", "169.254.25.10", "kubernetes.default.svc.cluster.local", "10.233.0.1")
-	l.Create(t, file).Unchanged(t)
+	l.KK(t, create...).Unchanged(t)
 }

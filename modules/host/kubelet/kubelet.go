@@ -11,6 +11,7 @@ import (
 	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/host/selinux"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/roll"
@@ -52,14 +53,18 @@ func (k Kubelets) Tasks(stock *supply.Stock, g cluster.Group, prefix string) []t
 		Name: prefix + "programs", Desc: "Install kubeadm, the kubelet and the CNI plugins", Hosts: g.Hosts,
 		Action: stock.Programs(kube.Scope, "kubeadm", "kubelet", "kubectl", "cni/"), Attempts: 2, Timeout: cluster.TransferTimeout,
 	}
+	labels := task.RemoteTask{
+		Name: prefix + "labels", Desc: "Label the kubelet for SELinux", Action: selinux.Programs(programPath),
+		Hosts: g.Hosts.Where(func(h *runtime.Host) bool { return k.want.KeepsSELinux() && k.want.HasOwnLayout(h) }),
+	}
 	unit := task.RemoteTask{Name: prefix + "unit", Desc: "Write the kubelet's unit", Hosts: g.Hosts, Action: action.Func(k.writeFiles)}
 	start := task.RemoteTask{Name: prefix + "start", Desc: "Enable the kubelet", Hosts: g.Hosts, Action: action.For(func(h *runtime.Host) action.Action {
 		return k.roll.Service(k.service(h), k.want.InService, k.Part)
 	})}
 	if g.InBatches {
-		return []task.Task{programs, unit, start}
+		return []task.Task{programs, labels, unit, start}
 	}
-	return []task.Task{programs, k.roll.Task(unit, k.want.InService), k.roll.Task(start, k.want.InService)}
+	return []task.Task{programs, labels, k.roll.Task(unit, k.want.InService), k.roll.Task(start, k.want.InService)}
 }
 
 var service = action.Service{

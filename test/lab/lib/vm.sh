@@ -30,7 +30,12 @@ build_vm_rootfs() {
 
 	rm -f "$root"/etc/ssh/ssh_host_* "$root"/etc/{resolv.conf,hostname,machine-id} "$root/var/lib/dbus/machine-id"
 	: >"$root/etc/resolv.conf"
-	[[ ! -d $root/etc/selinux/default ]] || sed -i 's/^SELINUX=.*/SELINUX=enforcing/' "$root/etc/selinux/config"
+	if [[ -d $root/etc/selinux/default ]]; then
+		sed -i 's/^SELINUX=.*/SELINUX=enforcing/' "$root/etc/selinux/config"
+		# Debian's policy lets only CRI-O label a pod's volumes. Emulated, this would take many minutes.
+		echo '(typepermissive dockerd_t)' >"$root/root/containerd.cil"
+		chroot "$root" semodule --noreload --install /root/containerd.cil
+	fi
 	sh -c "$LABEL"'; label "$1"' sh "$root"
 }
 
