@@ -43,6 +43,11 @@ const maxDiffs = 200
 
 // Plan implements [Action].
 func (cs Copies) Plan(ctx context.Context, h *runtime.Host) (Plan, error) {
+	return cs.plan(ctx, h, false)
+}
+
+// plan may send many files together, and so past the host's record, if they are a folder's.
+func (cs Copies) plan(ctx context.Context, h *runtime.Host, ofFolder bool) (Plan, error) {
 	if len(cs) == 0 {
 		return Plan{}, nil
 	}
@@ -69,7 +74,7 @@ func (cs Copies) Plan(ctx context.Context, h *runtime.Host) (Plan, error) {
 	if len(uploads) == 0 {
 		return Plan{}, nil
 	}
-	return Change(diff.String(), func(ctx context.Context) error { return send(ctx, h, uploads) }), nil
+	return Change(diff.String(), func(ctx context.Context) error { return send(ctx, h, uploads, ofFolder) }), nil
 }
 
 // look asks about many files twice, since few of them will need their content.

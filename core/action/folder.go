@@ -16,7 +16,8 @@ import (
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
-// Folder makes a folder on the host hold what a [Tree] does. Each file is a [Copy].
+// Folder makes a folder on the host hold what a [Tree] does. Each file is as a [Copy],
+// except that many small ones travel together, and stay out of the host's record.
 type Folder struct {
 	Source Tree
 	Dest   string
@@ -37,7 +38,7 @@ func (f Folder) Plan(ctx context.Context, h *runtime.Host) (Plan, error) {
 	f.Dest = path.Clean(f.Dest)
 	var plans []Plan
 	// Deleting comes last, so that a file which is not valid costs none.
-	for _, plan := range []Func{f.planFolders, f.copies().Plan, f.planDeletion} {
+	for _, plan := range []Func{f.planFolders, f.planFiles, f.planDeletion} {
 		p, err := plan(ctx, h)
 		if err != nil {
 			return Plan{}, err
@@ -63,7 +64,7 @@ func (f Folder) Plan(ctx context.Context, h *runtime.Host) (Plan, error) {
 	}), nil
 }
 
-func (f Folder) copies() Copies {
+func (f Folder) planFiles(ctx context.Context, h *runtime.Host) (Plan, error) {
 	files := make(Copies, len(f.Source.files))
 	for i, file := range f.Source.files {
 		c := Copy{Source: file.source, Dest: path.Join(f.Dest, file.name), Mode: f.Mode, Owner: f.Owner, Validate: f.Validate}
@@ -75,7 +76,7 @@ func (f Folder) copies() Copies {
 		}
 		files[i] = c
 	}
-	return files
+	return files.plan(ctx, h, true)
 }
 
 // planFolders makes those that no file brings about, and those whose modes matter before a file is in them.

@@ -32,13 +32,13 @@ type upload struct {
 }
 
 // send writes none of the files unless all are valid.
-func send(ctx context.Context, h *runtime.Host, uploads []upload) error {
+func send(ctx context.Context, h *runtime.Host, uploads []upload, together bool) error {
 	var plain, single []upload
 	for _, u := range uploads {
 		if err := validate(ctx, h, u.validate, u.Path, u.content); err != nil {
 			return err
 		}
-		if u.isPlain && len(uploads) > manyFiles {
+		if together && u.isPlain && len(uploads) > manyFiles {
 			plain = append(plain, u)
 		} else {
 			single = append(single, u)

@@ -62,6 +62,15 @@ func TestOneExitIsNoCrash(t *testing.T) {
 	}
 }
 
+func TestASlowAPIServerIsNotTheControllerManagersFault(t *testing.T) {
+	manager := Process{Name: "kube-controller-manager"}
+	both, alone := Watcher{Processes: []Process{{Name: "kube-apiserver"}, manager}}, Watcher{Processes: []Process{manager}}
+	impatient := &Crash{Process: manager, Words: "Error building controller context: failed to wait for apiserver being healthy: timed out"}
+	expect.Equal(t, both.excuses(impatient), true)
+	expect.Equal(t, alone.excuses(impatient), false)
+	expect.Equal(t, both.excuses(&Crash{Process: manager, Words: "unknown flag"}), false)
+}
+
 func TestOrigin(t *testing.T) {
 	spec := cluster.Spec{Cluster: *golden.Cluster(t, `etcd: {extraArgs: [ETCD_AUTO_COMPACTION_MODE=x]}
 kubernetes: {kubeletArgs: [v=2, max-pdos=1], kubeletConfiguration: {evictionHard: {memory.available: lots}}, featureGates: {Gone: true}}`)}

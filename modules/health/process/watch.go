@@ -3,6 +3,8 @@ package process
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -76,11 +78,19 @@ func (w Watcher) watch(ctx context.Context, h *runtime.Host) *Crash {
 			first = &now
 		}
 		for _, p := range w.Processes {
-			if keepsExiting(p, first.Of(p), now.Of(p)) {
-				return Explain(ctx, w.Spec, h, p, now.Of(p))
+			if !keepsExiting(p, first.Of(p), now.Of(p)) {
+				continue
+			}
+			if crash := Explain(ctx, w.Spec, h, p, now.Of(p)); !w.excuses(crash) {
+				return crash
 			}
 		}
 	}
+}
+
+// excuses a controller manager that gives up, as it does after ten seconds, on an API server that is itself still starting.
+func (w Watcher) excuses(c *Crash) bool {
+	return slices.Contains(w.Processes, Process{Name: "kube-apiserver"}) && strings.Contains(c.Words, "failed to wait for apiserver being healthy")
 }
 
 // keepsExiting lets a process exit once: it may have been stopped, or have started before what it needs.

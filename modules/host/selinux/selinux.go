@@ -27,7 +27,8 @@ var labelsScript = sh.Read(scripts, "labels")
 func Folders(spec cluster.Spec) action.Action {
 	const runtimeData, kubeletData = "/var/lib/containerd", "/var/lib/kubelet"
 	folders := []string{cmp.Or(spec.Registry.ContainerdDataDir, runtimeData), runtimeData, cmp.Or(spec.Kubernetes.KubeletDataDir, kubeletData), kubeletData}
-	for _, folder := range []string{"/etc/kubernetes", "/etc/cni", "/var/lib/cni", "/var/log/pods", "/var/log/containers"} {
+	// A confined kubelet could not make /etc/ssl/certs, which the control plane mounts.
+	for _, folder := range []string{"/etc/kubernetes", "/etc/ssl/certs", "/etc/cni", "/var/lib/cni", "/var/log/pods", "/var/log/containers"} {
 		folders = append(folders, folder, folder)
 	}
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {

@@ -44,7 +44,7 @@ func Check(ctx context.Context, b *artifact.Bundle, p Plan, warn func(string)) e
 			}
 		}
 	})
-	items := slices.Clone(p.Items)
+	items := slices.DeleteFunc(slices.Clone(p.Items), func(item artifact.Item) bool { return slices.Contains(p.Optional, item) })
 	for _, image := range images {
 		for _, arch := range p.Arches {
 			items = append(items, artifact.Item{Kind: artifact.KindImage, Name: image, Arch: arch})

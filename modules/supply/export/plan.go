@@ -19,6 +19,8 @@ type Plan struct {
 	Versions []artifact.Versions
 	// Items are what the hosts need, for each set of versions.
 	Items []artifact.Item
+	// Optional are those of them that an install can do without.
+	Optional []artifact.Item `json:",omitempty"`
 	// Extras are images for workloads, for each of Arches.
 	Extras []string
 	Arches []string
@@ -168,6 +170,7 @@ func (w Wish) arches(m *config.Manifest, warn func(string)) ([]string, error) {
 }
 
 func (p *Plan) addHosts(c *config.Cluster, v artifact.Versions, arches []string) {
+	var forRelay []artifact.Item
 	for _, h := range c.Hosts {
 		its := arches
 		if h.Arch != "" {
@@ -177,12 +180,19 @@ func (p *Plan) addHosts(c *config.Cluster, v artifact.Versions, arches []string)
 			for _, item := range artifact.Needs(c, v, h, arch) {
 				p.add(item)
 			}
-			if h.Has(config.RoleRegistry) || supply.MayRelay(c.Distribution, len(c.Hosts)) {
+			if h.Has(config.RoleRegistry) {
 				p.add(RegistryProgram(v, arch))
+			} else if supply.MayRelay(c.Distribution, len(c.Hosts)) {
+				forRelay = append(forRelay, RegistryProgram(v, arch))
 			}
 			if h.Has(config.RoleKubernetes) && !slices.Contains(p.Arches, arch) {
 				p.Arches = append(p.Arches, arch)
 			}
+		}
+	}
+	for _, item := range forRelay {
+		if !slices.Contains(p.Items, item) {
+			p.Items, p.Optional = append(p.Items, item), append(p.Optional, item)
 		}
 	}
 }

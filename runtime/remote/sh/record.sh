@@ -82,7 +82,7 @@ sweep() {
 # label TYPE PATH FILE gives FILE the SELinux label that the policy has for PATH.
 label() {
 	[ -e /sys/fs/selinux/enforce ] || return 0
-	context=$(matchpathcon -n -m "$1" "$2") && chcon "$context" "$3" || true
+	if context=$(matchpathcon -n -m "$1" "$2"); then chcon "$context" "$3" || true; fi
 } 2>/dev/null
 
 make_folder() {

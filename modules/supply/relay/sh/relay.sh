@@ -67,7 +67,8 @@ leave() {
 	# From here on, the next run's sweep would finish this.
 	rm -rf /run/kubekeel-relay
 	[[ -z $registry ]] || kill -KILL "$registry"
-	rm -rf "$program" "$home" && rm -f /var/lib/kubekeel/tmp/kubekeel-relay
+	# In a session of its own, since kk's shell gives this one only a second to end.
+	setsid --wait rm -rf "$program" "$home" /var/lib/kubekeel/tmp/kubekeel-relay
 } 2>/dev/null
 
 # serve ADDRESS:PORT PROGRAM-DIGEST prints a line when blobs can be stored, and another once it listens.
