@@ -80,7 +80,8 @@ func (c *client) session(kind, what string) (process, error) {
 		ch.Close()
 		return process{}, err
 	}
-	return process{stdin: halfCloser{ch}, stdout: ch, stderr: ch.Stderr(), release: func() { ch.Close() }}, nil
+	kill := func() { _, _ = ch.SendRequest("signal", false, ssh.Marshal(struct{ Name string }{"KILL"})) }
+	return process{stdin: halfCloser{ch}, stdout: ch, stderr: ch.Stderr(), release: func() { ch.Close() }, kill: kill}, nil
 }
 
 // halfCloser closes only the sending side of a channel.

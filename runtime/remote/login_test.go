@@ -331,7 +331,7 @@ func TestLowMaxStartups(t *testing.T) {
 	must(t, err)
 	go func() {
 		defer idle.Close()
-		for !strings.Contains(s.Log(), "past MaxStartups") && t.Context().Err() == nil {
+		for !strings.Contains(strings.ToLower(s.Log()), " maxstartups") && t.Context().Err() == nil {
 			pause()
 		}
 	}()

@@ -214,6 +214,7 @@ func TestStat(t *testing.T) {
 func TestStatHashesOnlyWhatWasTouched(t *testing.T) {
 	t.Parallel()
 	s := sshd.Start(t, sshd.Options{Setup: `
+		rm -f /usr/local/bin/sha256sum
 		printf '#!/bin/sh\necho hashed >>/tmp/hashes; exec /usr/bin/sha256sum "$@"\n' >/usr/local/bin/sha256sum
 		chmod +x /usr/local/bin/sha256sum; : >/tmp/hashes`})
 	c := dial(t, s.Target())
@@ -273,7 +274,7 @@ func TestOnlyTheWrittenFilesAreSynced(t *testing.T) {
 // BusyBox's stat gives whole seconds, in which the edit falls.
 func TestAQuickEditIsSeenWithBusyBox(t *testing.T) {
 	t.Parallel()
-	s := sshd.Start(t, sshd.Options{Setup: "test -x /bin/busybox; ln -s /bin/busybox /usr/local/bin/stat"})
+	s := sshd.Start(t, sshd.Options{Setup: "test -x /bin/busybox; ln -sf /bin/busybox /usr/local/bin/stat"})
 	c := dial(t, s.Target())
 	for range 3 {
 		put(t, c, remote.File{Path: "/srv/f"}, "one")

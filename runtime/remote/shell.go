@@ -50,6 +50,8 @@ type process struct {
 	stdin          io.WriteCloser
 	stdout, stderr io.Reader
 	release        func()
+	// kill, if set, asks for the process to be ended.
+	kill func()
 }
 
 // A shell is the other end of sh/serve.sh. It runs one request at a time.
@@ -88,6 +90,10 @@ func startShell(ctx context.Context, proc process, name string, t Target) (*shel
 		s.send(oneLine("token="+token+" load="+Quote(loader)+"; ") + elevateLine() + "\n")
 	}
 	if err := s.elevate(ctx, t, serve); err != nil {
+		// sudo-rs takes the end of its input for more passwords, which could lock the account.
+		if proc.kill != nil {
+			proc.kill()
+		}
 		proc.stdin.Close()
 		return nil, err
 	}
@@ -159,7 +165,7 @@ func bootError(user, said string, root, answered bool) error {
 	switch {
 	case strings.Contains(said, "must have a tty"):
 		remedy = fmt.Sprintf("Remove the line `Defaults requiretty` with visudo, or add `Defaults:%s !requiretty` below it.", user)
-	case answered:
+	case answered, strings.Contains(said, "I'm afraid I can't do that"):
 		remedy = "Check sudoPassword, and that sudoers lets the user run any command."
 	}
 	return refusal(fmt.Errorf("%s cannot become root with sudo: %s", user, said), remedy)

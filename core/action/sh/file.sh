@@ -10,8 +10,8 @@ link)
 folder) mkdir -p -- "${path%/*}/" && mkdir ${mode:+-m 700} -- "$path" || exit ;;
 esac
 case $owner in
-'') ;;
-*:*) chown -- "$owner" "$path" || exit ;;
-*) chown -- "$owner:" "$path" 2>/dev/null || chown -- "$owner" "$path" || exit ;;
+'' | *:*) ;;
+*) if group=$(id -g -- "$owner" 2>/dev/null); then owner=$owner:$group; fi ;;
 esac
+[ -z "$owner" ] || chown -- "$owner" "$path" || exit
 [ -z "$mode" ] || chmod "$mode" "$path"

@@ -32,11 +32,11 @@ recall() {
 	printf 'r%s %s %s\n' "$digest" "$secret" "$scope"
 }
 
-# is_current trusts no stamp in whole seconds, which BusyBox and some file systems give: it would miss a quick edit.
+# is_current trusts no stamp in whole seconds, which BusyBox, uutils and some file systems give: it would miss a quick edit.
 is_current() {
 	case $stamp in
 	*.000000000) return 1 ;;
-	*.*) case $found in *"|$stamp|$1$nl"*) return 0 ;; esac ;;
+	*.*.*) case $found in *"|$stamp|$1$nl"*) return 0 ;; esac ;;
 	esac
 	return 1
 }

@@ -143,10 +143,11 @@ put_small() {
 	target=$1 temp=$2 source=$3
 	trap 'true >"$source"; abandon "$target" "$temp"' EXIT
 	prepare "$1" "$2"
-	if [ -z "$5" ]; then
+	# uutils' install would clear setuid again.
+	if [ -z "$5" ] && [ "${4#0}" != "$4" ]; then
 		install -m "$4" -o 0 -g 0 "$3" "$2" || exit
 	else
-		install -m 600 "$3" "$2" && set_access "$4" "$5" "$2" || exit
+		install -m 600 "$3" "$2" && set_access "$4" "${5:-0:0}" "$2" || exit
 	fi
 	true >"$3"
 	commit "$@"
@@ -172,9 +173,10 @@ set_access() {
 	mode=$1 owner=$2
 	shift 2
 	case $owner in
-	*:*) chown -- "$owner" "$@" ;;
-	*) chown -- "$owner:" "$@" 2>/dev/null || chown -- "$owner" "$@" ;;
-	esac && chmod "$mode" "$@"
+	*:*) ;;
+	*) if its_group=$(id -g -- "$owner" 2>/dev/null); then owner=$owner:$its_group; fi ;;
+	esac
+	chown -- "$owner" "$@" && chmod "$mode" "$@"
 }
 
 # keep copies $1, if it is there, to $2, in place of what a crash left.
