@@ -210,11 +210,16 @@ func TestProduction(t *testing.T) {
 		expect.Contains(t, storedSecret(t, p.Lab), "kk-000002")
 		expect.Lacks(t, p.SSH(t, "node3", "cat /etc/kubernetes/kubekeel-keys/encryption.yaml"), "kk-000001")
 	})
-	stage(t, "patch night stops at a host that does not return, and goes on", func(t *testing.T) {
+	stage(t, "patch night is killed, stops at a host that does not return, and goes on", func(t *testing.T) {
 		p.KK(t, "reboot", "-f", p.file, "--if-needed").Unchanged(t)
 		patch := p.File(t, "note.yaml", "{apiVersion: kubekeel/v1, kind: Pipeline, metadata: {name: p}, spec: {modules: [{name: m, tasks: [{name: t, command: echo patched >>/root/patches; touch /run/reboot-required}]}]}}")
 		reboot, before := []string{"reboot", "-f", p.file, "--run", patch, "--if-needed", "--boot-timeout=60s"}, p.bootIDs(t)
 		writes, stop := startWriting(t, p.Lab, planes...), p.powerOn(planes...)
+		p.Interrupt(t, reboot, "node3", "! (echo >/dev/tcp/10.77.0.12/22) 2>/dev/null", func() {})
+		harness.Eventually(t, "node2 to be back", func() error {
+			_, err := p.TrySSH("node2", "test ! -e /run/reboot-required")
+			return err
+		})
 		run := p.TryKK(t, reboot...)
 		stop()
 		run.Expect(t, 1, "waited 1m0s for node4")
