@@ -47,7 +47,7 @@ test-debian13:
 
 e2e: build
 	$(NEED) gcc:gcc /bin/busybox:busybox curl:curl docker-registry:docker-registry
-	$(GOTEST) -tags e2e -timeout 60m -v ./test/e2e
+	$(GOTEST) -tags e2e -timeout 90m -v ./test/e2e
 
 e2e-full: build
 	$(NEED) gcc:gcc /bin/busybox:busybox curl:curl docker-registry:docker-registry

@@ -283,15 +283,15 @@ func TestAQuickEditIsSeenWithBusyBox(t *testing.T) {
 	}
 }
 
-func TestWhatASecretFileHeldIsNotSent(t *testing.T) {
+func TestASecretFileIsKnownAsOneAndCanBeRead(t *testing.T) {
 	t.Parallel()
 	c := dial(t, sshd.Start(t, sshd.Options{}).Target())
 	look := remote.Query{Path: "/srv/f", Content: true}
 	put(t, c, remote.File{Path: look.Path, Secret: true}, "hunter2")
 	equal(t, stat(t, c, look).Secret, true)
-	equal(t, string(stat(t, c, look).Content), "")
+	equal(t, string(stat(t, c, look).Content), "hunter2")
 	put(t, c, remote.File{Path: look.Path}, "open")
-	equal(t, string(stat(t, c, look).Content), "open")
+	equal(t, stat(t, c, look).Secret, false)
 }
 
 func TestARecordThatLacksAFolderIsMended(t *testing.T) {

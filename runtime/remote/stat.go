@@ -36,7 +36,7 @@ type FileInfo struct {
 	SHA256       string // of a regular file
 	Content      []byte // nil unless it was asked for and sent
 	Scope        string // in the record, if recorded
-	// Secret says that Put last wrote it as that. Its content is then never sent.
+	// Secret says that Put last wrote it as that. No diff should show its Content.
 	Secret bool
 }
 
@@ -82,11 +82,10 @@ func lookAt(queries []Query) string {
 	statuses := []string{"statuses"}
 	var recalls, contents strings.Builder
 	for i, q := range queries {
-		key := recordKey(q.Path)
 		statuses = append(statuses, q.Path)
-		recalls.WriteString(Quote("recall", key, q.Path) + "\n")
+		recalls.WriteString(Quote("recall", recordKey(q.Path), q.Path) + "\n")
 		if q.Content {
-			contents.WriteString(Quote("content", strconv.Itoa(i), key, q.Path, q.SHA256, strconv.Itoa(maxContent)) + "\n")
+			contents.WriteString(Quote("content", strconv.Itoa(i), q.Path, q.SHA256, strconv.Itoa(maxContent)) + "\n")
 		}
 	}
 	return Quote(statuses...) + "\n" + recalls.String() + "digests\n" + contents.String() + "echo " + endOfLook + "\n"

@@ -50,12 +50,12 @@ digests() {
 	printf 'digests\n%s\n' "$hashed"
 }
 
-# content NUMBER KEY PATH WANTED-DIGEST LIMIT prints the start of a file that differs and is not secret.
+# content NUMBER PATH WANTED-DIGEST LIMIT prints the start of a file that differs.
 content() {
-	[ -f "$3" ] && [ ! -e "$record/secret/$2" ] || return 0
-	case $nl$sums in *"$nl$4  $3$nl"*) return 0 ;; esac
+	[ -f "$2" ] || return 0
+	case $nl$sums in *"$nl$3  $2$nl"*) return 0 ;; esac
 	printf '+%s ' "$1"
-	head -c "$5" "$3" | base64 -w 0
+	head -c "$4" "$2" | base64 -w 0
 	echo
 }
 
