@@ -117,11 +117,8 @@ func parseLook(queries []Query, lines []string) ([]FileInfo, error) {
 			digest, _, _ = strings.Cut(strings.TrimPrefix(rest[0], `\`), " ")
 			rest = rest[1:]
 		}
-		switch {
-		case digest == "-":
-		case !info.Exists:
-			return nil, fmt.Errorf("stat cannot describe %s", q.Path)
-		default:
+		// One that has appeared in the middle of the look counts as absent.
+		if info.Exists && digest != "-" {
 			info.SHA256 = digest
 		}
 		info.Scope, info.Secret = scope, secrecy == "secret"

@@ -12,9 +12,10 @@ statuses() {
 	for file; do
 		[ -e "$file" ] || continue
 		found=$(stat -L -c "s%f %u %g|%U:%G|$stamp_format|%n" -- "$@" 2>/dev/null)$nl
+		[ "$found" != "$nl" ] || [ ! -e "$file" ] || die "stat cannot describe $file"
 		break
 	done
-	printf %s "$found"
+	[ "$found" = "$nl" ] || printf %s "$found"
 }
 
 # recall KEY PATH prints the file's digest, or ? until it is hashed, or - if it has none; whether it is secret; and its scope.
