@@ -143,6 +143,11 @@ func (c Client) Ready(ctx context.Context, server netip.AddrPort) error {
 	return err
 }
 
+// IsEnding reports whether [Client.Ready] has met a server that was told to stop. It may go on answering for a minute.
+func IsEnding(unready error) bool {
+	return unready != nil && strings.Contains(unready.Error(), "shutdown failed")
+}
+
 // Healthy asks the scheduler or the controller manager, which sign their own certificates.
 func (c Client) Healthy(ctx context.Context, server netip.AddrPort) error {
 	_, err := c.ask(ctx, Request{Verb: VerbGet, Endpoint: "/healthz", Server: server, Unverified: true}, healthTime)

@@ -112,7 +112,11 @@ func (q *inquiry) cluster(exists bool) pipeline.Module {
 		if !exists {
 			return nil
 		}
-		err := q.survey.ReadCluster(ctx, rt, api)
+		read := q.survey.ReadCluster
+		if q.canMend {
+			read = q.survey.GlanceAtCluster
+		}
+		err := read(ctx, rt, api)
 		switch _, isSilent := errors.AsType[survey.SilenceError](err); {
 		case !isSilent || !q.undecided().HasControlPlane():
 			return err

@@ -3,11 +3,14 @@ package survey
 
 import (
 	"context"
+	"errors"
 	"maps"
+	"net/netip"
 	"sync"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
@@ -100,6 +103,19 @@ func (s *Survey) ReadCluster(ctx context.Context, rt *runtime.Runtime, api kube.
 		s.live = live
 		return err
 	})
+}
+
+// GlanceAtCluster is [Survey.ReadCluster] for a run that can mend an API, and so does not wait for one that ails.
+func (s *Survey) GlanceAtCluster(ctx context.Context, rt *runtime.Runtime, api kube.API) error {
+	unready := api.OnFirstMaster(ctx, rt, func(master *runtime.Host) error { return api.On(master).Ready(ctx, netip.AddrPort{}) })
+	switch {
+	case kube.IsEnding(unready):
+		return SilenceError{errors.New("the API server is shutting down")}
+	case unready != nil:
+		// Without etcd it takes requests, and never answers them.
+		ctx = deadline.Hurry(ctx, 0.1)
+	}
+	return s.ReadCluster(ctx, rt, api)
 }
 
 // Found returns what the survey has found so far.

@@ -107,6 +107,17 @@ const encryptionConfig = `apiVersion: apiserver.config.k8s.io/v1
 kind: EncryptionConfiguration
 resources: [{resources: [secrets], providers: [{aescbc: {keys: [{name: one, secret: MDEyMzQ1Njc4OWFiY2RlZjAxMjM0NTY3ODlhYmNkZWY=}]}}, {identity: {}}]}]`
 
+// TestALongOutageOfEtcd waits until the kubelet holds the API server back for over a minute.
+func TestALongOutageOfEtcd(t *testing.T) {
+	c := upRunning(t, 2, 1, roles("kubekey", "node1", "node1", "node2"))
+	const outage = `systemctl stop etcd; pkill -KILL -x kube-apiserver
+		until journalctl -qu kubelet --since -5s | grep -q 'back-off 1m20s restarting failed container=kube-apiserver'; do sleep 1; done`
+	c.SSH(t, "node1", outage+"; systemctl start etcd")
+	c.Create(t, c.file).Expect(t, 0, "restart the kubelet, and kube-apiserver")
+	expect.Equal(t, health(t, c.Lab, c.file).Healthy, true)
+	c.Create(t, c.file).Unchanged(t)
+}
+
 // TestSettingsWithFiles also has the cases of kubeadm's etcd, and of a pool that is a node's address.
 func TestSettingsWithFiles(t *testing.T) {
 	c := upRunning(t, 3, 1, roles("kubeadm", "node1", "node1", "node2, node3"))

@@ -139,7 +139,8 @@ var (
 		{"node2", "systemctl stop kubelet", "kubelet.service is not running on node2", "systemctl start kubelet"},
 		{"node2", "sysctl -w net.ipv4.ip_forward=0", "net.ipv4.ip_forward is off on node2", "ip_forward"},
 		{"node1", "kubectl delete service site", "", "+kind: Service"},
-		{"node1", "systemctl stop etcd", "etcd.service is not running on node1", "systemctl start etcd"},
+		// A kubelet ends an API server that has lacked etcd for 80 s.
+		{"node1", "systemctl stop etcd; pkill -x kube-apiserver", "etcd.service is not running on node1", "systemctl start etcd"},
 		{"node1", "sed -i /lb.kubesphere/d /etc/hosts", "does not resolve on node1", "lb.kubesphere.local"},
 	}
 )

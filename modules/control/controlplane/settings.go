@@ -49,10 +49,13 @@ func (cp Planes) setNames(ctx context.Context, h *runtime.Host) (action.Plan, er
 
 // Mend is the part of [Planes.Settings] that an API which does not answer may need.
 func (cp Planes) Mend() pipeline.Module {
+	// What a stopped containerd lacks is known only in the next round.
+	hasImages := func(h *runtime.Host) bool { return !cp.want.IsStopped("containerd")(h) }
 	return pipeline.Module{Name: "settings", Tasks: []task.Task{
 		task.RemoteTask{Name: "keys", Desc: "Bring back lost keys", Hosts: cp.members(), Action: action.Func(cp.mendKeys)},
 		task.RemoteTask{Name: "files", Desc: "Bring back lost files", Hosts: cp.members(), Action: action.Func(cp.mendFiles)},
 		cp.roll.Task(task.RemoteTask{Name: "apply", Desc: "Bring back the control plane's manifests", Hosts: cp.members(), Action: cp.Revive()}, cp.want.InService),
+		task.RemoteTask{Name: "api", Desc: "Bring back the API server", Hosts: cp.members().Where(hasImages), Action: cp.pods.Wake(), Timeout: roll.Timeout},
 	}}
 }
 

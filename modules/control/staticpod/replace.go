@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net/http"
 	"net/netip"
 	"net/url"
 	"path"
@@ -25,7 +24,6 @@ import (
 	"github.com/kubekeel/kubekeel/modules/control/etcd"
 	"github.com/kubekeel/kubekeel/modules/control/planefiles"
 	"github.com/kubekeel/kubekeel/modules/health/process"
-	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/modules/roll"
 	"github.com/kubekeel/kubekeel/modules/survey"
@@ -333,8 +331,7 @@ func (sp Pods) Answers(ctx context.Context, h *runtime.Host, name string) (err e
 
 // AdmitsProbes returns an error if h's API server turns away the kubelet's probes, which have no login.
 func (sp Pods) AdmitsProbes(ctx context.Context, h *runtime.Host) error {
-	err := sp.api.On(h).Probe(ctx, sp.address(h))
-	if kube.HasCode(err, http.StatusUnauthorized) || kube.HasCode(err, http.StatusForbidden) {
+	if err := sp.api.On(h).Probe(ctx, sp.address(h)); isTurnedAway(err) {
 		return action.Permanent(fmt.Errorf("kube-apiserver turns away the kubelet's probes, which would kill it: %w\n  Let anonymous requests reach /livez and /readyz.", err))
 	}
 	return nil

@@ -10,6 +10,7 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/certs"
+	"github.com/kubekeel/kubekeel/modules/control/staticpod"
 	"github.com/kubekeel/kubekeel/modules/health/process"
 	"github.com/kubekeel/kubekeel/modules/health/vitals"
 	"github.com/kubekeel/kubekeel/modules/kube"
@@ -95,9 +96,6 @@ func (j *judgement) judgeHosts(rt *runtime.Runtime) {
 	}
 }
 
-// startTime is how long a kubelet may take to see that a static pod is ready: it first probes after ten seconds, and then every ten.
-const startTime = 45 * time.Second
-
 // judgePlane is for the components that run. The host's vitals tell of the others.
 func (j *judgement) judgePlane(h *runtime.Host) {
 	p, table := j.planes.Get(h), j.tables.Get(h)
@@ -114,7 +112,7 @@ func (j *judgement) judgePlane(h *runtime.Host) {
 			j.found.Add(f, "%s on %s is not healthy: %s", component.Name, h.Name, brief(answer))
 		case unready && component.Name == "kube-apiserver" && p.probes != nil:
 			j.found.Add(f, "%s on %s is not Ready, since it turns away the kubelet's probes", component.Name, h.Name)
-		case unready && table.Age(component) > startTime && table.Age(process.Kubelet) > startTime:
+		case unready && table.Age(component) > staticpod.StartTime && table.Age(process.Kubelet) > staticpod.StartTime:
 			j.found.Add(f, "%s on %s is not Ready", component.Name, h.Name)
 		}
 	}
