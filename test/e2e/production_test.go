@@ -18,7 +18,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -75,10 +74,7 @@ var planes = []string{"node1", "node2", "node3"}
 
 func upProduction(t *testing.T) (p production) {
 	p.Lab = harness.Up(t, 4)
-	for _, node := range p.Hosts() {
-		// The lab's pause ignores SIGTERM, and would hold each shutdown up.
-		p.SSH(t, node, "echo DefaultTimeoutStopSec=5s >>/etc/systemd/system.conf && systemctl daemon-reexec")
-	}
+	shutDownQuickly(t, p.Lab)
 	dir := filepath.Dir(p.File(t, "anchor", ""))
 	expect.NoError(t, os.CopyFS(dir, os.DirFS(filepath.Join(harness.Root(), "examples/production"))))
 	text, err := os.ReadFile(filepath.Join(dir, "cluster.yaml"))
@@ -125,41 +121,6 @@ func (p production) watchSecret(t *testing.T) func() harness.Gaps {
 		}
 		return last
 	})
-}
-
-func (p production) bootIDs(t *testing.T) (all []string) {
-	for _, node := range p.Hosts() {
-		all = append(all, p.SSH(t, node, "cat /proc/sys/kernel/random/boot_id"))
-	}
-	return all
-}
-
-// powerOn starts the hosts again as they go down, since in namespaces a reboot only powers off.
-func (p production) powerOn(nodes ...string) (stop func()) {
-	stopped := make(chan struct{})
-	var done sync.WaitGroup
-	done.Go(func() {
-		for {
-			select {
-			case <-stopped:
-				return
-			case <-time.After(3 * time.Second):
-			}
-			for _, node := range nodes {
-				// It would wait for the SSH of a host that is on its way down.
-				start := harness.Command("start", node)
-				if _, err := p.TrySSH(node, "true"); err != nil && start.Start() == nil {
-					limit := time.AfterFunc(8*time.Second, func() { _ = start.Process.Kill() })
-					_ = start.Wait()
-					limit.Stop()
-				}
-			}
-		}
-	})
-	return func() {
-		close(stopped)
-		done.Wait()
-	}
 }
 
 func TestProduction(t *testing.T) {
@@ -213,8 +174,8 @@ func TestProduction(t *testing.T) {
 	stage(t, "patch night is killed, stops at a host that does not return, and goes on", func(t *testing.T) {
 		p.KK(t, "reboot", "-f", p.file, "--if-needed").Unchanged(t)
 		patch := p.File(t, "note.yaml", "{apiVersion: kubekeel/v1, kind: Pipeline, metadata: {name: p}, spec: {modules: [{name: m, tasks: [{name: t, command: echo patched >>/root/patches; touch /run/reboot-required}]}]}}")
-		reboot, before := []string{"reboot", "-f", p.file, "--run", patch, "--if-needed", "--boot-timeout=60s"}, p.bootIDs(t)
-		writes, stop := startWriting(t, p.Lab, planes...), p.powerOn(planes...)
+		reboot, before := []string{"reboot", "-f", p.file, "--run", patch, "--if-needed", "--boot-timeout=60s"}, bootIDs(t, p.Lab)
+		writes, stop := startWriting(t, p.Lab, planes...), powerOn(p.Lab, 1, planes...)
 		p.Interrupt(t, reboot, "node3", "! (echo >/dev/tcp/10.77.0.12/22) 2>/dev/null", func() {})
 		harness.Eventually(t, "node2 to be back", func() error {
 			_, err := p.TrySSH("node2", "test ! -e /run/reboot-required")
@@ -224,10 +185,10 @@ func TestProduction(t *testing.T) {
 		stop()
 		run.Expect(t, 1, "waited 1m0s for node4")
 		p.Do(t, "start", "node4")
-		between := p.bootIDs(t)
+		between := bootIDs(t, p.Lab)
 		p.KK(t, reboot...)
 		t.Logf("writes: %s", writes())
-		for i, id := range p.bootIDs(t) {
+		for i, id := range bootIDs(t, p.Lab) {
 			expect.Equal(t, id != before[i] && id == between[i], true)
 			expect.Equal(t, p.SSH(t, p.Hosts()[i], "cat /root/patches"), "patched")
 		}

@@ -29,6 +29,11 @@ tool() {
 	cached "$1" "$2" "$1" "$code"
 }
 
+lab_tool() {
+	[[ -f $HERE/tools/$1/go.mod ]] || die "test/lab/tools has no module '$1'"
+	tool "$1" build_go
+}
+
 module_version() { go -C "$HERE/tools/$1" list -m -f '{{.Version}}' "$2"; }
 
 build_conda() {
