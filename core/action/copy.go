@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/internal/step"
+	"github.com/kubekeel/kubekeel/internal/filemode"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
@@ -113,7 +114,7 @@ func (cs Copies) look(ctx context.Context, h *runtime.Host) ([]upload, []remote.
 }
 
 func (c Copy) upload(content Content, old remote.FileInfo) upload {
-	file := remote.File{Path: c.Dest, Mode: withFlags(c.Mode), Owner: c.Owner, Size: content.Size, SHA256: content.SHA256, Scope: c.Scope, Secret: c.Secret}
+	file := remote.File{Path: c.Dest, Mode: filemode.WithFlags(c.Mode), Owner: c.Owner, Size: content.Size, SHA256: content.SHA256, Scope: c.Scope, Secret: c.Secret}
 	if !old.Exists {
 		file.Mode = cmp.Or(file.Mode, 0o644)
 	} else {
@@ -124,17 +125,4 @@ func (c Copy) upload(content Content, old remote.FileInfo) upload {
 	}
 	needsRecord := c.Scope != "" || c.Secret || old.Secret
 	return upload{File: file, content: content, validate: c.Validate, isPlain: !needsRecord && old.Mode.IsRegular() && content.Size <= smallFile}
-}
-
-var specialFlags = [...]fs.FileMode{fs.ModeSticky, fs.ModeSetgid, fs.ModeSetuid}
-
-// withFlags turns the special bits of a mode written in octal, such as 0o4755,
-// into Go's flags, in which hosts report them.
-func withFlags(mode fs.FileMode) fs.FileMode {
-	for i, flag := range specialFlags {
-		if mode&(0o1000<<i) != 0 {
-			mode |= flag
-		}
-	}
-	return mode & modeBits
 }

@@ -40,9 +40,9 @@ func (e Edit) Plan(ctx context.Context, h *runtime.Host) (Plan, error) {
 	if !e.Secret {
 		diff = Diff(e.Path, old.String(), wanted)
 	}
-	step.Promise(ctx, h, e.Path, digest([]byte(wanted)))
+	content, _ := Bytes([]byte(wanted))()
+	step.Promise(ctx, h, e.Path, content.SHA256)
 	return Change(diff, func(ctx context.Context) error {
-		content, _ := Bytes([]byte(wanted))()
 		if err := validate(ctx, h, e.Validate, e.Path, content); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kubekeel/kubekeel/internal/filemode"
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -55,7 +56,7 @@ func lookAt(ctx context.Context, h *runtime.Host, file string) (e entry, err err
 	e.target, e.isLink = strings.CutPrefix(strings.TrimSuffix(link, "\n"), "link ")
 	if fields := strings.Split(status, ":"); len(fields) == 6 {
 		mode, _ := strconv.ParseUint(fields[1], 8, 32)
-		e.Exists, e.Mode, e.Owner, e.Group = true, withFlags(fs.FileMode(mode)), fields[2], fields[3]
+		e.Exists, e.Mode, e.Owner, e.Group = true, filemode.WithFlags(fs.FileMode(mode)), fields[2], fields[3]
 		e.UID, _ = strconv.Atoi(fields[4])
 		e.GID, _ = strconv.Atoi(fields[5])
 		if fields[0] == "directory" {
@@ -117,20 +118,11 @@ func (f File) decide(found entry) (verb, diff string, err error) {
 	case !found.Exists:
 		return "", "", missingError{f.Path, "Make it in an earlier task."}
 	}
-	return "access", accessDiff(f.Path, found.FileInfo, withFlags(f.Mode), f.Owner), nil
+	return "access", accessDiff(f.Path, found.FileInfo, filemode.WithFlags(f.Mode), f.Owner), nil
 }
 
 // inOctal has five digits, without which chmod would keep a folder's setgid bit.
-func inOctal(mode fs.FileMode) string {
-	mode = withFlags(mode)
-	unix := mode.Perm()
-	for i, flag := range specialFlags {
-		if mode&flag != 0 {
-			unix |= 0o1000 << i
-		}
-	}
-	return fmt.Sprintf("%05o", uint32(unix))
-}
+func inOctal(mode fs.FileMode) string { return fmt.Sprintf("%05o", filemode.Unix(mode)) }
 
 // vital are the folders that a variable which is empty by mistake most likely leads to.
 var vital = []string{"/", "/bin", "/boot", "/dev", "/etc", "/home", "/lib", "/lib64", "/proc", "/root", "/run", "/sbin", "/sys", "/usr", "/usr/bin", "/usr/lib", "/usr/sbin", "/var", "/var/lib"}

@@ -3,7 +3,6 @@ package action
 import (
 	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/internal/ospackage"
@@ -34,7 +33,7 @@ func (p Package) Plan(ctx context.Context, h *runtime.Host) (Plan, error) {
 	if p.Absent {
 		verb, look, change = "remove ", m.Installed, m.Remove
 	}
-	names, err := look(ctx, h, slices.Clone(p.Names))
+	names, err := look(ctx, h, p.Names)
 	if err != nil || len(names) == 0 {
 		return Plan{}, err
 	}

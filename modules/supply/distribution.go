@@ -25,6 +25,9 @@ func MayRelay(d config.Delivery, hosts int) bool {
 
 // Distribute decides how the hosts get those items of a bundle. It starts nothing.
 func (s *Stock) Distribute(ctx context.Context, b *artifact.Bundle, hosts []*runtime.Host, lacks func(*runtime.Host) []artifact.Item) {
+	if !MayRelay(s.want.Distribution, len(hosts)) {
+		return
+	}
 	var receivers []*runtime.Host
 	var spared int64
 	isSent := map[string]bool{}

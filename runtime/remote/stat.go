@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/kubekeel/kubekeel/internal/filemode"
 )
 
 const (
@@ -158,31 +160,14 @@ func parseStatus(line string) (path string, info FileInfo, err error) {
 	return fields[3], info, nil
 }
 
-var (
-	specialBits = map[uint32]fs.FileMode{0o4000: fs.ModeSetuid, 0o2000: fs.ModeSetgid, 0o1000: fs.ModeSticky}
-	fileTypes   = map[uint32]fs.FileMode{
-		0o010000: fs.ModeNamedPipe, 0o020000: fs.ModeDevice | fs.ModeCharDevice, 0o040000: fs.ModeDir,
-		0o060000: fs.ModeDevice, 0o140000: fs.ModeSocket,
-	}
-)
+var fileTypes = map[uint32]fs.FileMode{
+	0o010000: fs.ModeNamedPipe, 0o020000: fs.ModeDevice | fs.ModeCharDevice, 0o040000: fs.ModeDir,
+	0o060000: fs.ModeDevice, 0o140000: fs.ModeSocket,
+}
 
 func fileMode(unix uint32) fs.FileMode {
-	mode := fs.FileMode(unix).Perm() | fileTypes[unix&0o170000]
-	for bit, flag := range specialBits {
-		if unix&bit != 0 {
-			mode |= flag
-		}
-	}
-	return mode
+	return filemode.WithFlags(fs.FileMode(unix)) | fileTypes[unix&0o170000]
 }
 
 // octal returns mode for chmod. It takes the special bits as Go's flags or as written in octal.
-func octal(mode fs.FileMode) string {
-	unix := uint32(mode) & 0o7777
-	for bit, flag := range specialBits {
-		if mode&flag != 0 {
-			unix |= bit
-		}
-	}
-	return fmt.Sprintf("%04o", unix)
-}
+func octal(mode fs.FileMode) string { return fmt.Sprintf("%04o", filemode.Unix(mode)) }

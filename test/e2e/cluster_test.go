@@ -82,6 +82,8 @@ func TestCluster(t *testing.T) {
 		expect.Lacks(t, l.SSH(t, "node1", "kubeadm token list"), "Made by kk")
 	})
 
+	stage(t, "its keys and ports are guarded", func(t *testing.T) { guardsItsKeys(t, l) })
+
 	podsWork := func(t *testing.T, suffix string) {
 		t.Helper()
 		client, server := "client"+suffix, "server"+suffix

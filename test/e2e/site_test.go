@@ -114,6 +114,7 @@ addons: [{name: site, prune: true, sources: {yaml: {path: [site]}}}]`, "--nodes"
 	base, err := random.Layer(4<<20, types.DockerLayer)
 	expect.NoError(t, err)
 
+	stage(t, "its keys and ports are guarded", func(t *testing.T) { guardsItsKeys(t, l) })
 	stage(t, "images are pulled through the proxy", func(t *testing.T) {
 		registry.Push(t, "far/away:1", layered(t))
 		l.SSH(t, "node2", "crictl pull images.example.com/far/away:1")
@@ -173,6 +174,7 @@ addons: [{name: site, prune: true, sources: {yaml: {path: [site]}}}]`, "--nodes"
 		l.Create(t, file)
 		expect.Equal(t, audit(t, l, file, cis.Fail, cis.Warn), "")
 		expect.Contains(t, storedSecret(t, l), "k8s:enc:secretbox:v1:kk-000001")
+		expect.Equal(t, l.SSH(t, "node1", "stat -c %a /etc/kubernetes/kubekeel-keys/encryption.yaml /etc/containerd/proxy.env"), "600\n600")
 		readsSecret(t, l)
 		l.Create(t, file).Unchanged(t)
 	})

@@ -11,7 +11,6 @@ import (
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/internal/deadline"
 	"github.com/kubekeel/kubekeel/internal/ospackage"
-	"github.com/kubekeel/kubekeel/modules/host/hostos"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/artifact"
 	"github.com/kubekeel/kubekeel/runtime/remote"
@@ -29,7 +28,7 @@ type manager interface {
 }
 
 func managerOf(host runtime.Facts) manager {
-	if hostos.FamilyOf(host) == hostos.Debian {
+	if _, isApt := ospackage.Of(host).(ospackage.Apt); isApt {
 		return apt{}
 	}
 	return rpm{}

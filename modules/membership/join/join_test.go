@@ -88,3 +88,12 @@ func TestTheTokenIsMadeAndRemoved(t *testing.T) {
 	expect.NoError(t, action.Do(t.Context(), nil, invite.revoke(api.Kube())))
 	expect.Contains(t, api.Changes(), `"name":"bootstrap-token-abcdef"`, `"expiration":"2026-01-02T03:04:05Z"`, "delete /api/v1/namespaces/kube-system/secrets/bootstrap-token-abcdef")
 }
+
+func TestANodeChecksTheAPIAgainstTheCA(t *testing.T) {
+	s := scene.New(t, "", scene.Member)
+	env, err := input(t.Context(), s.Spec, s.Runtime.Host("node2"), &invitation{ID: "abcdef", Secret: secret.New("0123456789abcdef"), CA: "Y2E="})
+	expect.NoError(t, err)
+	files := strings.Join(env, "\n")
+	expect.Contains(t, files, `certificate-authority-data: "Y2E="`, folder+"/discovery.yaml")
+	expect.Lacks(t, strings.ToLower(files), "insecure", "unsafeskip")
+}

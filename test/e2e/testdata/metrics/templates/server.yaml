@@ -12,7 +12,7 @@ spec:
       - name: server
         image: {{ .Values.image }}
         # There is no --kubelet-insecure-tls: it checks each kubelet by the cluster's CA.
-        command: [/metrics-server, --secure-port=8443, --cert-dir=/own, --kubelet-preferred-address-types=InternalIP, --metric-resolution=11s]
+        command: [/metrics-server, --secure-port=8443, --cert-dir=/own, --kubelet-preferred-address-types=InternalIP, --metric-resolution=15s]
         volumeMounts: [{name: own-certificate, mountPath: /own}]
         readinessProbe: {httpGet: {scheme: HTTPS, port: 8443, path: /readyz}, periodSeconds: 2}
 ---
