@@ -32,7 +32,7 @@ func TestAirGap(t *testing.T) {
 	m, l := startUpstream(t), harness.Up(t, 3)
 	connectUpstream(t, m)
 	public, secret := signingKeys(t, l, "ours")
-	file := l.Config(t, airGapSpec+"system: {debs: [nftables]}")
+	file := l.Config(t, airGapSpec+"system: {debs: [nftables]}\ndistribution: relay")
 	manifest := l.File(t, "manifest.yaml", "kind: Manifest\nspec:\n  operatingSystems: [{id: debian, version: 12, repository: {packages: [debs]}}]\n")
 	takePackages(t, l, "node2", filepath.Join(filepath.Dir(manifest), "debs"))
 
@@ -81,7 +81,9 @@ func TestAirGap(t *testing.T) {
 	stage(t, "the file alone gives a cluster, and a host its packages", func(t *testing.T) {
 		const aptSettings = "find /etc/apt /var/lib/apt/lists -type f -exec md5sum {} + | sort"
 		settings, downloads := l.SSH(t, "node2", aptSettings), len(m.Requests(""))
-		create(t, file).Expect(t, 0, "install kmod nftables from the artifact")
+		created := create(t, file)
+		created.Expect(t, 0, "install kmod nftables from the artifact", "node1 serves programs and images")
+		expect.Lacks(t, created.Stdout, "gets none from")
 		expect.NoError(t, l.Ready("node1", "node2"))
 		expect.Equal(t, len(m.Requests("")), downloads)
 

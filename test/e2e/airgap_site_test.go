@@ -43,13 +43,13 @@ func exportPlan(t *testing.T, kubernetes string) export.Plan {
 }
 
 // startUpstream serves the lab's real programs and images in their makers'
-// layout, under the versions that kk asks for, and Debian's registry as the CNCF's.
+// layout, under the versions that kk asks for, and the CNCF registry in that very version.
 func startUpstream(t *testing.T) *mirror.Mirror {
 	t.Helper()
 	m, p := mirror.Start(t), exportPlan(t, config.DefaultKubernetesVersion)
 	busybox := artifact.Item{Kind: artifact.KindImage, Name: upstreamBusybox, Arch: "amd64"}
 	m.PublishStandIns(t, openArtifact(t, harness.Artifact(t)), append(p.Items, busybox))
-	registry, err := os.ReadFile(mirror.RegistryProgram)
+	registry, err := os.ReadFile(harness.Tool(t, "registry"))
 	expect.NoError(t, err)
 	m.PublishFiles(t, map[artifact.Item][]byte{export.RegistryProgram(p.Versions[0], "amd64"): registry})
 	return m

@@ -29,11 +29,11 @@ import (
 const metricsImage = "registry.k8s.io/metrics-server/metrics-server:v0.8.1"
 
 // publishMetricsServer serves its image, and the helm that an export needs to read a chart.
-func publishMetricsServer(t *testing.T, l *harness.Lab) *mirror.Mirror {
+func publishMetricsServer(t *testing.T) *mirror.Mirror {
 	m := mirror.Start(t)
 	items := slices.DeleteFunc(exportPlan(t, config.DefaultKubernetesVersion).Items, func(i artifact.Item) bool { return i.Name != "helm" })
 	m.PublishStandIns(t, openArtifact(t, harness.Artifact(t)), items)
-	program, err := os.ReadFile(filepath.Join(l.Do(t, "tool", "metrics-server"), "metrics-server"))
+	program, err := os.ReadFile(harness.Tool(t, "metrics-server"))
 	expect.NoError(t, err)
 	m.Registry.Push(t, metricsImage, layered(t, programLayer(t, "metrics-server", program)))
 	connectUpstream(t, m)
@@ -64,7 +64,7 @@ func measuresAll(t *testing.T, l *harness.Lab) {
 func TestUnderTheProfile(t *testing.T) {
 	l := harness.Up(t, 3)
 	shutDownQuickly(t, l)
-	m := publishMetricsServer(t, l)
+	m := publishMetricsServer(t)
 	spec := roles("kubeadm", "node1", "node1", "node1, node2, node3") + "kubernetes: {profile: cis}\n"
 	file := upAtOlder(t, l, spec, 1)
 	chart := filepath.Join(harness.Root(), "test/e2e/testdata/metrics")

@@ -3,9 +3,6 @@
 package e2e
 
 import (
-	"crypto/tls"
-	"net/http"
-	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -37,18 +34,5 @@ func TestNewNodesRelayToEachOther(t *testing.T) {
 		l.KK(t, load...)
 		expect.Contains(t, pinned(t, l, "node3"), "site.test/app:1")
 		l.KK(t, load...).Unchanged(t)
-	})
-	stage(t, "no CA's key is on the workstation, and etcd lets in no stranger", func(t *testing.T) {
-		for _, key := range []string{"/etc/kubernetes/pki/ca.key", "/etc/kubernetes/pki/sa.key", "/etc/ssl/etcd/ssl/ca-key.pem"} {
-			expect.Error(t, exec.Command("grep", "-rqF", "-e", l.SSH(t, "node1", "sed -n 3p "+key), l.WorkDir).Run(), "exit status 1")
-		}
-		stranger := http.Client{Transport: &http.Transport{DialContext: harness.Dial, TLSClientConfig: &tls.Config{InsecureSkipVerify: true}}}
-		for _, port := range []string{"2379", "2380"} {
-			answer, err := stranger.Get("https://10.77.0.11:" + port + "/version")
-			if err == nil {
-				_ = answer.Body.Close()
-			}
-			expect.Error(t, err, "certificate required")
-		}
 	})
 }

@@ -17,9 +17,9 @@ import (
 func guardsItsKeys(t *testing.T, l *harness.Lab) {
 	t.Helper()
 	// A line of each key stands for it.
-	lines := l.SSH(t, "node1", `find /etc -type f \( -name ca.key -o -name front-proxy-ca.key -o -name ca-key.pem \) -exec sed -sn 3p {} +`)
+	lines := l.SSH(t, "node1", `find /etc -type f \( -name ca.key -o -name front-proxy-ca.key -o -name ca-key.pem -o -name sa.key \) -exec sed -sn 3p {} +`)
 	keys := strings.Fields(lines)
-	expect.Equal(t, len(keys), 3)
+	expect.Equal(t, len(keys), 4)
 	const holders = `grep -rlsFf - -D skip /etc /root /home /tmp /var/tmp /var/lib/kubelet /var/lib/kubekeel /run/kubekeel* | xargs -r stat -c %a | sort -u`
 	for node, modes := range map[string]string{"node1": "600", "node2": ""} {
 		found, err := l.TryRead(node, lines, holders)

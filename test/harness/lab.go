@@ -133,6 +133,13 @@ func Artifact(t testing.TB, version ...string) string {
 	return path
 }
 
+// Tool returns the path of a program of test/lab/tools that is in no artifact of the lab's.
+func Tool(t testing.TB, name string) string {
+	t.Helper()
+	folder, err := output(Command("tool", name))
+	return filepath.Join(must(t, folder, err), name)
+}
+
 // TrySSH runs a script on a host as root.
 func (*Lab) TrySSH(node, script string) (string, error) { return output(Command("ssh", node, script)) }
 
