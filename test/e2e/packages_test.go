@@ -31,9 +31,9 @@ func TestPackagesWithDnfAndZypper(t *testing.T) {
 	}
 
 	run("{name: site}", "--dry-run").Expect(t, 0, "install site")
-	allHave("")
+	allHave("base")
 	run("{name: site}").Expect(t, 0)
-	allHave("site sitelib")
+	allHave("base site sitelib")
 	run("{name: [site, virtual-site]}").Unchanged(t)
 
 	absent := run("{name: nonsense}")
@@ -41,6 +41,6 @@ func TestPackagesWithDnfAndZypper(t *testing.T) {
 	expect.Equal(t, absent.Summary().Failed, 2)
 
 	run("{name: [site, sitelib], state: absent}").Expect(t, 0, "remove site")
-	allHave("")
+	allHave("base")
 	run("{name: site, state: absent}").Unchanged(t)
 }

@@ -22,7 +22,13 @@ Summary: What it needs
 Provides: virtual-site
 %description -n sitelib
 %files -n sitelib
+%package -n base
+Summary: What the host came with
+%description -n base
+%files -n base
 SPEC
 rpmbuild --quiet -bb -D '_rpmdir /srv/repo' /tmp/site.spec
+# zypper cannot read an empty database.
+rpm -i /srv/repo/noarch/base-*.rpm
 createrepo_c --quiet /srv/repo
 printf '[site]\nname=site\nbaseurl=file:///srv/repo\nenabled=1\ngpgcheck=0\n' | tee /etc/yum.repos.d/site.repo >/etc/zypp/repos.d/site.repo
