@@ -141,6 +141,8 @@ var (
 		{"node1", "kubectl delete service site", "", "+kind: Service"},
 		// A kubelet ends an API server that has lacked etcd for 80 s.
 		{"node1", "systemctl stop etcd; pkill -x kube-apiserver", "etcd.service is not running on node1", "systemctl start etcd"},
+		// A kubelet that is stopped at the wrong moment leaves a container without its link.
+		{"node2", "rm /var/log/containers/kube-proxy-*", "", ""},
 		{"node1", "sed -i /lb.kubesphere/d /etc/hosts", "does not resolve on node1", "lb.kubesphere.local"},
 	}
 )

@@ -4,6 +4,7 @@ package process
 import (
 	"context"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -81,7 +82,7 @@ func Read(ctx context.Context, h *runtime.Host) (Table, error) {
 // Parse reads what sh/list.sh prints.
 func Parse(text string) Table {
 	t := Table{states: map[Process]State{}}
-	running := map[string]bool{}
+	running, bundles := map[string]bool{}, map[string]time.Time{}
 	for block := range strings.SplitSeq(text, "\n\n") {
 		t.addUnit(block)
 	}
@@ -94,9 +95,37 @@ func Parse(text string) Table {
 			running[f[1]] = true
 		case len(f) == 4 && f[0] == "container":
 			t.addContainer(f[1], f[2], f[3], running)
+		case len(f) == 3 && f[0] == "bundle":
+			bundles[path.Base(path.Dir(f[2]))] = parseTime(f[1])
+		}
+	}
+	for _, named := range bundleName.FindAllStringSubmatch(text, -1) {
+		if id, name := named[1], named[2]; running[id] {
+			t.addUnlinked(Process{Name: name}, bundles[id])
 		}
 	}
 	return t
+}
+
+var bundleName = regexp.MustCompile(`(\w+)/config\.json:cri\.container-name":"([^"]+)"`)
+
+// addUnlinked takes a running container for the latest if no link is newer. Its own would be.
+func (t Table) addUnlinked(p Process, made time.Time) {
+	s := t.states[p]
+	if !made.After(s.Started) {
+		return
+	}
+	if s.Exited {
+		s.Restarts++
+	}
+	s.Exists, s.Running, s.Exited, s.Started = true, true, false, made
+	t.states[p] = s
+}
+
+// parseTime reads find's seconds since 1970.
+func parseTime(text string) time.Time {
+	seconds, _ := strconv.ParseFloat(text, 64)
+	return time.UnixMilli(int64(seconds * 1000))
 }
 
 func (t Table) addUnit(properties string) {
@@ -121,9 +150,8 @@ func (t Table) addUnit(properties string) {
 // addContainer reads a link that the kubelet makes as it starts a container:
 // POD_NAMESPACE_NAME-ID.log, which leads to NAMESPACE_POD_UID/NAME/RESTARTS.log.
 func (t Table) addContainer(made, link, log string, running map[string]bool) {
-	seconds, _ := strconv.ParseFloat(made, 64)
 	id := strings.TrimSuffix(link[strings.LastIndexByte(link, '-')+1:], ".log")
-	s := State{Exists: true, Running: running[id], Exited: !running[id], Started: time.UnixMilli(int64(seconds * 1000)), pod: path.Dir(log), log: log}
+	s := State{Exists: true, Running: running[id], Exited: !running[id], Started: parseTime(made), pod: path.Dir(log), log: log}
 	s.Restarts, _ = strconv.Atoi(strings.TrimSuffix(path.Base(log), ".log"))
 	if p := (Process{Name: path.Base(s.pod)}); s.Started.After(t.states[p].Started) {
 		t.states[p] = s

@@ -38,6 +38,26 @@ func TestParse(t *testing.T) {
 	expect.Equal(t, table.Of(etcd).Restarts, 2)
 }
 
+func TestAContainerWithoutItsLink(t *testing.T) {
+	bundle := func(made, id, name string) string {
+		file := "/run/k8s.io/" + id + "/config.json"
+		return "bundle " + made + " " + file + "\n" + file + `:cri.container-name":"` + name + `","io.kubernetes.cri.sandbox-namespace":"kube-system"` + "\n"
+	}
+	api, etcd := Process{Name: "kube-apiserver"}, Process{Name: "etcd"}
+	table := Parse(listed + "running dd\n" + bundle("1800000030.0", "dd", "etcd") + bundle("1800000090.0", "bb", "kube-apiserver"))
+	expect.Equal(t, table.Runs(etcd), true)
+	expect.Equal(t, table.Age(etcd), 70*time.Second)
+	expect.Equal(t, table.Of(etcd).Restarts, 3)
+	expect.Equal(t, table.Of(api), Parse(listed).Of(api))
+
+	for name, more := range map[string]string{
+		"one that does not run":         bundle("1800000030.0", "dd", "etcd"),
+		"one from before the last exit": "running dd\n" + bundle("1800000015.0", "dd", "etcd"),
+	} {
+		t.Run(name, func(t *testing.T) { expect.Equal(t, Parse(listed+more).Of(etcd).Exited, true) })
+	}
+}
+
 func TestOneExitIsNoCrash(t *testing.T) {
 	runs := func(pod string, restarts int) State { return State{Running: true, pod: pod, Restarts: restarts} }
 	exited := func(pod string, restarts int) State { return State{Exited: true, pod: pod, Restarts: restarts} }
