@@ -31,6 +31,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"github.com/kubekeel/kubekeel/modules/cis"
+	"github.com/kubekeel/kubekeel/modules/host/containerd"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/harness"
 	"github.com/kubekeel/kubekeel/test/mirror"
@@ -88,6 +89,9 @@ func layered(t *testing.T, layers ...v1.Layer) v1.Image {
 	return image
 }
 
+// withImages begins a script that handles images as kk does.
+var withImages = "set -- /run/containerd/containerd.sock\n" + containerd.Images + "\n"
+
 func pinned(t *testing.T, l *harness.Lab, node string) string {
 	return l.SSH(t, node, `ctr -n k8s.io images ls -q 'labels."io.cri-containerd.pinned"==pinned'`)
 }
@@ -144,10 +148,18 @@ addons: [{name: site, prune: true, sources: {yaml: {path: [site]}}}]`, "--nodes"
 		expect.NoError(t, tarball.WriteToFile(saved, name.MustParseReference("site.test/saved:1"), layered(t, base)))
 		l.KK(t, append(load, "-a", saved, "--hosts", "control-plane")...)
 		expect.Contains(t, pinned(t, l, "node1"), "site.test/saved:1")
-		exported, err := harness.Command("ssh", "node1", "ctr -n k8s.io images tag "+harness.Busybox+" site.test/oci:1 >&2 && ctr -n k8s.io images export - site.test/oci:1").Output()
+		l.SSH(t, "node1", "ctr -n k8s.io images tag "+harness.Busybox+" site.test/oci:1")
+		exported, err := harness.Command("ssh", "node1", withImages+"images export - site.test/oci:1").Output()
 		expect.NoError(t, err)
 		expect.NoError(t, os.WriteFile(saved, exported, 0o600))
 		l.KK(t, append(load, "-a", saved, "--hosts", "worker")...)
+	})
+	stage(t, "a busy node exports an image whole", func(t *testing.T) {
+		// Through containerd's transfer service, about one of these in ten is short.
+		sums := l.SSH(t, "node1", withImages+`for worker in 1 2 3 4; do
+			for try in $(seq 25); do images export - site.test/oci:1 | sha256sum; done &
+		done | sort | uniq -c | awk '{ print $1 }'`)
+		expect.Equal(t, sums, "100")
 	})
 	stage(t, "what leaves an add-on is deleted, unless it holds data", func(t *testing.T) {
 		l.File(t, "site/all.yaml", kept)

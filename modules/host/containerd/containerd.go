@@ -38,9 +38,10 @@ func New(want plan.Cluster, now *progress.Hosts, stock *supply.Stock, r *roll.Ro
 }
 
 // Images begins a script whose first argument is containerd's socket. It defines
-// the function images, which is ctr's command of that name for the kubelet's images,
-// and unpack, for its import and pull. Where ctr has them, --local spares the bytes a
-// detour, and --sync-fs keeps a power cut from leaving a layer that only looks whole.
+// the function images, which is ctr's command of that name for the kubelet's images.
+// Where ctr has them, --local keeps the bytes out of containerd's transfer service, which
+// can cut an export short and report success, and --sync-fs keeps a power cut from leaving
+// a layer that only looks whole.
 var Images = sh.Read(scripts, "images")
 
 // Module installs and starts containerd, except where the host has its own.

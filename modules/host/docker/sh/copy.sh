@@ -1,5 +1,5 @@
-# Copies the named images from Docker to containerd. kk defines unpack.
+# Copies the named images from Docker to containerd. kk defines images.
 shift
 for image; do
-	docker save "$image" | unpack import - >/dev/null || exit
+	docker save "$image" | images import - >/dev/null || exit
 done

@@ -1,4 +1,4 @@
 # Takes the socket, the pin and the images' names.
 pin=$2; shift 2
-unpack import - >/dev/null || exit
+images import - >/dev/null || exit
 for image; do images label "$image" "$pin=pinned" >/dev/null || exit; done

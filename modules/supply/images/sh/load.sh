@@ -1,4 +1,4 @@
 # Takes the socket, two labels and the images' names.
 mark=$2 pin=$3; shift 3
-unpack import - >/dev/null || exit
+images import - >/dev/null || exit
 for image; do images label "$image" "$pin" "$mark" >/dev/null || exit; done

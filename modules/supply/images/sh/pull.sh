@@ -10,6 +10,6 @@ if [ -n "$LOGIN" ] && ! grep -qs ^Authorization "$hosts/$registry/hosts.toml"; t
 	printf '\n[header]\nAuthorization = "Basic %s"\n' "$LOGIN" >>"$file"
 	! grep -qF "[$plain]" "$file" || printf '[%s.header]\nAuthorization = "Basic %s"\n' "$plain" "$LOGIN" >>"$file"
 fi
-unpack pull --hosts-dir "$hosts" "$image" >/dev/null || exit
+images pull --hosts-dir "$hosts" "$image" >/dev/null || exit
 for alias; do images tag --force "$image" "$alias" >/dev/null || exit; done
 for name in "$@" "$image"; do images label "$name" "$pin=pinned" >/dev/null || exit; done
