@@ -47,21 +47,26 @@ func each(path string, visit func(name string, content io.Reader) (bool, error))
 	}
 }
 
-func holds(path, wanted string) (found bool) {
+func holds(path string, wanted func(name string) bool) (found bool) {
 	// What is no tar is left to the artifact's reader, which says so.
 	_ = each(path, func(name string, _ io.Reader) (bool, error) {
-		found = name == wanted
+		found = wanted(name)
 		return !found, nil
 	})
 	return found
 }
+
+func is(wanted string) func(string) bool { return func(name string) bool { return name == wanted } }
 
 // IsArchive reports whether a file is what docker save writes, or a tar of an OCI layout, and no artifact.
 func IsArchive(path string) bool {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return false
 	}
-	return !holds(path, artifactIndex) && (holds(path, "index.json") || holds(path, "manifest.json"))
+	// The index comes last, so one that is cut off may have only blobs.
+	return !holds(path, is(artifactIndex)) && holds(path, func(name string) bool {
+		return name == "index.json" || name == "manifest.json" || strings.HasPrefix(name, "blobs/")
+	})
 }
 
 // artifactIndex is what only an artifact has.
@@ -82,8 +87,11 @@ func Convert(path, scratch string) (string, error) {
 }
 
 func convert(path, scratch string) (string, error) {
+	if err := each(path, func(string, io.Reader) (bool, error) { return true, nil }); errors.Is(err, io.ErrUnexpectedEOF) {
+		return "", errors.New("it is cut off")
+	}
 	read := fromDocker
-	if holds(path, "index.json") {
+	if holds(path, is("index.json")) {
 		read = func(path string) ([]named, error) { return fromLayout(path, scratch) }
 	}
 	images, err := read(path)

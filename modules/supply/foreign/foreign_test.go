@@ -1,6 +1,8 @@
 package foreign
 
 import (
+	"archive/tar"
+	"bytes"
 	"errors"
 	"io"
 	"os"
@@ -42,4 +44,15 @@ func TestArchives(t *testing.T) {
 		whole, err = io.ReadAll(layout)
 		expect.NoError(t, errors.Join(err, os.WriteFile(saved, whole, 0o600)))
 	}
+}
+
+func TestAnArchiveThatIsCutBeforeItsIndex(t *testing.T) {
+	var text bytes.Buffer
+	w := tar.NewWriter(&text)
+	expect.NoError(t, w.WriteHeader(&tar.Header{Name: "blobs/sha256/0123", Size: 4096}))
+	saved := filepath.Join(t.TempDir(), "saved.tar")
+	expect.NoError(t, os.WriteFile(saved, text.Bytes(), 0o600))
+	expect.Equal(t, IsArchive(saved), true)
+	_, err := Convert(saved, t.TempDir())
+	expect.Error(t, err, "it is cut off", "Save it again")
 }
