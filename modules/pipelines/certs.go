@@ -25,9 +25,10 @@ func RenewCerts(r Request) (*operation.Operation, error) {
 		Name:   "certs renew",
 		Survey: []step{q.hosts(plan.NoOthers)},
 		Graph: q.unplanned(func(s *site) {
-			renewal := certs.NewRenewal(s.want.Spec, s.pods)
+			renewal := certs.NewRenewal(s.want.Spec)
 			s.Check(renewal.Authorities(), s.Check(renewal.Module()))
-			s.InOrder(s.Change(renewal.Sign()), renewal.Restart(), s.planes.Kubeconfig())
+			restart := certs.Restart{Renewal: renewal, Pods: s.pods, Kubelets: s.kubelets, Roll: s.roll}
+			s.InOrder(s.Change(renewal.Sign()), restart.Module(), s.planes.Kubeconfig())
 		}),
 	}, nil
 }

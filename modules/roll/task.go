@@ -26,8 +26,8 @@ func (r *Roll) Task(t task.RemoteTask, inService func(*runtime.Host) bool) task.
 		if err != nil || len(hosts) < 2 {
 			return hosts, err
 		}
-		serving, others := split(hosts, inService)
-		due, _ := split(serving, func(h *runtime.Host) bool {
+		serving, others := Split(hosts, inService)
+		due, _ := Split(serving, func(h *runtime.Host) bool {
 			// The host's own turn reports an error.
 			plan, err := a.Plan(ctx, h)
 			return err != nil || plan.Apply != nil || plan.Deliver != nil
@@ -35,7 +35,7 @@ func (r *Roll) Task(t task.RemoteTask, inService func(*runtime.Host) bool) task.
 		if len(due) < 2 {
 			return slices.Concat(others, due), nil
 		}
-		ailing, healthy := split(due, func(h *runtime.Host) bool {
+		ailing, healthy := Split(due, func(h *runtime.Host) bool {
 			reading, _ := vitals.Read(ctx, r.spec, h) // likewise
 			return len(reading.Findings.Problems()) > 0
 		})
@@ -44,8 +44,8 @@ func (r *Roll) Task(t task.RemoteTask, inService func(*runtime.Host) bool) task.
 	return t
 }
 
-// split asks about the hosts at once, and keeps their order.
-func split(hosts []*runtime.Host, holds func(*runtime.Host) bool) (yes, no []*runtime.Host) {
+// Split asks about the hosts at once, and keeps their order.
+func Split(hosts []*runtime.Host, holds func(*runtime.Host) bool) (yes, no []*runtime.Host) {
 	answers := make([]bool, len(hosts))
 	var g errgroup.Group
 	g.SetLimit(hostsAtOnce)

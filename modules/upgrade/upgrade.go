@@ -134,7 +134,7 @@ func (u *Hop) ControlPlanes() pipeline.Module {
 	return pipeline.Module{Name: "control-planes", Batch: 1, Tasks: []task.Task{
 		// An API server takes a while to find an etcd that has restarted.
 		task.RemoteTask{Name: "serving", Desc: "Wait for the API", Hosts: masters, Action: u.Pods.Await()},
-		task.RemoteTask{Name: "certificates", Desc: "Renew the control plane's certificates", Hosts: masters, Action: certs.RenewControlPlane(u.want.Spec, u.Pods)},
+		task.RemoteTask{Name: "certificates", Desc: "Renew the control plane's certificates", Hosts: masters, Action: certs.RenewControlPlane(u.want.Spec)},
 		task.RemoteTask{Name: "manifests", Desc: "Upgrade the control plane", Hosts: masters, Action: u.Planes.Apply(), Timeout: roll.Timeout},
 		// kubeadm 1.34 takes the runtime's socket off this node's object, and then needs it in the node's files.
 		task.RemoteTask{

@@ -3,7 +3,6 @@ package certs
 import (
 	"bytes"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -13,31 +12,22 @@ import (
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
-	"github.com/kubekeel/kubekeel/internal/effect"
 	"github.com/kubekeel/kubekeel/modules/cluster"
-	"github.com/kubekeel/kubekeel/modules/control/staticpod"
-	"github.com/kubekeel/kubekeel/modules/host/kubelet"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
-// restartMark stands from before a kubelet's certificate changes until the kubelet has restarted.
-const restartMark = "certs/restart"
-
 // Renewal signs the certificates of an inventory again.
 type Renewal struct {
 	Inventory
 	spec        cluster.Spec
-	pods        staticpod.Pods
 	authorities []authority
 }
 
 // NewRenewal returns a Renewal for the members of a cluster.
-func NewRenewal(spec cluster.Spec, pods staticpod.Pods) *Renewal {
-	return &Renewal{spec: spec, pods: pods}
-}
+func NewRenewal(spec cluster.Spec) *Renewal { return &Renewal{spec: spec} }
 
 // Authorities reads the CAs' keys, which stay in memory, and refuses a CA that has expired.
 func (r *Renewal) Authorities() pipeline.Module {
@@ -53,25 +43,11 @@ func (r *Renewal) Sign() pipeline.Module {
 	}
 }
 
-// Restart makes one host at a time use its new certificates.
-func (r *Renewal) Restart() pipeline.Module {
-	masters, workers := r.members(cluster.Masters), r.members(cluster.Workers)
-	return pipeline.Module{
-		Name:  "restart",
-		Batch: 1,
-		Tasks: []task.Task{
-			task.RemoteTask{Name: "control-plane", Desc: "Restart the control plane", Hosts: masters, Action: action.Func(r.restartMaster)},
-			task.RemoteTask{Name: "ready", Desc: "Wait for the control plane", Hosts: masters, Action: r.pods.Await()},
-			task.RemoteTask{Name: "kubelet", Desc: "Restart the kubelet", Hosts: workers, Action: action.Func(r.restartWorker)},
-		},
-	}
-}
-
 // RenewControlPlane renews the certificates that kubeadm's upgrade would: those in
 // its own folder. The components read them when they next start.
-func RenewControlPlane(spec cluster.Spec, pods staticpod.Pods) action.Action {
+func RenewControlPlane(spec cluster.Spec) action.Action {
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		r := NewRenewal(spec, pods)
+		r := NewRenewal(spec)
 		if err := r.Read(ctx, h); err != nil {
 			return action.Plan{}, err
 		}
@@ -181,32 +157,4 @@ func replace(f found, renewed []byte) action.Edit {
 func (r *Renewal) kubeletDue(h *runtime.Host) bool {
 	held := r.hosts.Get(h)
 	return slices.ContainsFunc(held.certs, func(f found) bool { return f.kubelets() && due(f, held.now) })
-}
-
-// restartMaster restarts the kubelet too, which then forgets how long it meant
-// to wait before starting a component that kept failing.
-func (r *Renewal) restartMaster(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-	effect.Announce(ctx, effect.Restart("the control plane"), h.Name)
-	diff := "restart " + strings.Join(cluster.Components, ", ") + " and the kubelet\n"
-	return action.Change(diff, func(ctx context.Context) error {
-		if _, err := h.Run(ctx, staticpod.Stop(r.spec, staticpod.Clients...)); err != nil {
-			return err
-		}
-		return restartKubelet(ctx, h)
-	}), nil
-}
-
-func (r *Renewal) restartWorker(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-	if owed, err := h.Conn().Mark(ctx, restartMark); err != nil || (owed == "" && !r.kubeletDue(h)) {
-		return action.Plan{}, err
-	}
-	effect.Announce(ctx, effect.Restart("kubelet"), h.Name)
-	return action.Change("$ systemctl restart kubelet\n", func(ctx context.Context) error { return restartKubelet(ctx, h) }), nil
-}
-
-func restartKubelet(ctx context.Context, h *runtime.Host) error {
-	if _, err := h.Run(ctx, remote.Command{Args: []string{"systemctl", "restart", "kubelet"}}); err != nil {
-		return errors.Join(err, errors.New(kubelet.Journal(ctx, h)))
-	}
-	return h.Conn().SetMark(ctx, kube.Scope, restartMark, "")
 }

@@ -219,12 +219,13 @@ func (sp Pods) canSpare(ctx context.Context, h *runtime.Host, name string) error
 		}
 		return err
 	case "kube-apiserver":
-		return sp.anotherServes(ctx, h)
+		return sp.CanSpareAPIServer(ctx, h)
 	}
 	return nil
 }
 
-func (sp Pods) anotherServes(ctx context.Context, h *runtime.Host) error {
+// CanSpareAPIServer refuses to stop the last of several that is ready.
+func (sp Pods) CanSpareAPIServer(ctx context.Context, h *runtime.Host) error {
 	var ailing []string
 	for _, other := range h.Runtime().Role(config.RoleControlPlane) {
 		// One that has yet to join is not missed, and neither is one that leaves.
@@ -262,7 +263,8 @@ func (sp Pods) restart(ctx context.Context, h *runtime.Host, name string) error 
 		switch {
 		case nudge && !strings.Contains(state, "new"):
 			nudge = false
-			return cmp.Or(startEtcd(ctx, sp.spec, h), notRunning)
+			// Before the kubelet starts a changed static pod it tells the API server, which without etcd hangs for half a minute.
+			return cmp.Or(sp.startAnew(ctx, h, "etcd", apiServer.Name), notRunning)
 		case strings.Contains(state, "old"):
 			// An API server would use all of its grace period.
 			_, err := h.Run(ctx, Stop(sp.spec, name))
@@ -277,18 +279,6 @@ func (sp Pods) restart(ctx context.Context, h *runtime.Host, name string) error 
 		return err
 	}
 	return action.Do(ctx, h, wait)
-}
-
-var withoutKubelet = sh.Read(scripts, "without-kubelet")
-
-// startEtcd starts etcd and its API server as a boot would. Before the kubelet
-// starts a changed static pod it tells that server, which without etcd hangs for half a minute.
-func startEtcd(ctx context.Context, spec cluster.Spec, h *runtime.Host) error {
-	_, err := h.Run(ctx, remote.Command{
-		Script: withoutKubelet,
-		Args:   StopLine(spec.Socket(), []string{"etcd", "kube-apiserver"}),
-	})
-	return err
 }
 
 func (sp Pods) healthy(ctx context.Context, h *runtime.Host, name string) error {

@@ -8,6 +8,7 @@ import (
 	"net/netip"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/etcd"
@@ -61,6 +62,14 @@ func StopLine(socket string, names []string) []string {
 	return append([]string{"sh", "-c", stopScript, "sh", socket}, names...)
 }
 
+var withoutKubelet = sh.Read(scripts, "without-kubelet")
+
+// startAnew starts components as a boot would: under a kubelet that has counted no failed probe, and holds back no container.
+func (sp Pods) startAnew(ctx context.Context, h *runtime.Host, names ...string) error {
+	_, err := h.Run(ctx, remote.Command{Script: withoutKubelet, Args: StopLine(sp.spec.Socket(), names)})
+	return err
+}
+
 var removeScript = sh.Read(scripts, "remove") + stopScript
 
 // RemoveLine is a command line that takes the control plane and its etcd off a
@@ -90,6 +99,15 @@ func (sp Pods) ready(ctx context.Context, h *runtime.Host) error {
 
 func (sp Pods) address(h *runtime.Host) netip.AddrPort {
 	return netip.AddrPortFrom(h.InternalAddress, uint16(sp.spec.APIPort()))
+}
+
+// UnreadyFirst puts first the control planes whose API server is not ready, so that the others can then be spared.
+func (sp Pods) UnreadyFirst(masters task.Selector) task.Selector {
+	return func(ctx context.Context, rt *runtime.Runtime) ([]*runtime.Host, error) {
+		hosts, err := masters(ctx, rt)
+		unready, ready := roll.Split(hosts, func(h *runtime.Host) bool { return sp.ready(ctx, h) != nil })
+		return append(unready, ready...), err
+	}
 }
 
 // Await waits until [Pods.Serving] holds.

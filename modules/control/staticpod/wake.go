@@ -13,7 +13,6 @@ import (
 	"github.com/kubekeel/kubekeel/modules/health/process"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/runtime"
-	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
 var apiServer = process.Process{Name: "kube-apiserver"}
@@ -42,9 +41,9 @@ func (sp Pods) Wake() action.Action {
 			return wait.Plan(ctx, h)
 		}
 		effect.Announce(ctx, effect.Restart(apiServer.Name), h.Name)
+		effect.Announce(ctx, effect.Restart("kubelet"), h.Name)
 		return action.Change("restart the kubelet, and kube-apiserver, which does not answer\n", func(ctx context.Context) error {
-			// A kubelet that starts has counted no failed probe, and holds back no container.
-			if _, err := h.Run(ctx, remote.Command{Script: withoutKubelet, Args: StopLine(sp.spec.Socket(), []string{apiServer.Name})}); err != nil {
+			if err := sp.startAnew(ctx, h, apiServer.Name); err != nil {
 				return err
 			}
 			return action.Do(ctx, h, wait)
