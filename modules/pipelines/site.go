@@ -144,10 +144,13 @@ func (s *site) health() pipeline.Module     { return status.Closing(s.want, s.as
 func (s *site) profile() pipeline.Module    { return cis.Module(s.want, s.now, s.api) }
 func (s *site) push() pipeline.Module       { return registry.Push(s.want.Spec, s.stock) }
 func (s *site) bridge() pipeline.Module     { return network.Bridge(s.want, s.now, s.api) }
-func (s *site) podNetwork() pipeline.Module { return network.Plugin(s.want, s.api, s.stock) }
 func (s *site) nodesReady() pipeline.Module { return nodes.Ready(s.want.Spec, s.now, s.api) }
 func (s *site) storage() pipeline.Module    { return storage.Module(s.want, s.now, s.api, s.stock) }
 func (s *site) addons() pipeline.Module     { return addons.Module(s.want.Spec, s.api, s.stock) }
+
+func (s *site) podNetwork() pipeline.Module {
+	return network.Plugin{Want: s.want, API: s.api, Stock: s.stock, Roll: s.roll, Paths: status.Paths(s.want, s.asked())}.Module()
+}
 
 func limit(m pipeline.Module, hosts func(*runtime.Host) bool) pipeline.Module {
 	m.Limit = hosts

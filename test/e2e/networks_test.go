@@ -110,8 +110,29 @@ func TestFlannelPassesTraffic(t *testing.T) {
 	logsOnFailure(t, l, "kube-flannel", "app=flannel")
 	file := l.Config(t, "network: {plugin: flannel}")
 	l.Create(t, file)
-	passesTraffic(t, l, "flannel.1")
+	server := passesTraffic(t, l, "flannel.1")
 	l.Create(t, file).Unchanged(t)
+
+	direct := []string{"create", "cluster", "-a", harness.Artifact(t), "-f", l.Config(t, "network: {plugin: flannel, flannel: {directRouting: true}}")}
+	stage(t, "an edit that cuts the traffic is taken back", func(t *testing.T) {
+		for _, node := range decoyedNodes {
+			// As a cloud's network does, this drops what comes from a pod's address.
+			l.SSH(t, node, "iptables -t raw -A PREROUTING -i eth0 -s 10.233.64.0/18 -j DROP")
+		}
+		run := l.TryKK(t, direct...)
+		t.Log(run.Stderr)
+		run.Expect(t, 1, "the traffic of pods to pass as before", "back on its old settings")
+		l.Fetches(t, "client", "http://server.default.svc.cluster.local:8080", "server")
+		l.Create(t, file).Unchanged(t)
+	})
+	stage(t, "and stays where the network allows it", func(t *testing.T) {
+		for _, node := range decoyedNodes {
+			l.SSH(t, node, "iptables -t raw -F PREROUTING")
+		}
+		l.KK(t, direct...)
+		expect.Contains(t, l.SSH(t, "node1", "ip route get "+server), "dev eth0")
+		l.KK(t, direct...).Unchanged(t)
+	})
 	leavesNothing(t, l, file, "flannel")
 }
 

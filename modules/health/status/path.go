@@ -15,10 +15,27 @@ import (
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/health/vitals"
 	"github.com/kubekeel/kubekeel/modules/kube"
+	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/services/dns"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
+
+// Paths returns a function that tells where the traffic of pods does not get through.
+func Paths(want plan.Cluster, parts Parts) func(context.Context, *runtime.Runtime) (vitals.Findings, error) {
+	return func(ctx context.Context, rt *runtime.Runtime) (found vitals.Findings, err error) {
+		c := &Check{}
+		c.begin(want, parts)
+		if err := cmp.Or(c.askAPI(ctx, rt), c.apiErr); err != nil {
+			return nil, err
+		}
+		err = c.onMembers(ctx, rt, c.tryPath)
+		for _, h := range rt.Hosts() {
+			found = append(found, c.paths.Get(h)...)
+		}
+		return found, err
+	}
+}
 
 var podsScript = sh.Read(scripts, "pods")
 

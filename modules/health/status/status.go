@@ -97,20 +97,21 @@ const hostsAtOnce = 64
 
 // askAll does the work of [Check.Questions], from within another task.
 func (c *Check) askAll(ctx context.Context, rt *runtime.Runtime) error {
-	onMembers := func(looks ...func(context.Context, *runtime.Host) error) error {
-		var g errgroup.Group
-		g.SetLimit(hostsAtOnce)
-		for _, h := range slices.DeleteFunc(rt.Hosts(), func(h *runtime.Host) bool { return !c.Now.IsMember(h) }) {
-			for _, look := range looks {
-				g.Go(func() error { return look(ctx, h) })
-			}
-		}
-		return g.Wait()
-	}
 	var g errgroup.Group
-	g.Go(func() error { return onMembers(c.certificates.Read, c.readHost, c.askPlane) })
+	g.Go(func() error { return c.onMembers(ctx, rt, c.certificates.Read, c.readHost, c.askPlane) })
 	g.Go(func() error { return c.askEtcd(ctx, rt) })
-	g.Go(func() error { return cmp.Or(c.askAPI(ctx, rt), onMembers(c.tryPath)) })
+	g.Go(func() error { return cmp.Or(c.askAPI(ctx, rt), c.onMembers(ctx, rt, c.tryPath)) })
+	return g.Wait()
+}
+
+func (c *Check) onMembers(ctx context.Context, rt *runtime.Runtime, looks ...func(context.Context, *runtime.Host) error) error {
+	var g errgroup.Group
+	g.SetLimit(hostsAtOnce)
+	for _, h := range slices.DeleteFunc(rt.Hosts(), func(h *runtime.Host) bool { return !c.Now.IsMember(h) }) {
+		for _, look := range looks {
+			g.Go(func() error { return look(ctx, h) })
+		}
+	}
 	return g.Wait()
 }
 

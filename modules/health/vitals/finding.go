@@ -72,6 +72,6 @@ func (fs Findings) Problems() Findings {
 // Since leaves out the problems that a host had before.
 func (fs Findings) Since(before Findings) Findings {
 	return slices.DeleteFunc(fs.Problems(), func(f Finding) bool {
-		return slices.ContainsFunc(before.Problems(), func(b Finding) bool { return b.Layer == f.Layer && b.Subject == f.Subject })
+		return slices.ContainsFunc(before.Problems(), func(b Finding) bool { return b.Host == f.Host && b.Layer == f.Layer && b.Subject == f.Subject })
 	})
 }

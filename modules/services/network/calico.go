@@ -11,10 +11,10 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/task"
-	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/kube/manifest"
 	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/roll"
 	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -27,14 +27,21 @@ var typhaObjects = []kube.Ref{
 	kube.Deployments.In(kube.SystemNamespace).Named(typha), kube.Services.In(kube.SystemNamespace).Named(typha), kube.Budgets.In(kube.SystemNamespace).Named(typha),
 }
 
-func calicoTasks(want plan.Cluster, api kube.API, stock *supply.Stock) []task.Task {
+func (p Plugin) calicoTasks() []task.Task {
+	updatePools := func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
+		change, _, err := p.pools(ctx, h)
+		return change, err
+	}
 	return []task.Task{
-		task.RemoteTask{Name: "pools", Desc: "Update Calico's address pools", Hosts: api.FirstMaster, Action: updatePools(want.Spec, api), Attempts: 5},
-		apply(want, api, stock, calicoManifest),
-		ready(want, api),
 		task.RemoteTask{
-			Name: "typha", Desc: "Remove Typha, which is off", Hosts: api.FirstMaster, Prepare: task.If(!want.Network.Calico.Typha.Enabled), Attempts: 5,
-			Action: kube.Delete{API: api, Objects: typhaObjects},
+			Name: "pools", Desc: "Update Calico's address pools", Hosts: p.API.FirstMaster, Attempts: 5,
+			Prepare: task.When(func() bool { return !p.isEdit() }), Action: action.Func(updatePools),
+		},
+		p.apply(calicoManifest, p.pools),
+		p.ready(),
+		task.RemoteTask{
+			Name: "typha", Desc: "Remove Typha, which is off", Hosts: p.API.FirstMaster, Prepare: task.If(!p.Want.Network.Calico.Typha.Enabled), Attempts: 5,
+			Action: kube.Delete{API: p.API, Objects: typhaObjects},
 		},
 	}
 }
@@ -103,46 +110,41 @@ type livePool struct {
 	}
 }
 
-// updatePools makes up for Calico's reading its pools' settings only when it creates them.
-func updatePools(spec cluster.Spec, api kube.API) action.Func {
-	return func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-		live, err := kube.List[livePool](ctx, api.On(h), ipPools)
-		if err != nil && !errors.Is(err, action.ErrNotYet) {
-			return action.Plan{}, err
-		}
-		stale := stalePools(live, calicoSettingsOf(&spec.Cluster).Pools)
-		if len(stale) == 0 {
-			return action.Plan{}, nil
-		}
-		var diff string
-		for _, p := range stale {
-			diff += fmt.Sprintf("set IPPool %s to %+v\n", p.Metadata.Name, p.Spec.poolModes)
-		}
-		return action.Change(diff, func(ctx context.Context) error {
-			for _, p := range stale {
-				spec, err := json.Marshal(p.Spec.poolModes)
-				if err == nil {
-					err = api.On(h).Patch(ctx, ipPools.Named(p.Metadata.Name), fmt.Appendf(nil, `{"spec":%s}`, spec))
-				}
-				if err != nil {
-					return err
-				}
-			}
-			return nil
-		}), nil
+// pools makes up for Calico's reading its pools' settings only when it creates them.
+func (p Plugin) pools(ctx context.Context, h *runtime.Host) (change, back action.Plan, err error) {
+	c := p.API.On(h)
+	live, err := kube.List[livePool](ctx, c, ipPools)
+	if err != nil && !errors.Is(err, action.ErrNotYet) {
+		return change, back, err
 	}
+	are, shouldBe := stalePools(live, calicoSettingsOf(&p.Want.Cluster).Pools)
+	return setModes(c, shouldBe), setModes(c, are), nil
 }
 
-// stalePools returns those of the wanted pools that exist with other modes, as they should be.
-func stalePools(live []livePool, wanted []pool) []livePool {
-	var stale []livePool
+func setModes(c kube.Client, pools []livePool) action.Plan {
+	var plans []action.Plan
+	for _, p := range pools {
+		plans = append(plans, action.Change(fmt.Sprintf("set IPPool %s to %+v\n", p.Metadata.Name, p.Spec.poolModes), func(ctx context.Context) error {
+			spec, err := json.Marshal(p.Spec.poolModes)
+			if err != nil {
+				return err
+			}
+			return c.Patch(ctx, ipPools.Named(p.Metadata.Name), fmt.Appendf(nil, `{"spec":%s}`, spec))
+		}))
+	}
+	return roll.InOrder(plans...)
+}
+
+// stalePools returns those of the wanted pools that exist with other modes.
+func stalePools(live []livePool, wanted []pool) (are, shouldBe []livePool) {
 	for _, p := range live {
 		modes := &p.Spec.poolModes
 		modes.IPIPMode, modes.VXLANMode = cmp.Or(modes.IPIPMode, config.EncapsulateNever), cmp.Or(modes.VXLANMode, config.EncapsulateNever)
 		if i := slices.IndexFunc(wanted, func(w pool) bool { return w.CIDR == p.Spec.CIDR }); i >= 0 && *modes != wanted[i].poolModes {
+			are = append(are, p)
 			*modes = wanted[i].poolModes
-			stale = append(stale, p)
+			shouldBe = append(shouldBe, p)
 		}
 	}
-	return stale
+	return are, shouldBe
 }

@@ -8,13 +8,13 @@ import (
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/plan"
-	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/templates"
 )
 
-func ciliumTasks(want plan.Cluster, api kube.API, stock *supply.Stock) []task.Task {
+func (p Plugin) ciliumTasks() []task.Task {
+	want, api, stock := p.Want, p.API, p.Stock
 	return []task.Task{
 		stock.InstallHelm(cluster.Masters),
 		task.RemoteTask{
@@ -28,7 +28,7 @@ func ciliumTasks(want plan.Cluster, api kube.API, stock *supply.Stock) []task.Ta
 				return kube.Release{API: api, Name: "cilium", Namespace: "kube-system", Chart: chart, Values: [][]byte{values}, Mends: true}.Plan(ctx, h)
 			}),
 		},
-		ready(want, api),
+		p.ready(),
 	}
 }
 

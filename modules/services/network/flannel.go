@@ -5,15 +5,14 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/task"
-	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/templates"
 )
 
-func flannelTasks(want plan.Cluster, api kube.API, stock *supply.Stock) []task.Task {
-	return []task.Task{apply(want, api, stock, flannelManifest), ready(want, api)}
+func (p Plugin) flannelTasks() []task.Task {
+	return []task.Task{p.apply(flannelManifest, noSettings), p.ready()}
 }
 
 func flannelManifest(want plan.Cluster, stock *supply.Stock) (action.Copy, error) {

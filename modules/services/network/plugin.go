@@ -7,9 +7,11 @@ import (
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/health/vitals"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/refusal"
+	"github.com/kubekeel/kubekeel/modules/roll"
 	"github.com/kubekeel/kubekeel/modules/supply"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -18,7 +20,7 @@ import (
 // installer is how a pod network that others make gets into the cluster.
 type installer struct {
 	// tasks returns those that install it, or bring it to the plan's version.
-	tasks func(plan.Cluster, kube.API, *supply.Stock) []task.Task
+	tasks func(Plugin) []task.Task
 	// manifest is nil for one that comes as a chart.
 	manifest renderer
 }
@@ -26,16 +28,26 @@ type installer struct {
 type renderer func(plan.Cluster, *supply.Stock) (action.Copy, error)
 
 var installers = map[config.NetworkPlugin]installer{
-	config.PluginCalico:  {calicoTasks, calicoManifest},
-	config.PluginFlannel: {flannelTasks, flannelManifest},
-	config.PluginCilium:  {ciliumTasks, nil},
+	config.PluginCalico:  {Plugin.calicoTasks, calicoManifest},
+	config.PluginFlannel: {Plugin.flannelTasks, flannelManifest},
+	config.PluginCilium:  {Plugin.ciliumTasks, nil},
 }
 
-// Plugin installs Calico, Flannel or Cilium. The nodes must have its images.
-func Plugin(want plan.Cluster, api kube.API, stock *supply.Stock) pipeline.Module {
+// Plugin is Calico, Flannel or Cilium.
+type Plugin struct {
+	Want  plan.Cluster
+	API   kube.API
+	Stock *supply.Stock
+	Roll  *roll.Roll
+	// Paths tells where the traffic of pods does not get through.
+	Paths func(context.Context, *runtime.Runtime) (vitals.Findings, error)
+}
+
+// Module installs the plugin. The nodes must have its images.
+func (p Plugin) Module() pipeline.Module {
 	m := pipeline.Module{Name: "network"}
-	if i, ok := installers[want.Network.Plugin]; ok {
-		m.Tasks = i.tasks(want, api, stock)
+	if i, ok := installers[p.Want.Network.Plugin]; ok {
+		m.Tasks = i.tasks(p)
 	}
 	return m
 }
@@ -54,24 +66,31 @@ func Check(want plan.Cluster, stock *supply.Stock) error {
 	return err
 }
 
-func apply(want plan.Cluster, api kube.API, stock *supply.Stock, render renderer) task.Task {
+// apply deploys a manifest. In an edit, the settings that the plugin keeps elsewhere change with it.
+func (p Plugin) apply(render renderer, others settings) task.Task {
 	return task.RemoteTask{
-		Name: "apply", Desc: "Deploy " + want.PodNetwork().Title, Hosts: api.FirstMaster, Attempts: 5,
+		Name: "apply", Desc: "Deploy " + p.Want.PodNetwork().Title, Hosts: p.API.FirstMaster, Attempts: 5,
+		Timeout: roll.Timeout + 2*p.rollout().Timeout,
 		Action: action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
-			file, err := render(want, stock)
+			file, err := render(p.Want, p.Stock)
 			if err != nil {
 				return action.Plan{}, err
 			}
-			return kube.Apply{API: api, Manifest: file}.Plan(ctx, h)
+			if p.isEdit() {
+				return p.edit(ctx, h, file, others)
+			}
+			return kube.Apply{API: p.API, Manifest: file}.Plan(ctx, h)
 		}),
 	}
 }
 
-func ready(want plan.Cluster, api kube.API) task.Task {
+func (p Plugin) ready() task.Task {
+	rollout := p.rollout()
+	return task.RemoteTask{Name: "ready", Desc: "Wait for " + p.Want.PodNetwork().Title, Hosts: p.API.FirstMaster, Timeout: rollout.Timeout + time.Minute, Action: rollout}
+}
+
+func (p Plugin) rollout() kube.Rollout {
 	// A new version reaches one node at a time.
-	network, timeout := want.PodNetwork(), 5*time.Minute+time.Duration(len(want.Hosts))*time.Minute
-	return task.RemoteTask{
-		Name: "ready", Desc: "Wait for " + network.Title, Hosts: api.FirstMaster, Timeout: timeout + time.Minute,
-		Action: kube.Rollout{API: api, Workloads: network.Workloads, DeadNodes: want.DeadNodes(), Timeout: timeout},
-	}
+	timeout := 5*time.Minute + time.Duration(len(p.Want.Hosts))*time.Minute
+	return kube.Rollout{API: p.API, Workloads: p.Want.PodNetwork().Workloads, DeadNodes: p.Want.DeadNodes(), Timeout: timeout}
 }
