@@ -7,6 +7,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/control/certs"
 	"github.com/kubekeel/kubekeel/modules/host/docker"
 	"github.com/kubekeel/kubekeel/modules/host/hostos"
+	"github.com/kubekeel/kubekeel/modules/membership/nodes"
 	"github.com/kubekeel/kubekeel/modules/operation"
 	"github.com/kubekeel/kubekeel/modules/plan"
 	"github.com/kubekeel/kubekeel/modules/services/metallb"
@@ -48,6 +49,7 @@ func hop(r Request, course plan.Course, o upgrade.Options) *operation.Operation 
 }
 
 func (s *site) upgrade(want plan.Hop, o upgrade.Options) *operation.Graph {
+	s.roll.AfterUndo = nodes.Uncordon(s.api)
 	move := docker.Move{Want: s.want, API: s.api, Stock: s.stock, Kubelets: s.kubelets, Pods: s.pods, Roll: s.roll}
 	hop := upgrade.New(want, upgrade.Parts{
 		Now: s.now, API: s.api, Stock: s.stock, Store: s.etcd, Pods: s.pods, Planes: s.planes, Kubelets: s.kubelets, Runtime: s.containerd, Images: s.images,

@@ -30,6 +30,8 @@ type Roll struct {
 	// Wary is for settings that nobody has tried. Changes then go one at a time whatever
 	// their modules, nothing else on the host may break, and the first host of each is watched for a while.
 	Wary bool
+	// AfterUndo, if set, runs on a host whose part works again with its old files.
+	AfterUndo action.Action
 
 	turn sync.Mutex
 	// failed names the change that has ended the roll, and borne the parts that a host has borne.
@@ -159,6 +161,11 @@ func (r *Roll) settle(ctx context.Context, h *runtime.Host, p Part, failure erro
 	ctx = context.WithoutCancel(ctx)
 	if err := r.PutBack(ctx, h, p); err != nil {
 		return action.Permanent(fmt.Errorf("%w\n  It does not work with its old settings either: %s", failure, err.Error()))
+	}
+	if r.AfterUndo != nil {
+		if err := action.Do(ctx, h, r.AfterUndo); err != nil {
+			report.Warnf(ctx, "after putting %s back: %s", p.Name, firstLine(err))
+		}
 	}
 	return action.Permanent(fmt.Errorf("%w\n  %w", failure, ErrUndone))
 }

@@ -61,6 +61,54 @@ func TestUpgradeMeetsABudget(t *testing.T) {
 	isUpgraded(t, l, file, 1)
 }
 
+// TestUpgradePutsBack takes the hop that replaces containerd too, on a worker whose own settings suit only the old programs.
+func TestUpgradePutsBack(t *testing.T) {
+	const next = "v1.35.12"
+	l := harness.Up(t, 3)
+	file := l.Config(t, roles("kubekey", "node1", "node1", "node2, node3"))
+	l.KK(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t, newer))
+	runs := func(node, unit string) string {
+		return l.SSH(t, node, "/proc/$(systemctl show -P MainPID "+unit+")/exe --version")
+	}
+	mainProcesses := func(node string) string { return l.SSH(t, node, "systemctl show -P MainPID containerd kubelet") }
+	untouched, oldRuntime := mainProcesses("node3"), runs("node2", "containerd")
+	isPutBack := func(t *testing.T) {
+		expect.Equal(t, runs("node2", "kubelet"), "Kubernetes "+newer)
+		expect.NoError(t, l.Ready("node1", "node2", "node3"))
+		expect.Equal(t, l.Kubectl(t, "get", "nodes", "--field-selector=spec.unschedulable=true", "-o", "name"), "")
+		expect.Equal(t, mainProcesses("node3"), untouched)
+	}
+	const dropIn = "/etc/systemd/system/containerd.service.d/site.conf"
+
+	stage(t, "a containerd that does not start", func(t *testing.T) {
+		_, err := l.TryRead("node2", "[Service]\nExecStartPre=/bin/sh -c 'containerd --version | grep -F 2.2.'\n", "install -D -m 644 /dev/stdin "+dropIn+" && systemctl daemon-reload")
+		expect.NoError(t, err)
+		run := l.TryKK(t, upgradeTo(t, file, next)...)
+		t.Log(run.Stderr)
+		run.Expect(t, 1, "containerd", "back on its old settings")
+		expect.Equal(t, runs("node2", "containerd"), oldRuntime)
+		isPutBack(t)
+		l.SSH(t, "node2", "rm "+dropIn+" && systemctl daemon-reload")
+	})
+	stage(t, "a kubelet with a flag that it no longer has", func(t *testing.T) {
+		l.SSH(t, "node2", "echo KUBELET_EXTRA_ARGS=--pod-infra-container-image=pause >/etc/default/kubelet")
+		run := l.TryKK(t, upgradeTo(t, file, next)...)
+		t.Log(run.Stderr)
+		run.Expect(t, 1, "unknown flag: --pod-infra-container-image", "back on its old settings")
+		isPutBack(t)
+		l.SSH(t, "node2", "rm /etc/default/kubelet")
+	})
+	stage(t, "the same command finishes", func(t *testing.T) {
+		l.KK(t, upgradeTo(t, file, next)...)
+		for _, node := range l.Hosts() {
+			expect.Equal(t, runs(node, "kubelet"), "Kubernetes "+next)
+			expect.Contains(t, runs(node, "containerd"), " 2.3.")
+		}
+		serves(t, l, l.Hosts()...)
+		l.KK(t, upgradeTo(t, file, next)...).Unchanged(t)
+	})
+}
+
 // TestRollback goes back from a hop that has failed at a worker, and from one that has ended.
 func TestRollback(t *testing.T) {
 	l := harness.Up(t, 3)
