@@ -34,13 +34,14 @@ func TestHostsAsTheyCome(t *testing.T) {
 
 	stage(t, "folders that will not do are refused before any change", func(t *testing.T) {
 		l.SSH(t, "node1", "mount --bind -o ro /usr/local /usr/local && mount -t tmpfs -o size=20m small /var/tmp && systemctl mask etcd")
+		l.SSH(t, "node2", "mount -t tmpfs -o noexec hardened /opt")
 		l.SSH(t, "node2", `mkdir -p /var/lib/containerd /run/layers/a /run/layers/b /run/layers/c && mv /etc/resolv.conf /etc/resolv.away &&
 mount -t overlay -o lowerdir=/run/layers/a,upperdir=/run/layers/b,workdir=/run/layers/c overlay /var/lib/containerd`)
 		run := l.TryKK(t, create(l.Config(t, strings.Replace(spec, "ssh: {", "ssh: {user: ops, password: kubekeel, ", 1)))...)
-		run.Expect(t, 4, "/usr/local/bin cannot be written to", "/var/tmp has 20 MiB free", "/var/lib/containerd is on overlay", "etcd.service is masked", "/etc/resolv.conf is missing")
+		run.Expect(t, 4, "/usr/local/bin cannot be written to", "/var/tmp has 20 MiB free", "/var/lib/containerd is on overlay", "etcd.service is masked", "/etc/resolv.conf is missing", "Mount /opt without noexec")
 		run.Unchanged(t)
 		l.SSH(t, "node1", "umount /usr/local /var/tmp && systemctl unmask etcd")
-		l.SSH(t, "node2", "umount /var/lib/containerd && mv /etc/resolv.away /etc/resolv.conf")
+		l.SSH(t, "node2", "umount /opt /var/lib/containerd && mv /etc/resolv.away /etc/resolv.conf")
 	})
 
 	l.Do(t, "install", "node1", "systemd-resolved")
@@ -59,6 +60,7 @@ mount -t overlay -o lowerdir=/run/layers/a,upperdir=/run/layers/b,workdir=/run/l
 		} {
 			run := l.TryKK(t, create(l.Config(t, spec+c.edit))...)
 			t.Logf("exit %d in %.0f s: %s", run.Exit, run.Summary().Seconds, run.Stderr)
+			expect.Equal(t, run.Exit != 0, true)
 			expect.Contains(t, run.Stderr, c.says...)
 		}
 	})
