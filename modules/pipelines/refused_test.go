@@ -47,7 +47,8 @@ var refusedEdits = map[string]func(*config.Cluster){
 }
 
 // refusedElsewhere have one working value, or are refused by a check that needs a host: preflight's, and MetalLB's.
-var refusedElsewhere = []string{"kubernetes.type", "kubernetes.containerManager", "hosts[].arch", "loadBalancer.namespace"}
+// kube-vip's have a test of their own.
+var refusedElsewhere = []string{"controlPlaneEndpoint.kubevip.mode", "kubernetes.type", "kubernetes.containerManager", "hosts[].arch", "loadBalancer.namespace"}
 
 // checkEdit plans and checks an edit of the file, with what a survey for that file would find.
 func checkEdit(t *testing.T, edit func(*config.Cluster)) error {
@@ -84,6 +85,25 @@ func TestEachRefusedKeyIs(t *testing.T) {
 			t.Errorf("no edit of %s is tried", key)
 		case !action.IsPermanent(checkEdit(t, edit)):
 			t.Errorf("an edit of %s is not refused", key)
+		}
+	}
+}
+
+func TestKubeVIPKeepsItsAddress(t *testing.T) {
+	holder := scene.With(scene.Member, func(h *survey.Host) { h.VIP, h.VIPMode = netip.MustParseAddr("203.0.113.200"), config.KubeVIPARP })
+	for endpoint, refusal := range map[string]string{
+		"internalLoadbalancer: kube-vip, address: 203.0.113.200":                       "",
+		"internalLoadbalancer: haproxy":                                                "",
+		"address: 203.0.113.201":                                                       "",
+		"internalLoadbalancer: kube-vip, address: 203.0.113.201":                       "address cannot change while kube-vip holds it",
+		"internalLoadbalancer: kube-vip, address: 203.0.113.200, kubevip: {mode: BGP}": "kubevip.mode cannot change",
+		"address: 203.0.113.200":                                                       "drops the kube-vip that holds it",
+	} {
+		s := scene.New(t, "controlPlaneEndpoint: {"+endpoint+"}", holder, scene.Member, scene.Member)
+		if _, err := plan.Create(s.Request, s.Found); refusal == "" {
+			expect.NoError(t, err)
+		} else {
+			expect.Error(t, err, refusal, "by way of haproxy")
 		}
 	}
 }

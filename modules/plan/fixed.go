@@ -18,7 +18,7 @@ import (
 // refuseFixedChanges names the settings that differ from the live cluster's and
 // that Kubernetes cannot change in place.
 func refuseFixedChanges(c Cluster) error {
-	errs := []error{refuseFixedFlags(c), refuseMovedHosts(c)}
+	errs := []error{refuseFixedFlags(c), refuseMovedHosts(c), refuseLostVIP(c)}
 	if c.Live == nil {
 		return errors.Join(errs...)
 	}
@@ -80,6 +80,26 @@ func refuseMovedHosts(c Cluster) error {
 				"registry.containerdDataDir cannot change on a live cluster: the images and containers of %s are in %s, and the file says %s", h.Name, found.ContainerdData, c.Registry.ContainerdDataDir)
 		case c.Live == nil && c.Origin == nil && found.Server != "" && found.Server != c.EndpointName():
 			return cannotChange("controlPlaneEndpoint's domain and port", found.Server, c.EndpointName())
+		}
+	}
+	return nil
+}
+
+// refuseLostVIP refuses what would take kube-vip's address from all the nodes at once. Only its
+// leader announces the address, so no change to that can be proved on one node.
+func refuseLostVIP(c Cluster) error {
+	const remedy = "Go by way of haproxy: run kk create cluster with internalLoadbalancer: haproxy and no address, and then with this file."
+	e := c.Endpoint
+	for _, h := range c.HostsWith(config.RoleControlPlane) {
+		found := c.Found.Host(h.Name)
+		switch isKept := e.Mode == config.EndpointKubeVIP; {
+		case !found.VIP.IsValid() || !c.Found.IsMember(h.Name):
+		case isKept && e.Address != found.VIP:
+			return refusal.Input(remedy, "controlPlaneEndpoint.address cannot change while kube-vip holds it: %s has %s, and the file says %s", h.Name, found.VIP, e.Address)
+		case isKept && e.KubeVIP.Mode != found.VIPMode:
+			return refusal.Input(remedy, "controlPlaneEndpoint.kubevip.mode cannot change while kube-vip runs: %s has %s, and the file says %s", h.Name, found.VIPMode, e.KubeVIP.Mode)
+		case !isKept && e.Address == found.VIP:
+			return refusal.Input(remedy, "the file keeps controlPlaneEndpoint.address %s, and drops the kube-vip that holds it", found.VIP)
 		}
 	}
 	return nil

@@ -44,6 +44,9 @@ type Host struct {
 	CloudInit    bool
 	// Endpoint is what the API's domain means in kk's block of /etc/hosts or, in an adopted cluster, anywhere there.
 	Endpoint, anyEndpoint netip.Addr
+	// VIP is the address of a kube-vip that kk has set up here, and VIPMode how that announces it.
+	VIP     netip.Addr
+	VIPMode config.KubeVIPMode
 	// Server is the API's name and port in the host's kubeconfig.
 	Server string
 	// Unsettled says that a change to the static pods was interrupted, and the next three the same of their parts.
@@ -161,6 +164,13 @@ func parseSurvey(text string) Host {
 			h.RuntimeUnproxied = true
 		case "endpoint":
 			h.Endpoint, _ = netip.ParseAddr(value)
+		case "kube-vip-address":
+			h.VIP, _ = netip.ParseAddr(value)
+		case "kube-vip-vip_arp":
+			h.VIPMode = config.KubeVIPARP
+			if value == "false" {
+				h.VIPMode = config.KubeVIPBGP
+			}
 		case "any-endpoint":
 			h.anyEndpoint, _ = netip.ParseAddr(value)
 		case "etcd-dir":

@@ -31,7 +31,7 @@ var clusterTable = newTable(
 		{"controlPlaneEndpoint.internalLoadbalancer=haproxy", works, ""},
 		{"controlPlaneEndpoint.internalLoadbalancer=kube-vip", works, ""},
 		{"controlPlaneEndpoint.domain", works, "The API's name, resolved through `/etc/hosts`"},
-		{"controlPlaneEndpoint.address", works, "The VIP or your balancer. Default: the first control-plane host"},
+		{"controlPlaneEndpoint.address", works, "The VIP or your balancer. Default: the first control-plane host. A running kube-vip keeps its own"},
 		{"controlPlaneEndpoint.port", works, "The endpoint's port"},
 		{"controlPlaneEndpoint.externalDNS", works, "Your DNS resolves `domain`, so `address` may stay empty"},
 		{"controlPlaneEndpoint.kubevip.mode", works, "How the VIP is announced"},

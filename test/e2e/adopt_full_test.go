@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/test/expect"
 	"github.com/kubekeel/kubekeel/test/harness"
 )
@@ -53,7 +54,7 @@ func TestLostRecords(t *testing.T) {
 
 func TestKillAdopt(t *testing.T) {
 	l := harness.Up(t, 2)
-	buildByHand(t, l, kit(t, older))
+	buildByHand(t, l, kit(t, older, config.EndpointSingle))
 	file, ran := silentFile(t, l, "node1", "node2", ""), processes(t, l, "node1", "node2")
 	sweep{
 		prepare: func(t *testing.T) []string {

@@ -29,7 +29,7 @@ var (
 )
 
 // kit returns a folder with the programs and images of the lab's artifact, for hosts that kk does not set up.
-func kit(t *testing.T, version string) (dir string) {
+func kit(t *testing.T, version string, endpoint config.EndpointMode) (dir string) {
 	dir = t.TempDir()
 	bundle, err := artifact.Open(harness.Artifact(t, version))
 	expect.NoError(t, err)
@@ -44,7 +44,7 @@ func kit(t *testing.T, version string) (dir string) {
 		_, err = io.Copy(f, content)
 		expect.NoError(t, errors.Join(err, f.Close()))
 	}
-	plain := &config.Cluster{Etcd: config.Etcd{Type: config.EtcdKubeadm}, Network: config.Network{Plugin: config.PluginBridge}}
+	plain := &config.Cluster{Endpoint: config.Endpoint{Mode: endpoint}, Etcd: config.Etcd{Type: config.EtcdKubeadm}, Network: config.Network{Plugin: config.PluginBridge}}
 	var images []artifact.Image
 	var names string
 	for _, item := range append(artifact.Needs(plain, versions, config.Host{Roles: []string{config.RoleControlPlane}}, "amd64"), bundle.Extras("amd64")...) {
@@ -174,7 +174,7 @@ func apiServerCommand(t *testing.T, l *harness.Lab, node string) string {
 
 // adoptAndGrow returns the file of the grown cluster.
 func adoptAndGrow(t *testing.T, l *harness.Lab) (file string) {
-	buildByHand(t, l, kit(t, older))
+	buildByHand(t, l, kit(t, older, config.EndpointSingle))
 	file = silentFile(t, l, "node1", "node2", "")
 
 	stage(t, "looking needs no ownership", func(t *testing.T) {

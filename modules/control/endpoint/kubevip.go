@@ -61,7 +61,20 @@ func (b Balancers) kubeVIP(ctx context.Context, h *runtime.Host) (action.Plan, e
 	if err != nil || !b.want.InService(h) {
 		return write, err
 	}
-	return b.roll.Plan(h, func(h *runtime.Host) roll.Part { return b.pods.Part(h, "kube-vip") }, write), nil
+	return b.roll.Plan(h, b.holder, write), nil
+}
+
+// holder is h's kube-vip. It works once some control plane holds the address again.
+func (b Balancers) holder(h *runtime.Host) roll.Part {
+	p := b.pods.Part(h, "kube-vip")
+	runs := p.Works
+	p.Works = func(ctx context.Context) error {
+		if err := runs(ctx); err != nil {
+			return err
+		}
+		return action.Do(ctx, h, answers(netip.AddrPortFrom(b.want.Endpoint.Address, uint16(b.want.Endpoint.Port))))
+	}
+	return p
 }
 
 func kubeVIP(want plan.Cluster, kubeconfig string) action.Action {

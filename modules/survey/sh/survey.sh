@@ -12,6 +12,7 @@ cd /etc/kubernetes 2>/dev/null && {
 	if [ -e manifests/kube-apiserver.yaml ] || [ -e scheduler.conf ]; then way=admin.conf; else way=kubelet.conf; fi
 	sed -n 's/^ *server: https:\/\//server /p' $way 2>/dev/null
 	sed -n 's/^ *- --\(encryption-provider-config=\)/api-flag \1/p' manifests/kube-apiserver.yaml 2>/dev/null
+	[ ! -e manifests/kube-vip.yaml ] || sed -n 's/^ *- {name: \(address\|vip_arp\), value: "\(.*\)"}$/kube-vip-\1 \2/p' manifests/kube-vip.yaml
 }
 units=/etc/systemd/system
 for file in /var/lib/kubelet/config.yaml $units/kubelet.service.d/10-kubeadm.conf; do

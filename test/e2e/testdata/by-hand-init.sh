@@ -1,5 +1,5 @@
 # shellcheck shell=sh
-# Starts a cluster with no name for its API, and then edits a manifest, as people do.
+# Starts a cluster with no name for its API, unless /root/more.yaml has one, and then edits a manifest, as people do.
 set -e
 tag() { sed -n "s|.*/$1:||p" /root/kit/images.txt; }
 cat >/root/kubeadm.yaml <<YAML
@@ -14,6 +14,7 @@ etcd: {local: {imageTag: $(tag etcd)}}
 dns: {imageTag: $(tag coredns)}
 networking: {serviceSubnet: 10.96.0.0/16, podSubnet: 10.233.64.0/18}
 apiServer: {extraArgs: [{name: event-ttl, value: 2h}]}
+$([ ! -e /root/more.yaml ] || cat /root/more.yaml)
 ---
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
