@@ -160,6 +160,13 @@ func TestARunningCluster(t *testing.T) {
 		c.Create(t, file, "--dry-run").Expect(t, 0, "will drop a setting", "systemReservd in kubernetes.kubeletConfiguration")
 		c.TryKK(t, c.create(t, file, "--strict")...).Expect(t, 2, "would drop a setting", "systemReservd")
 	})
+	stage(t, "pods that cannot reach those of another node are not healthy", func(t *testing.T) {
+		const rule = " PREROUTING -i eth0 -s 10.233.64.0/18 -d 10.233.64.0/18 -j DROP"
+		c.SSH(t, "node2", "iptables -t raw -A"+rule)
+		expect.Contains(t, strings.Join(health(t, c.Lab, c.file).Problems, "\n"), "cannot reach a pod on node")
+		c.SSH(t, "node2", "iptables -t raw -D"+rule)
+		isHealthy(t, c.Lab, c.file, 1)
+	})
 	for _, e := range firstEdits {
 		stage(t, e.edit, func(t *testing.T) { c.survives(t, e) })
 	}

@@ -16,6 +16,8 @@ type objects struct {
 	services  []kube.Service
 	// planes are the static pods of the control planes, as their kubelets report them.
 	planes []kube.PodStatus
+	// nameServers are the pods behind CoreDNS's Services.
+	nameServers []endpointSlice
 	// restricted are the namespaces that have a NetworkPolicy.
 	restricted []string
 	// proxy is nil in a cluster without kube-proxy.
@@ -39,6 +41,10 @@ func readObjects(ctx context.Context, api kube.Client) (*objects, error) {
 	})
 	g.Go(func() (err error) {
 		o.planes, err = kube.List[kube.PodStatus](ctx, api, kube.Pods.In(kube.SystemNamespace).Labelled("tier=control-plane"))
+		return err
+	})
+	g.Go(func() (err error) {
+		o.nameServers, err = kube.List[endpointSlice](ctx, api, endpointSlices.Labelled("kubernetes.io/service-name in (coredns,kube-dns)"))
 		return err
 	})
 	g.Go(func() error {

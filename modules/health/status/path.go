@@ -42,7 +42,7 @@ var podsScript = sh.Read(scripts, "pods")
 // podsTried is enough to get past a pod that is ending, or that has rules of its own.
 const podsTried = 2
 
-// walk goes the way of a pod's traffic: to the API's Service, to CoreDNS's, and to the pod's own name server.
+// walk goes the way of a pod's traffic: to the API's Service, to pods on other nodes, to CoreDNS's Service, and to the pod's own name server.
 // It borrows the network of a pod that is there and that no policy restricts, and else starts from the node itself.
 func (c *Check) walk(ctx context.Context, h *runtime.Host, o *objects) (fs vitals.Findings) {
 	ctx = deadline.Hurry(ctx, 0.75)
@@ -59,7 +59,12 @@ func (c *Check) walk(ctx context.Context, h *runtime.Host, o *objects) (fs vital
 	if namespaces == nil {
 		from, namespaces = h.Name, []string{""}
 	}
-	steps := []func(namespace string) error{func(namespace string) error { return connects(ctx, h, namespace, netip.AddrPortFrom(api, 443)) }}
+	steps := []func(namespace string) error{func(namespace string) error {
+		return connects(ctx, h, namespace, "the API's Service", netip.AddrPortFrom(api, 443))
+	}}
+	for _, p := range peers(o.nameServers, h.Name) {
+		steps = append(steps, func(namespace string) error { return connects(ctx, h, namespace, "a pod on "+p.node, p.address) })
+	}
 	for _, server := range servers {
 		steps = append(steps, func(namespace string) error {
 			if err := dns.Resolves(ctx, h, namespace, server, c.want.Kubernetes.DNSDomain, api); err != nil {
@@ -100,10 +105,10 @@ func parsePods(text string, restricted []string) (servers []netip.Addr, namespac
 	return servers, namespaces
 }
 
-func connects(ctx context.Context, h *runtime.Host, namespace string, to netip.AddrPort) error {
+func connects(ctx context.Context, h *runtime.Host, namespace, what string, to netip.AddrPort) error {
 	line := dns.Within(namespace, "timeout", deadline.Seconds(ctx, 2*time.Second), "bash", "-c", `: <"/dev/tcp/$0/$1"`, to.Addr().String(), strconv.Itoa(int(to.Port())))
 	if _, err := h.Run(ctx, remote.Command{Args: line}); err != nil {
-		return fmt.Errorf("cannot reach the API's Service at %s", to)
+		return fmt.Errorf("cannot reach %s at %s", what, to)
 	}
 	return nil
 }
