@@ -14,16 +14,20 @@ const Lines = 1000
 var (
 	// fatal matches how Kubernetes' programs, etcd, containerd, CoreDNS, HAProxy, Go and systemd give up.
 	fatal = regexp.MustCompile(`^(Error: |error: |panic: |fatal error: |F\d{4} |containerd: |flag provided but not defined|invalid (boolean )?value |` +
-		`plugin/\w+: |\S*Corefile\S*:\d+ |\[ALERT\])|"command failed"|"level":"(fatal|panic)"|level=fatal|\[FATAL\]|failed to verify flags|Failed at step `)
+		`plugin/\w+: |\S*Corefile\S*:\d+ |\[ALERT\])|"command failed"|"level":"(fatal|panic)"|level=fatal|\[FATAL\]|failed to verify flags|Failed at step |` + controlExit)
 	// aside matches what systemd, and Go's flags, say after any exit.
-	aside = regexp.MustCompile(`^\S+\.service: |^(Start(ed|ing)|Stopp(ed|ing)|Failed to start) `)
+	aside = regexp.MustCompile(`^\S+\.service: |^(Start(ed|ing)|Stopp(ed|ing)|Failed to start|This usually indicates) `)
 	// header is klog's, with the words that Kubernetes puts before each such error.
 	header = regexp.MustCompile(`^[EFWI]\d{4} [\d:.]+ +\d+ \S+\] ("command failed" err=)?|^Error: `)
 	// These match klog's quotes around a message, and around a message and its error.
 	quoted, withError = regexp.MustCompile(`^"(.*)"$`), regexp.MustCompile(`^"([^"]*)" err="(.*)"$`)
 )
 
-const longest = 600
+const (
+	longest = 600
+	// systemd ends a run with one of these. The second is for a command that a unit runs before the program.
+	mainExit, controlExit = "service: Main process exited", "service: Control process exited"
+)
 
 // In returns that line, or else the program's last. It is empty for an empty log.
 func In(log string) string {
@@ -53,14 +57,14 @@ func In(log string) string {
 func lastRun(lines []string) []string {
 	lastEnd := func(lines []string) int {
 		for i, line := range slices.Backward(lines) {
-			if strings.Contains(line, ".service: Main process exited") {
+			if strings.Contains(line, mainExit) || strings.Contains(line, controlExit) {
 				return i
 			}
 		}
 		return -1
 	}
 	if end := lastEnd(lines); end >= 0 {
-		return lines[lastEnd(lines[:end])+1 : end]
+		return lines[lastEnd(lines[:end])+1 : end+1]
 	}
 	return lines
 }

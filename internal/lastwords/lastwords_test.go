@@ -15,12 +15,13 @@ func TestIn(t *testing.T) {
 		"Error: unknown flag: --x\n": "unknown flag: --x",
 		`E1229 18:00:01.123456     812 run.go:72] "command failed" err="failed to parse kubelet flag: unknown flag: --max-pdos"` +
 			"\nkubelet.service: Main process exited, code=exited\nkubelet.service: Failed with result 'exit-code'.": "failed to parse kubelet flag: unknown flag: --max-pdos",
-		"I1229 starting\npanic: bad mode\n\ngoroutine 1 [running]:\nmain.main()\n\t/src/main.go:1 +0x1\n": "panic: bad mode",
-		"flag provided but not defined: -x\nUsage:\n\n  etcd [flags]\n":                                   "flag provided but not defined: -x",
-		"E1229 18:00:01.1 1 run.go:72] \"command failed\" err=<\n\tfirst\n\tsecond\n >\nlater":            "first second",
-		`E1229 18:00:01.1 1 run.go:72] "command failed" err="plugin \"A\" is unknown"`:                    `plugin "A" is unknown`,
-		"Error: the first start\nStarted etcd.service.\nError: the second\n":                              "the second",
-		"something odd\nStopped etcd.service - etcd.\netcd.service: Deactivated\n":                        "something odd",
+		"I1229 starting\npanic: bad mode\n\ngoroutine 1 [running]:\nmain.main()\n\t/src/main.go:1 +0x1\n":                               "panic: bad mode",
+		"flag provided but not defined: -x\nUsage:\n\n  etcd [flags]\n":                                                                 "flag provided but not defined: -x",
+		"E1229 18:00:01.1 1 run.go:72] \"command failed\" err=<\n\tfirst\n\tsecond\n >\nlater":                                          "first second",
+		`E1229 18:00:01.1 1 run.go:72] "command failed" err="plugin \"A\" is unknown"`:                                                  `plugin "A" is unknown`,
+		"Error: the first start\nStarted etcd.service.\nError: the second\n":                                                            "the second",
+		"Error: long ago\na.service: Main process exited\nserving\na.service: Control process exited, status=1\nThis usually indicates": "a.service: Control process exited, status=1",
+		"something odd\nStopped etcd.service - etcd.\netcd.service: Deactivated\n":                                                      "something odd",
 	} {
 		expect.Equal(t, In(log), want)
 	}

@@ -85,7 +85,7 @@ func TestUpgradePutsBack(t *testing.T) {
 		expect.NoError(t, err)
 		run := l.TryKK(t, upgradeTo(t, file, next)...)
 		t.Log(run.Stderr)
-		run.Expect(t, 1, "containerd", "back on its old settings")
+		run.Expect(t, 1, "containerd.service: Control process exited", "containerd.service.d", "back on its old settings")
 		expect.Equal(t, runs("node2", "containerd"), oldRuntime)
 		isPutBack(t)
 		l.SSH(t, "node2", "rm "+dropIn+" && systemctl daemon-reload")

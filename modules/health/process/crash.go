@@ -119,7 +119,7 @@ func filesOf(p Process) string {
 	case Kubelet:
 		return "/var/lib/kubelet/config.yaml, /etc/systemd/system/kubelet.service.d and /etc/default/kubelet"
 	case Containerd:
-		return "/etc/containerd/config.toml and /etc/containerd/conf.d"
+		return "/etc/containerd/config.toml, /etc/containerd/conf.d and /etc/systemd/system/containerd.service.d"
 	case EtcdService:
 		return "/etc/etcd.env"
 	case Bridge:

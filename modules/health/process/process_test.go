@@ -102,7 +102,7 @@ kubernetes: {kubeletArgs: [v=2, max-pdos=1], kubeletConfiguration: {evictionHard
 		{Kubelet, "invalid EvictionHard", "It comes from evictionHard in kubernetes.kubeletConfiguration."},
 		{Process{Name: "kube-scheduler"}, "unrecognized feature gate: Gone", "It comes from Gone in kubernetes.featureGates."},
 		{EtcdService, "unknown auto-compaction-mode", "It comes from AUTO_COMPACTION_MODE in etcd.extraArgs."},
-		{Containerd, "bad TOML", "Its settings are in /etc/containerd/config.toml and /etc/containerd/conf.d."},
+		{Containerd, "bad TOML", "Its settings are in /etc/containerd/config.toml, /etc/containerd/conf.d and /etc/systemd/system/containerd.service.d."},
 	} {
 		expect.Equal(t, Origin(spec, c.of, c.words), c.want)
 	}

@@ -8,7 +8,7 @@ spec:
     hostnames: [kubernetes]
   containers:
   - name: kube-vip
-    image: ghcr.io/kube-vip/kube-vip:v1.2.3
+    image: ghcr.io/kube-vip/kube-vip:lab
     imagePullPolicy: Never
     args: [manager]
     env:
