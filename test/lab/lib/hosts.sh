@@ -10,6 +10,7 @@ lab_up() {
 	lab_down
 	mkdir -p "$STATE"
 	chmod 700 "$STATE"
+	[[ $kind == vm ]] || check_room "$1"
 	echo "$kind" >"$STATE/kind"
 	ln -s "$root" "$STATE/rootfs"
 	ssh-keygen -q -t ed25519 -N '' -C lab -f "$KEY"
@@ -30,6 +31,14 @@ lab_up() {
 	done
 	for ((i = 1; i <= $1; i++)); do await_ssh "node$i"; done
 	say "$1 up, from node1 at $(address node1)"
+}
+
+# check_room HOSTS warns of a disk so full that the kubelets, which take it for their own, would evict pods.
+check_room() {
+	local size free wanted
+	read -r size free < <(df --block-size=1G --output=size,avail "$STATE" | tail -n 1)
+	wanted=$((size * 15 / 100 + 2 * $1))
+	((free >= wanted)) || say "$STATE has $free GiB free; with under $wanted, a kubelet may evict pods"
 }
 
 lab_down() {
