@@ -67,6 +67,8 @@ HOST_SCRIPTS = $(shell find internal core runtime templates modules -name '*.sh'
 OWN_SCRIPTS = .ci/run test/need test/released test/apidiff test/lab/lab test/lab/demo test/sshd/debian13 packaging/release \
 	$(shell find test -name '*.sh' ! -path 'test/lab/lib/*')
 
+# The linter's cache names files by their whole path, so another checkout's entries would miss the nolint comments.
+lint: export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/.lint-cache
 lint:
 	$(NEED) shellcheck:shellcheck
 	go vet -tags e2e,e2efull,e2eextra,e2evm,bench ./...
