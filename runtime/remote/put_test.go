@@ -50,11 +50,20 @@ func TestPutSetsModeAndOwner(t *testing.T) {
 	}
 }
 
+var slowSFTP = sshd.Options{NoSFTP: true, Config: []string{"Subsystem sftp /bin/sh /opt/slow"}, Setup: `cat >/opt/slow <<'EOF'
+while dd bs=64k count=1 status=none of=/tmp/packet && [ -s /tmp/packet ]; do sleep 0.2; tee -a /tmp/sent </tmp/packet; done | /usr/lib/openssh/sftp-server
+EOF`}
+
+func TestAProgramCanRunOnceItIsPut(t *testing.T) {
+	t.Parallel()
+	c := dial(t, sshd.Start(t, slowSFTP).Target())
+	put(t, c, remote.File{Path: "/opt/program", Mode: 0o755}, "#!/bin/sh\necho runs\nexit\n"+strings.Repeat("#", 260<<10))
+	equal(t, sh(t, c, "/opt/program"), "runs\n")
+}
+
 func TestPutWaitsForSlowSFTP(t *testing.T) {
 	t.Parallel()
-	s := sshd.Start(t, sshd.Options{NoSFTP: true, Config: []string{"Subsystem sftp /bin/sh /opt/slow"}, Setup: `cat >/opt/slow <<'EOF'
-while dd bs=64k count=1 status=none of=/tmp/packet && [ -s /tmp/packet ]; do sleep 0.2; tee -a /tmp/sent </tmp/packet; done | /usr/lib/openssh/sftp-server
-EOF`})
+	s := sshd.Start(t, slowSFTP)
 	c := dial(t, s.Target())
 	for _, text := range []string{"first", "other", "", "last one"} {
 		put(t, c, remote.File{Path: "/srv/f"}, text)

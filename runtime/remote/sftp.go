@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -134,7 +135,8 @@ func (l *link) stageLarge(path string, r io.Reader) error {
 		return errNoSFTP
 	}
 	_, err = f.ReadFromWithConcurrency(r, 0)
-	go f.Close() // every write is acknowledged, and the host syncs the file
+	// A program cannot run while it is open for writing, and after a lost link it would stay so for hours.
+	err = cmp.Or(err, f.Close())
 	if status, ok := errors.AsType[*sftp.StatusError](err); ok && status.FxCode() == sftp.ErrSSHFxFailure {
 		// Version 3 of SFTP has no code for it.
 		return fmt.Errorf("the host refused the data, most likely as no space is left on the device of %s: %w", path, err)
