@@ -32,12 +32,16 @@ func (p Plugin) calicoTasks() []task.Task {
 		change, _, err := p.pools(ctx, h)
 		return change, err
 	}
+	withManifest := noSettings
+	if p.selects("pools") {
+		withManifest = p.pools
+	}
 	return []task.Task{
 		task.RemoteTask{
 			Name: "pools", Desc: "Update Calico's address pools", Hosts: p.API.FirstMaster, Attempts: 5,
 			Prepare: task.When(func() bool { return !p.isEdit() }), Action: action.Func(updatePools),
 		},
-		p.apply(calicoManifest, p.pools),
+		p.apply(calicoManifest, withManifest),
 		p.ready(),
 		task.RemoteTask{
 			Name: "typha", Desc: "Remove Typha, which is off", Hosts: p.API.FirstMaster, Prepare: task.If(!p.Want.Network.Calico.Typha.Enabled), Attempts: 5,

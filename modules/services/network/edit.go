@@ -20,8 +20,10 @@ func noSettings(context.Context, *runtime.Host) (change, back action.Plan, err e
 	return change, back, nil
 }
 
-// isEdit is false for a new cluster, and for an upgrade, which no plugin promises to undo.
-func (p Plugin) isEdit() bool { return p.Roll.Wary }
+// isEdit is false for a new cluster, for an upgrade, which no plugin promises to undo, and for a run that is told not to wait.
+func (p Plugin) isEdit() bool { return p.Roll.Wary && p.selects("apply") && p.selects("ready") }
+
+func (p Plugin) selects(task string) bool { return p.Want.Selects(moduleName, task) }
 
 // trafficTime is for routes and rules that a plugin's pod sets only after it is ready.
 const trafficTime = 30 * time.Second

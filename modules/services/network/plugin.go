@@ -6,6 +6,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/pipeline"
+	"github.com/kubekeel/kubekeel/core/report"
 	"github.com/kubekeel/kubekeel/core/task"
 	"github.com/kubekeel/kubekeel/modules/health/vitals"
 	"github.com/kubekeel/kubekeel/modules/kube"
@@ -43,9 +44,11 @@ type Plugin struct {
 	Paths func(context.Context, *runtime.Runtime) (vitals.Findings, error)
 }
 
+const moduleName = "network"
+
 // Module installs the plugin. The nodes must have its images.
 func (p Plugin) Module() pipeline.Module {
-	m := pipeline.Module{Name: "network"}
+	m := pipeline.Module{Name: moduleName}
 	if i, ok := installers[p.Want.Network.Plugin]; ok {
 		m.Tasks = i.tasks(p)
 	}
@@ -79,7 +82,11 @@ func (p Plugin) apply(render renderer, others settings) task.Task {
 			if p.isEdit() {
 				return p.edit(ctx, h, file, others)
 			}
-			return kube.Apply{API: p.API, Manifest: file}.Plan(ctx, h)
+			plan, err := kube.Apply{API: p.API, Manifest: file}.Plan(ctx, h)
+			if p.Roll.Wary && plan.Apply != nil {
+				report.Warnf(ctx, "without network/ready, kk neither proves this change to %s nor takes it back", p.Want.PodNetwork().Title)
+			}
+			return plan, err
 		}),
 	}
 }
