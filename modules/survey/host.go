@@ -12,6 +12,7 @@ import (
 
 	"github.com/kubekeel/kubekeel/internal/sh"
 	"github.com/kubekeel/kubekeel/modules/cluster"
+	"github.com/kubekeel/kubekeel/modules/health/process"
 	"github.com/kubekeel/kubekeel/modules/origin"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -69,6 +70,8 @@ type Host struct {
 	Etcd                        EtcdService
 	// Wiped says that kubeadm's files, or an etcd host's data, are gone, whatever the record says.
 	Wiped bool
+	// restarted says that systemd has had to restart a unit, which may then be active and yet not run.
+	restarted bool
 }
 
 // EtcdService is what a host has of the etcd that kk runs under systemd.
@@ -152,6 +155,8 @@ func parseSurvey(text string) Host {
 			h.Server = value
 		case "units":
 			h.Stopped = stopped(strings.Fields(value))
+		case "restarted":
+			h.restarted = true
 		case "kubelet-flag":
 			h.KubeletFlags = append(h.KubeletFlags, parseFlag(value))
 		case "api-flag":
@@ -209,8 +214,11 @@ func parseSurvey(text string) Host {
 	return h
 }
 
+// units are in the order of sh/survey.sh.
+var units = []string{"containerd", "kubelet", "etcd"}
+
 func stopped(states []string) (names []string) {
-	for i, name := range []string{"containerd", "kubelet", "etcd"} {
+	for i, name := range units {
 		if i < len(states) && states[i] != "active" {
 			names = append(names, name)
 		}
@@ -254,6 +262,15 @@ func ReadHost(ctx context.Context, spec cluster.Spec, h *runtime.Host) (Host, er
 	// Only a join gives a worker its way into the cluster back.
 	if isWorker := h.Has(config.RoleKubernetes) && !spec.HoldsState(h.Host); isWorker && (host.CA == "" || host.Server == "") {
 		host.Wiped = true
+	}
+	if host.restarted {
+		flapping, err := process.Flapping(ctx, h)
+		if err != nil {
+			return Host{}, err
+		}
+		host.Stopped = slices.DeleteFunc(slices.Clone(units), func(unit string) bool {
+			return !slices.Contains(host.Stopped, unit) && !slices.Contains(flapping, unit)
+		})
 	}
 	host.Stopped = slices.DeleteFunc(host.Stopped, func(unit string) bool {
 		if unit == "etcd" {

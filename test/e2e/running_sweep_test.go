@@ -50,6 +50,8 @@ var moreDamage = []damage{
 	{"node3", "sed -i 's/^maxPods:.*/maxPods: banana/' /var/lib/kubelet/config.yaml; systemctl restart kubelet", "kubelet on node3 has exited", "-maxPods: banana"},
 	{"node4", "rm " + manifests + "haproxy.yaml", "haproxy.yaml is missing on node4", "haproxy"},
 	{"node2", "echo ETCD_LOG_LEVEL=loud >>/etc/etcd.env; systemctl restart etcd", "etcd on node2 has exited", "ETCD_LOG_LEVEL"},
+	// systemd calls this one active most of the time.
+	{"node3", "cd /usr/local/bin; rm etcd; printf '#!/bin/sh\\nsleep 4; exit 1' >etcd; chmod +x etcd; systemctl restart etcd; sleep 13", "etcd on node3 has exited", "/usr/local/bin/etcd"},
 	{"node3", "systemctl stop kubekeel-bridge; ip route flush proto 107", "kubekeel-bridge.service is not running on node3", "systemctl start kubekeel-bridge"},
 	{"node4", "rm /opt/cni/bin/bridge /etc/cni/net.d/*", "", "/opt/cni/bin/bridge"},
 	{"node4", "ctr -n k8s.io images ls -q | grep kube-proxy | xargs ctr -n k8s.io images rm", "", "import registry.k8s.io/kube-proxy"},

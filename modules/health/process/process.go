@@ -86,13 +86,14 @@ func Parse(text string) Table {
 	for block := range strings.SplitSeq(text, "\n\n") {
 		t.addUnit(block)
 	}
+	for _, line := range runningLine.FindAllStringSubmatch(text, -1) {
+		running[line[1]] = true
+	}
 	for line := range strings.Lines(text) {
 		switch f := strings.Fields(line); {
 		case len(f) == 2 && f[0] == "now":
 			nanoseconds, _ := strconv.ParseInt(f[1], 10, 64)
 			t.Now = time.Unix(0, nanoseconds)
-		case len(f) == 2 && f[0] == "running":
-			running[f[1]] = true
 		case len(f) == 4 && f[0] == "container":
 			t.addContainer(f[1], f[2], f[3], running)
 		case len(f) == 3 && f[0] == "bundle":
@@ -107,7 +108,10 @@ func Parse(text string) Table {
 	return t
 }
 
-var bundleName = regexp.MustCompile(`(\w+)/config\.json:cri\.container-name":"([^"]+)"`)
+var (
+	runningLine = regexp.MustCompile(`(?m)^running (\w+)$`)
+	bundleName  = regexp.MustCompile(`(\w+)/config\.json:cri\.container-name":"([^"]+)"`)
+)
 
 // addUnlinked takes a running container for the latest if no link is newer. Its own would be.
 func (t Table) addUnlinked(p Process, made time.Time) {

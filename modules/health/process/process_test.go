@@ -1,6 +1,7 @@
 package process
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -21,10 +22,10 @@ ExecMainStartTimestamp=
 Id=etcd.service
 LoadState=not-found
 SubState=dead
-running bb
 container 1800000090.5 kube-apiserver-node1_kube-system_kube-apiserver-bb.log /var/log/pods/kube-system_kube-apiserver-node1_new/kube-apiserver/0.log
 container 1800000010.0 kube-apiserver-node1_kube-system_kube-apiserver-aa.log /var/log/pods/kube-system_kube-apiserver-node1_old/kube-apiserver/7.log
 container 1800000020.0 etcd-node1_kube-system_etcd-cc.log /var/log/pods/kube-system_etcd-node1_uid/etcd/2.log
+running bb
 `
 
 func TestParse(t *testing.T) {
@@ -80,6 +81,22 @@ func TestOneExitIsNoCrash(t *testing.T) {
 			t.Errorf("%s: keepsExiting is %t", name, got)
 		}
 	}
+}
+
+func TestAnExitOfLongAgoIsNoCrash(t *testing.T) {
+	began := time.Unix(1800000000, 0)
+	bad := State{Exited: true, pod: "bad", Restarts: 1, Started: began}
+	expect.Equal(t, keepsExiting(Process{}, bad, State{Exited: true, pod: "good", Restarts: 3, Started: began.Add(-time.Hour)}), false)
+	expect.Equal(t, keepsExiting(Process{}, bad, State{Exited: true, pod: "good", Restarts: 3, Started: began.Add(time.Second)}), true)
+}
+
+func TestAUnitThatRunsForAMomentIsFlapping(t *testing.T) {
+	etcd := func(s State) Table { return Table{states: map[Process]State{EtcdService: s}} }
+	before := etcd(State{Running: true, Restarts: 7})
+	named := func(now Table) string { return strings.Join(flapping(before, now), " ") }
+	expect.Equal(t, named(etcd(State{Running: true, Restarts: 9})), "etcd")
+	expect.Equal(t, named(etcd(State{Exited: true, Restarts: 7})), "etcd")
+	expect.Equal(t, named(before), "")
 }
 
 func TestASlowAPIServerIsNotTheControllerManagersFault(t *testing.T) {

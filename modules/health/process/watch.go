@@ -95,7 +95,8 @@ func (w Watcher) excuses(c *Crash) bool {
 
 // keepsExiting lets a process exit once: it may have been stopped, or have started before what it needs.
 func keepsExiting(p Process, before, now State) bool {
-	if !now.Exited {
+	// Once the kubelet has cleared a pod away, the latest container may be one that ended long ago.
+	if !now.Exited || now.Started.Before(before.Started) {
 		return false
 	}
 	if before.pod != now.pod || before.Restarts > now.Restarts {
@@ -107,4 +108,38 @@ func keepsExiting(p Process, before, now State) bool {
 		uncounted = 1
 	}
 	return now.Restarts-before.Restarts > uncounted
+}
+
+// steadyTime is how long a unit that systemd has restarted must run to count as running.
+const steadyTime = 5 * time.Second
+
+// Flapping names the units that keep exiting. Each of them runs for a moment now and then, so it may look twice.
+func Flapping(ctx context.Context, h *runtime.Host) ([]string, error) {
+	before, err := Read(ctx, h)
+	if err != nil {
+		return nil, err
+	}
+	now, steady := before, deadline.Of(ctx, steadyTime)
+	inDoubt := func(unit string) bool {
+		p := Process{unit, true}
+		return before.Runs(p) && before.Of(p).Restarts > 0 && before.Age(p) < steady
+	}
+	if slices.ContainsFunc(units, inDoubt) {
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(steady):
+		}
+		if now, err = Read(ctx, h); err != nil {
+			return nil, err
+		}
+	}
+	return flapping(before, now), nil
+}
+
+func flapping(before, now Table) []string {
+	return slices.DeleteFunc(slices.Clone(units), func(unit string) bool {
+		p := Process{unit, true}
+		return !now.Of(p).Exited && now.Of(p).Restarts <= before.Of(p).Restarts
+	})
 }

@@ -23,8 +23,14 @@ done
 ! grep -qs '^# Written by kk' $units/kubelet.service.d/10-kubeadm.conf || echo kubelet-unit
 sed -n 's/^ *"--\(\(root\|cert\)-dir=.*\)" \\$/kubelet-flag \1/p' $units/kubelet.service.d/10-kubeadm.conf 2>/dev/null
 if [ -e /etc/kubernetes/kubelet.conf ] || [ -e /etc/etcd.env ]; then
-	for state in $(systemctl is-active containerd kubelet etcd); do printf '%s ' "$state"; done | sed 's/^/units /'
-	echo
+	states='' restarted=''
+	for property in $(systemctl show -p ActiveState,NRestarts containerd kubelet etcd); do
+		case $property in
+		ActiveState=*) states="$states ${property#*=}" ;;
+		NRestarts=[1-9]*) restarted=restarted ;;
+		esac
+	done
+	printf '%s\n' "units$states" $restarted
 	read -r forwards </proc/sys/net/ipv4/ip_forward && [ "$forwards" = 0 ] && echo no-forwarding
 	root=$(sed -n 's/^root = "\(\/.*\)"$/\1/p' /etc/containerd/config.toml 2>/dev/null)
 	[ -z "$root" ] || [ -d "$containerd_data/io.containerd.metadata.v1.bolt" ] || [ ! -d "$root/io.containerd.metadata.v1.bolt" ] || echo "containerd-data $root"
