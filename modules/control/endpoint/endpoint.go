@@ -28,6 +28,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/services/podnet"
 	"github.com/kubekeel/kubekeel/modules/survey"
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/config"
 	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
@@ -59,7 +60,7 @@ func (b Balancers) Switch() pipeline.Module {
 			rolled(task.RemoteTask{Name: "kube-vip", Desc: "Run kube-vip", Hosts: holders, Parallel: 1, Action: action.Func(b.kubeVIP)}),
 			rolled(task.RemoteTask{Name: "switch", Desc: "Point the nodes at their balancer", Hosts: nodes.Where(b.want.HasOwnLayout), Prepare: task.If(!b.want.System.SkipConfigureOS && b.want.NamesEndpoint()), Action: b.point()}),
 			task.RemoteTask{Name: "cloud-init", Desc: "Keep that so after a reboot", Hosts: nodes.Where(b.want.HasOwnLayout), Prepare: task.If(!b.want.System.SkipConfigureOS), Action: hostos.AtBoot(b.want, b.now)},
-			task.RemoteTask{Name: "retire", Desc: "Remove a balancer that is out of use", Hosts: nodes, Action: retire(b.want.Spec)},
+			task.RemoteTask{Name: "retire", Desc: "Remove a balancer that is out of use", Hosts: nodes, Action: retire(b.want)},
 		},
 	}
 }
@@ -175,7 +176,8 @@ func answers(at netip.AddrPort) action.Wait {
 	}
 }
 
-func retire(spec cluster.Spec) action.Action {
+func retire(want plan.Cluster) action.Action {
+	spec := want.Spec
 	return action.Func(func(ctx context.Context, h *runtime.Host) (action.Plan, error) {
 		installed, err := h.Conn().Installed(ctx, kube.Scope)
 		stale := slices.DeleteFunc(installed, func(path string) bool {
@@ -190,6 +192,13 @@ func retire(spec cluster.Spec) action.Action {
 		if err != nil || len(stale) == 0 {
 			return action.Plan{}, err
 		}
-		return action.Change("remove "+strings.Join(stale, "\nremove ")+"\n", func(ctx context.Context) error { return h.Conn().Remove(ctx, stale...) }), nil
+		return action.Change("remove "+strings.Join(stale, "\nremove ")+"\n", func(ctx context.Context) error {
+			if slices.Contains(stale, kubeVIPPod) && spec.Endpoint.Mode != config.EndpointKubeVIP {
+				if err := refuseUsedVIP(ctx, h, spec.Endpoint.Domain, want.Found.Host(h.Name).VIP); err != nil {
+					return err
+				}
+			}
+			return h.Conn().Remove(ctx, stale...)
+		}), nil
 	})
 }

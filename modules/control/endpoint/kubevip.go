@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
@@ -15,6 +16,7 @@ import (
 	"github.com/kubekeel/kubekeel/modules/control/staticpod"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/plan"
+	"github.com/kubekeel/kubekeel/modules/refusal"
 	"github.com/kubekeel/kubekeel/modules/roll"
 	"github.com/kubekeel/kubekeel/runtime"
 	"github.com/kubekeel/kubekeel/runtime/config"
@@ -117,3 +119,12 @@ func DropAddress(spec cluster.Spec, hosts task.Selector) task.Task {
 }
 
 var dropScript = sh.Read(scripts, "drop-address")
+
+// refuseUsedVIP keeps a kube-vip to which the API's name still leads, as only the user's DNS can tell.
+func refuseUsedVIP(ctx context.Context, h *runtime.Host, domain string, vip netip.Addr) error {
+	out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"getent", "ahosts", domain}})
+	if err != nil || !slices.Contains(strings.Fields(string(out.Stdout)), vip.String()) {
+		return err
+	}
+	return refusal.New("Point the name at your own balancer, then run the same command again.", "kube-vip stays, since %s still resolves to its address %s", domain, vip)
+}
