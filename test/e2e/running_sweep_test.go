@@ -120,6 +120,18 @@ func TestALongOutageOfEtcd(t *testing.T) {
 	c.Create(t, c.file).Unchanged(t)
 }
 
+// TestOneBadEditTimeAndAgain goes on until the kubelet would hold the old manifest back for longer than kk waits.
+func TestOneBadEditTimeAndAgain(t *testing.T) {
+	c := upRunning(t, 2, 1, roles("kubekey", "node1", "node1", "node2"))
+	bad := c.create(t, c.edited(t, "kubernetes: {controllerManagerArgs: [controllers=nonsense]}"))
+	for range 7 {
+		run := c.TryKK(t, bad...)
+		t.Logf("exit %d in %.0f s", run.Exit, run.Summary().Seconds)
+		run.Expect(t, 1, "kube-controller-manager exits as it starts", "back on its old settings")
+	}
+	isHealthy(t, c.Lab, c.file, 1)
+}
+
 // TestSettingsWithFiles also has the cases of kubeadm's etcd, and of a pool that is a node's address.
 func TestSettingsWithFiles(t *testing.T) {
 	c := upRunning(t, 3, 1, roles("kubeadm", "node1", "node1", "node2, node3"))

@@ -249,10 +249,14 @@ var stateScript = prelude + sh.Read(scripts, "state")
 // readyTime is how long a component with untried settings may run without becoming healthy.
 const readyTime = time.Minute
 
+// holdTime outlasts a kubelet's first back-off. That doubles, up to five minutes, each time that it sees the same manifest again.
+const holdTime = 20 * time.Second
+
 // restart waits until a container that is newer than the manifest is healthy.
 func (sp Pods) restart(ctx context.Context, h *runtime.Host, name string) error {
 	wait := action.Wait{For: name + " to run with its new manifest", Timeout: 4 * time.Minute, Explain: explainer(name)}
 	nudge := name == "etcd"
+	began, mayRelease := time.Now(), sp.roll.Wary
 	var since time.Time
 	wait.Until = func(ctx context.Context, h *runtime.Host) error {
 		out, err := h.Run(ctx, remote.Command{Script: stateScript, Args: []string{sp.spec.Socket(), name}})
@@ -268,6 +272,11 @@ func (sp Pods) restart(ctx context.Context, h *runtime.Host, name string) error 
 		case strings.Contains(state, "old"):
 			// An API server would use all of its grace period.
 			_, err := h.Run(ctx, Stop(sp.spec, name))
+			return cmp.Or(err, notRunning)
+		case state == "" && mayRelease && time.Since(began) > deadline.Of(ctx, holdTime):
+			mayRelease = false
+			report.Infof(ctx, "restarting the kubelet, which holds %s back", name)
+			_, err := h.Run(ctx, remote.Command{Args: []string{"systemctl", "restart", "--no-block", "kubelet"}})
 			return cmp.Or(err, notRunning)
 		case state == "":
 			return notRunning
