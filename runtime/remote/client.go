@@ -10,6 +10,8 @@ import (
 	"golang.org/x/crypto/ssh"
 )
 
+const keepAliveRequest = "keepalive@openssh.com"
+
 // A client is an SSH connection that ends when the server falls silent.
 type client struct {
 	*ssh.Client
@@ -23,6 +25,22 @@ func newClient(c *ssh.Client, wire *watchedConn, timeout time.Duration) *client 
 	go func() { end(c.Wait()) }()
 	go cl.keepAlive(wire, timeout)
 	return cl
+}
+
+// acknowledged answers the list of host keys that follows a login. Until its first command
+// sshd uses Nagle's algorithm, and would hold the next packet for TCP's delayed acknowledgement.
+func acknowledged(conn ssh.Conn, requests <-chan *ssh.Request) <-chan *ssh.Request {
+	passed := make(chan *ssh.Request)
+	go func() {
+		defer close(passed)
+		for r := range requests {
+			if r.Type == "hostkeys-00@openssh.com" {
+				_, _, _ = conn.SendRequest(keepAliveRequest, false, nil)
+			}
+			passed <- r
+		}
+	}()
+	return passed
 }
 
 // keepAlive takes any byte for a sign of life: behind a large upload on a slow
@@ -47,7 +65,7 @@ func (c *client) keepAlive(wire *watchedConn, timeout time.Duration) {
 		} else if probing.CompareAndSwap(false, true) {
 			go func() {
 				defer probing.Store(false)
-				_, _, _ = c.SendRequest("keepalive@openssh.com", true, nil)
+				_, _, _ = c.SendRequest(keepAliveRequest, true, nil)
 			}()
 		}
 	}
@@ -61,19 +79,20 @@ func (c *client) Close() error {
 }
 
 func (c *client) start() (process, error) {
-	return c.session("exec", "exec sh -c '"+loader+"'")
+	// The script follows at once, with no wait for a reply: the shell's own answer says more.
+	return c.session("exec", "exec sh -c '"+loader+"'", false)
 }
 
-func (c *client) startSFTP() (process, error) { return c.session("subsystem", "sftp") }
+func (c *client) startSFTP() (process, error) { return c.session("subsystem", "sftp", true) }
 
-func (c *client) session(kind, what string) (process, error) {
+func (c *client) session(kind, what string, wantReply bool) (process, error) {
 	ch, requests, err := c.OpenChannel("session", nil)
 	if err != nil {
 		return process{}, err
 	}
 	go ssh.DiscardRequests(requests)
-	ok, err := ch.SendRequest(kind, true, ssh.Marshal(struct{ What string }{what}))
-	if err == nil && !ok {
+	ok, err := ch.SendRequest(kind, wantReply, ssh.Marshal(struct{ What string }{what}))
+	if err == nil && wantReply && !ok {
 		err = errors.New("sshd refused the request")
 	}
 	if err != nil {

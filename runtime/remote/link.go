@@ -271,8 +271,13 @@ func (l *link) shutDown() {
 	l.limit = 0
 	shells := slices.Clone(l.shells)
 	l.mu.Unlock()
+	idle := l.takeIdle()
 	for _, s := range shells {
-		go s.hangUp()
+		if slices.Contains(idle, s) {
+			go s.send("bye\n")
+		} else {
+			go s.hangUp()
+		}
 	}
 	deadline := time.After(stopGrace)
 	for _, s := range shells {
@@ -280,6 +285,17 @@ func (l *link) shutDown() {
 		case <-s.gone:
 		case <-deadline:
 			return
+		}
+	}
+}
+
+func (l *link) takeIdle() (idle []*shell) {
+	for {
+		select {
+		case s := <-l.idle:
+			idle = append(idle, s)
+		default:
+			return idle
 		}
 	}
 }

@@ -232,7 +232,7 @@ func (l *login) attempt(ctx context.Context, auth ssh.ClientAuthCallback) (*clie
 		raw.Close()
 		return nil, err
 	}
-	return newClient(ssh.NewClient(conn, channels, requests), wire, l.target.Timeout), nil
+	return newClient(ssh.NewClient(conn, channels, acknowledged(conn, requests)), wire, l.target.Timeout), nil
 }
 
 func (l *login) explain(err error, tried []string) error {

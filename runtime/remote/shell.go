@@ -27,14 +27,20 @@ var (
 	serveScript string
 
 	elevateLine = sync.OnceValue(func() string { return oneLine(compact(elevateScript)) })
-	serveLine   = sync.OnceValue(func() string { return oneLine(compact(sh.Flush + recordScript + manyScript + serveScript)) })
+	serveText   = sync.OnceValue(func() string { return compact(sh.Flush + recordScript + manyScript + serveScript) })
 )
 
 // loader runs one line of stdin and reads no further. Between single quotes it
 // is the same word to sh, fish and csh.
 const loader = `read -r s; eval "$(printf %b "$s")"`
 
-// compact drops comment lines and indentation: sh reads a byte at a time.
+// afterLoader returns script behind a line for the loader that reads it at one go, as sh would
+// read a byte at a time. head may read further, so nothing can follow until the script has answered.
+func afterLoader(script string) string {
+	return oneLine(fmt.Sprintf(`eval "$(head -c %d)"`, len(script))) + "\n" + script
+}
+
+// compact drops comment lines and indentation.
 func compact(script string) string {
 	var b strings.Builder
 	for line := range strings.Lines(script) {
@@ -83,7 +89,7 @@ func startShell(ctx context.Context, proc process, name string, t Target) (*shel
 	}()
 
 	// The watchdog acts after three silent periods.
-	serve := fmt.Sprintf("token=%s name=%s period=%.3f; %s\n", token, name, max(t.Timeout/2, time.Second).Seconds(), serveLine())
+	serve := afterLoader(fmt.Sprintf("token=%s name=%s period=%.3f\n%s", token, name, max(t.Timeout/2, time.Second).Seconds(), serveText()))
 	if t.User == "root" {
 		s.send(serve)
 	} else {

@@ -134,12 +134,21 @@ abandon() {
 	remove_folders "${1%/*}"
 }
 
+# has_arrived FILE SIZE needs no process for one page, which is written whole or not at all.
+has_arrived() {
+	if [ "$2" -le 4096 ]; then
+		[ -s "$1" ] || [ "$2" = 0 ]
+	else
+		size=$(stat -c %s "$1") || exit
+		[ "$size" = "$2" ]
+	fi
+}
+
 # put_small PATH TEMP SOURCE MODE OWNER SIZE KEY DIGEST SCOPE SECRET installs a copy
 # of SOURCE, and empties that for the next file. If the bytes are still on
 # their way, it says so and does nothing.
 put_small() {
-	size=$(stat -c %s "$3") || exit
-	[ "$size" = "$6" ] || { printf early && return; }
+	has_arrived "$3" "$6" || { printf early && return; }
 	target=$1 temp=$2 source=$3
 	trap 'true >"$source"; abandon "$target" "$temp"' EXIT
 	prepare "$1" "$2"

@@ -55,6 +55,11 @@ finish() {
 	for pipe in "$dir/out" "$dir/err"; do
 		[ ! -p "$pipe" ] || drain "$pipe"
 	done
+	leave
+} >/dev/null 2>&1
+
+# leave is enough for a shell that has seen its last command done.
+leave() {
 	discard "$record/tmp/${dir##*/}"
 	# The shell's other processes can add files for as long as the folder is there.
 	for _ in 1 2 3 4 5; do rm -rf "$dir" "$dir.up" && break; done
@@ -88,7 +93,7 @@ listen() {
 			echo "$first"
 			;;
 		script) dd bs=65536 count="$first" iflag=count_bytes,fullblock status=none >"$dir/script" || give_up ;;
-		eof | done) echo "$verb" ;;
+		eof | done | bye) echo "$verb" ;;
 		run | call | lock)
 			[ -z "$rest" ] || printf '%b\n' "$rest" >"$dir/script" || give_up
 			[ "$verb" != run ] || echo + 1<>"$dir/pid"
@@ -202,6 +207,7 @@ execute() {
 			! retire "$err" "$dir/err" || err=''
 			continue
 		fi
+		[ "$verb" != bye ] || leave
 		if [ "$verb" = lock ]; then
 			umask 077 # whoever can read the file can hold the lock
 			command exec 9>>"$lockfile"
