@@ -65,7 +65,7 @@ func TestPutWaitsForSlowSFTP(t *testing.T) {
 	t.Parallel()
 	s := sshd.Start(t, slowSFTP)
 	c := dial(t, s.Target())
-	for _, text := range []string{"first", "other", "", "last one"} {
+	for _, text := range []string{"first", "other", "", noise(4096), noise(4097), "last one"} {
 		put(t, c, remote.File{Path: "/srv/f"}, text)
 		equal(t, read(t, s.Path("/srv/f")), text)
 	}
