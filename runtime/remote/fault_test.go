@@ -188,9 +188,12 @@ func TestQuietConnectionStaysAlive(t *testing.T) {
 	})
 }
 
+// forkingEnv is like that of uutils.
+const forkingEnv = `printf '#!/bin/sh\n/usr/bin/env "$@"\nexit\n' >/opt/env; install /opt/env /usr/local/sbin`
+
 func TestCancelEndsTheCommandWithItsChildren(t *testing.T) {
 	t.Parallel()
-	s := sshd.Start(t, sshd.Options{User: "ops"})
+	s := sshd.Start(t, sshd.Options{User: "ops", Setup: forkingEnv})
 	relay := s.Relay(0)
 	c := dial(t, relay.Target())
 	for _, cmd := range []remote.Command{

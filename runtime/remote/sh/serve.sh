@@ -131,12 +131,14 @@ feed() {
 # launch runs the script in a session of its own. It reaches the new shell as a
 # descriptor, which keeps it out of process lists and lets another user read it.
 launch() {
+	# shellcheck disable=SC2016 # for the new shell
+	leader='echo $$ >&7; exec 7>&-; . /dev/fd/6'
 	if [ "$1" = user ] && [ "$uid" != 0 ]; then
-		set -- setpriv --reuid "$uid" --regid "$gid" --init-groups env "HOME=$home" "USER=$login" "LOGNAME=$login"
+		# Not through env: that of uutils forks, and its child would not lead the session.
+		HOME=$home USER=$login LOGNAME=$login setsid setpriv --reuid "$uid" --regid "$gid" --init-groups sh -c "$leader" sh
 	else
-		set --
-	fi
-	setsid "$@" sh -c 'echo $$ >&7; exec 7>&-; . /dev/fd/6' sh 6<"$dir/script" 7<>"$dir/pid" 9>&-
+		setsid sh -c "$leader" sh
+	fi 6<"$dir/script" 7<>"$dir/pid" 9>&-
 	code=$?
 	until [ -e "$dir/go-on" ]; do sleep 0.02; done
 	echo - 1<>"$dir/pid"
