@@ -28,7 +28,7 @@ var awkward = []string{
 func survives(ctx context.Context, c *remote.Conn, words []string, data string) error {
 	text := strings.Join(words, "\x00") + "\x00"
 	out, err := c.Run(ctx, remote.Command{
-		Script: `printf '%s\0' "$@" "$WORD"; env printf '%s\0' ` + remote.Quote(words...) + "; tee /dev/stderr; exit 5",
+		Script: `printf '%s\0' "$@" "$WORD"; sh -c 'printf "%s\0" "$@"' sh ` + remote.Quote(words...) + "; tee /dev/stderr; exit 5",
 		Args:   words, Env: []string{"WORD=" + words[0]}, Stdin: strings.NewReader(data),
 	})
 	if want := text + words[0] + "\x00" + text + data; err == nil && (string(out.Stdout) != want || string(out.Stderr) != data || out.ExitCode != 5) {
