@@ -3,6 +3,7 @@ package pipelines
 import (
 	"errors"
 
+	"github.com/kubekeel/kubekeel/core/pipeline"
 	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/control/certs"
 	"github.com/kubekeel/kubekeel/modules/host/docker"
@@ -34,9 +35,10 @@ func hop(r Request, course plan.Course, o upgrade.Options) *operation.Operation 
 	q := inquire(r)
 	want := plan.Hop{Cluster: q.undecided()}
 	decide := func(r plan.Request, found survey.Found) (plan.Hop, error) { return plan.NextHop(r, found, course) }
+	newKubelet := func() pipeline.Module { return surveying(q.site(q.undecided()).pods.AwaitNewKubelet()) }
 	return &operation.Operation{
 		Name:   "upgrade",
-		Survey: []step{q.hosts(plan.Upgradable), q.finishRestarts, q.ownCluster, planInto(q, &want, decide)},
+		Survey: []step{q.hosts(plan.Upgradable), q.finishRestarts, newKubelet, q.ownCluster, planInto(q, &want, decide)},
 		Graph: func() *operation.Graph {
 			g := q.site(want.Cluster).upgrade(want, o)
 			if next := course; want.GoesOn() {

@@ -140,6 +140,22 @@ func TestKillUpgrade(t *testing.T) {
 	}.run(t, l)
 }
 
+// The kubelet of 1.34 restarts every static pod a moment after its own start, which is when the next run begins.
+func TestKillUpgradeAsTheKubeletStarts(t *testing.T) {
+	l := harness.Up(t, 1)
+	file := l.Config(t, roles("kubeadm", "node1", "node1", "node1"))
+	l.KK(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t, older))
+	args, start := upgradeTo(t, file, newer), point{task: "nodes/kubelet-start", host: "node1"}
+	struck, _ := sweep{strike: kill}.interrupt(t, l, args, start, 350*time.Millisecond, map[string]bool{})
+	expect.Equal(t, struck, true)
+	for _, e := range l.KK(t, args...).Events {
+		if e.Attempts > 1 {
+			t.Errorf("%s/%s met the restart, and took %d attempts", e.Module, e.Task, e.Attempts)
+		}
+	}
+	isUpgraded(t, l, file, 1)
+}
+
 func TestKillRestore(t *testing.T) {
 	l := harness.Up(t, 2)
 	spec, saved := roles("kubekey", "node1", "node1", "node2"), filepath.Join(t.TempDir(), "backup")

@@ -18,7 +18,7 @@ import (
 type Event struct {
 	Event, Module, Task, Host, Status string
 	Diff, Error, Level, Message       string
-	Changed, Failed                   int
+	Attempts, Changed, Failed         int
 	Seconds                           float64
 }
 

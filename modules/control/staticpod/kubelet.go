@@ -5,11 +5,15 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/kubekeel/kubekeel/core/action"
+	"github.com/kubekeel/kubekeel/core/task"
+	"github.com/kubekeel/kubekeel/modules/cluster"
 	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/modules/membership/nodes"
 	"github.com/kubekeel/kubekeel/runtime"
+	"github.com/kubekeel/kubekeel/runtime/remote"
 )
 
 // Adopted waits until a kubelet that has just started runs the control plane. A new release
@@ -31,6 +35,22 @@ func (sp Pods) Adopted() action.Wait {
 		}
 		return sp.Serving(ctx, h)
 	}}
+}
+
+// AwaitNewKubelet is [Pods.Adopted] for a run that continues an upgrade, which may have ended just as it started one.
+func (sp Pods) AwaitNewKubelet() task.RemoteTask {
+	isMidway := func(h *runtime.Host) bool {
+		found := sp.want.Found.Host(h.Name)
+		return found.Upgrading != "" && found.Upgrading != found.Versions.Kubernetes && !slices.Contains(found.Stopped, "kubelet")
+	}
+	return task.RemoteTask{
+		Name: "new-kubelet", Desc: "Wait for the control plane", Hosts: cluster.Masters.Where(isMidway),
+		Prepare: func(ctx context.Context, h *runtime.Host) (bool, error) {
+			out, err := h.Conn().Run(ctx, remote.Command{Args: []string{"kubelet", "--version"}})
+			return slices.Contains(strings.Fields(string(out.Stdout)), sp.want.Found.Host(h.Name).Upgrading), err
+		},
+		Action: sp.Watcher().Around(sp.Adopted()),
+	}
 }
 
 func allRun(pods []kube.KubeletPod, node string, names []string) error {
