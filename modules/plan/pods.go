@@ -39,6 +39,9 @@ func (c Cluster) DeadNodes() (dead int) {
 	return dead
 }
 
+// PodsCanMove reports whether the pods of a drained node have a live one to go to.
+func (c Cluster) PodsCanMove() bool { return c.Live != nil && len(c.Live.Nodes)-c.DeadNodes() > 1 }
+
 // HostOf names the file's host that is this node, or is empty. On a cluster that
 // kk did not build, the two may share only their address.
 func (c Cluster) HostOf(n kube.Node) string {

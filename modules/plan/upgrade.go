@@ -116,7 +116,7 @@ func (h Hop) LeavesEtcdV2(host *runtime.Host) bool {
 // Drains reports whether a node gets a new kubelet or runtime, and its pods have another node to go to.
 func (h Hop) Drains(host *runtime.Host) bool {
 	newRuntime := h.Found.Host(host.Name).Versions.Containerd != h.Versions.Containerd
-	return h.IsBehind(host) && len(h.Live.Nodes) > 1 && (h.GetsKubernetes(host) || newRuntime || h.Converts(host))
+	return h.IsBehind(host) && h.PodsCanMove() && (h.GetsKubernetes(host) || newRuntime || h.Converts(host))
 }
 
 // DrainsAny reports whether the hop drains a node.

@@ -58,6 +58,26 @@ func TestNextHopFromEachState(t *testing.T) {
 	}
 }
 
+func TestTheLastLiveNodeIsNotDrained(t *testing.T) {
+	for _, c := range []struct {
+		name    string
+		hosts   hosts
+		drained string
+	}{
+		{"all answer", hosts{member, member, member}, "node1 node2 node3"},
+		{"one worker is dead", hosts{member, member, silent}, "node1 node2"},
+		{"both are", hosts{member, silent, silent}, ""},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			s := scene.New(t, "", c.hosts...)
+			s.Catalog = scene.Catalog{scene.Release("v1.35.12")}
+			hop, err := plan.NextHop(s.Request, s.Found, plan.Course{WithEtcd: true})
+			expect.NoError(t, err)
+			expect.Equal(t, those(s, hop.Drains), c.drained)
+		})
+	}
+}
+
 func TestNoHopIsPlannedTwice(t *testing.T) {
 	s := scene.New(t, "", member, member, member)
 	s.Catalog = scene.Catalog{scene.Release("v1.35.12"), scene.Release("v1.36.8")}

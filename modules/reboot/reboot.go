@@ -48,8 +48,7 @@ func (b Batch) IsDue(h *runtime.Host) bool {
 
 func (b Batch) isNode(h *runtime.Host) bool { return b.want.Live.Node(h.Name) != nil }
 
-// drains leaves the pods of a lone node, which have nowhere to go.
-func (b Batch) drains(h *runtime.Host) bool { return b.isNode(h) && len(b.want.Live.Nodes) > 1 }
+func (b Batch) drains(h *runtime.Host) bool { return b.isNode(h) && b.want.PodsCanMove() }
 
 // Check refuses a host that the cluster cannot spare, before it is drained.
 func (b Batch) Check() pipeline.Module {

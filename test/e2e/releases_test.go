@@ -79,7 +79,7 @@ func TestAWorkerCatchesUpPastAMinor(t *testing.T) {
 	l.Do(t, "stop", "node2")
 	l.Kubectl(t, "wait", "--for=condition=Ready=Unknown", "--timeout=3m", "node/node2")
 	upgrade := upgradeThrough(t, file, "v1.35", "v1.36")
-	l.TryKK(t, append(upgrade, "--ignore-err", "--drain-timeout=1m")...).Expect(t, 3, "node2")
+	l.TryKK(t, append(upgrade, "--ignore-err", "--drain-timeout=1m")...).Expect(t, 3, "node2", "v1.35.12 to v1.36.8")
 	expect.Equal(t, health(t, l, file).Nodes[0].Kubelet, "v1.36.8")
 
 	l.Do(t, "start", "node2")
