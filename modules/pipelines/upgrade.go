@@ -71,7 +71,7 @@ func (s *site) upgrade(want plan.Hop, o upgrade.Options) *operation.Graph {
 	members := s.Change(hop.Etcd(), prepared)
 	planes := s.Change(hop.ControlPlanes(), members)
 	stored := s.Change(s.planes.Settings(), planes)
-	masters := s.InOrder(stored, s.planes.Kubeconfig(), hop.Nodes(cluster.MasterGroup))
+	masters := s.InOrder(stored, s.planes.Kubeconfig(), s.dns.Rescue(want.DrainsAny()), hop.Nodes(cluster.MasterGroup))
 	workers := s.Change(hop.Nodes(cluster.WorkerGroup), masters)
 	s.InOrder(workers, s.endpoint.Switch(), s.profile(), hop.Proxy(), s.podNetwork(), s.dns.Spread(want.DrainsAny()),
 		s.dns.CoreDNS(), s.dns.Cache(), s.dns.Switch(), s.balancer.Setup(), s.balancer.Module(), s.storage(), hop.End(), s.health())

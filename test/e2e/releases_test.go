@@ -4,6 +4,8 @@ package e2e
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 
 	"github.com/kubekeel/kubekeel/test/expect"
@@ -69,6 +71,22 @@ func TestUpgradeOfFourHops(t *testing.T) {
 	serves(t, l, "node1", "node2")
 	l.KK(t, upgrade...).Unchanged(t)
 	l.KK(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t, "v1.37")).Unchanged(t)
+}
+
+func TestUpgradeDrainsBesideADeadWorker(t *testing.T) {
+	l := harness.Up(t, 3)
+	file := l.Config(t, roles("kubekey", "node1", "node1", "node2, node3"))
+	l.KK(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t, "v1.35"))
+	nameServers := strings.Fields(l.Kubectl(t, "get", "-n", "kube-system", "pods", "-l", "k8s-app=kube-dns", "-o", "jsonpath={..nodeName}"))
+	dead := slices.Max(nameServers)
+	expect.Equal(t, dead != "node1", true)
+	l.Do(t, "stop", dead)
+	l.Kubectl(t, "wait", "--for=condition=Ready=Unknown", "--timeout=3m", "node/"+dead)
+
+	l.TryKK(t, append(upgradeThrough(t, file, "v1.36"), "--ignore-err", "--drain-timeout=2m")...).Expect(t, 3, dead, "from a node that is not Ready")
+	for _, n := range health(t, l, file).Nodes {
+		expect.Equal(t, n.Kubelet == "v1.36.8", n.Name != dead)
+	}
 }
 
 // Only kubeadm 1.35 removes the flag at which the later kubelets exit.

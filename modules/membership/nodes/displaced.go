@@ -3,6 +3,7 @@ package nodes
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -103,6 +104,38 @@ func areBack(owners map[owner]int, pods []pod) error {
 		}
 	}
 	return nil
+}
+
+// Rescue evicts those of the pods that are stranded on a node that is not Ready, so that they run elsewhere.
+func Rescue(api kube.API, pods kube.Ref) action.Action {
+	return action.Func(func(ctx context.Context, master *runtime.Host) (action.Plan, error) {
+		c := api.On(master)
+		all, err := kube.List[pod](ctx, c, pods)
+		if err != nil {
+			return action.Plan{}, err
+		}
+		nodes, err := c.Nodes(ctx)
+		lost := stranded(all, nodes)
+		if len(lost) == 0 {
+			return action.Plan{}, err
+		}
+		return action.Change(fmt.Sprintf("evict %s, from a node that is not Ready\n", lost), func(ctx context.Context) error {
+			var errs []error
+			for _, p := range lost {
+				errs = append(errs, evict(ctx, c, p))
+			}
+			return errors.Join(errs...)
+		}), nil
+	})
+}
+
+func stranded(pods []pod, nodes kube.NodeList) (lost []pod) {
+	for _, p := range pods {
+		if n := nodes.Named(p.Spec.NodeName); n != nil && n.Ready() != nil && p.isAwaited() {
+			lost = append(lost, p)
+		}
+	}
+	return lost
 }
 
 // Spread evicts one of the pods if they have all ended up on one node, as drains leave them.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/kubekeel/kubekeel/modules/kube"
 	"github.com/kubekeel/kubekeel/test/expect"
 )
 
@@ -19,4 +20,19 @@ func TestADrainWaitsOnlyForWhatItDisplaced(t *testing.T) {
 	expect.NoError(t, areBack(moved, back))
 	expect.Error(t, areBack(moved, append(back, of("web", "Pending", "False"))), "is not ready")
 	expect.Error(t, areBack(moved, append(back, of("ailing", "Pending", "False"))), "is not ready")
+}
+
+func TestOnlyUnreadyPodsOfUnreadyNodesAreStranded(t *testing.T) {
+	var nodes kube.NodeList
+	expect.NoError(t, json.Unmarshal([]byte(`[
+		{"metadata":{"name":"up"},"status":{"conditions":[{"type":"Ready","status":"True"}]}},
+		{"metadata":{"name":"down"},"status":{"conditions":[{"type":"Ready","status":"Unknown"}]}}]`), &nodes))
+	var pods []pod
+	expect.NoError(t, json.Unmarshal([]byte(`[
+		{"metadata":{"name":"lost"},"spec":{"nodeName":"down"}},
+		{"metadata":{"name":"serving"},"spec":{"nodeName":"down"},"status":{"conditions":[{"type":"Ready","status":"True"}]}},
+		{"metadata":{"name":"evicted","deletionTimestamp":"2027-01-01T00:00:00Z"},"spec":{"nodeName":"down"}},
+		{"metadata":{"name":"starting"},"spec":{"nodeName":"up"}},
+		{"metadata":{"name":"pending"}}]`), &pods))
+	expect.Equal(t, fmt.Sprint(stranded(pods, nodes)), "[/lost]")
 }

@@ -76,11 +76,22 @@ func (d *DNS) budget() task.Task {
 	return task.RemoteTask{Name: "budget", Desc: "Keep drains from taking every name server", Hosts: d.api.FirstMaster, Action: action.Func(d.planBudget), Attempts: 5}
 }
 
+var nameServers = kube.Pods.In(kube.SystemNamespace).Labelled("k8s-app=kube-dns")
+
+// Rescue precedes an upgrade's drains. A name server on a dead node uses up the budget,
+// and each restart of the controller manager puts its eviction off by five minutes.
+func (d *DNS) Rescue(drains bool) pipeline.Module {
+	return pipeline.Module{Name: "dns-rescue", Tasks: []task.Task{task.RemoteTask{
+		Name: "evict", Desc: "Move the name servers off dead nodes", Hosts: d.api.FirstMaster, Prepare: task.If(drains && d.want.DeadNodes() > 0), Attempts: 5,
+		Action: nodes.Rescue(d.api, nameServers),
+	}}}
+}
+
 // Spread follows an upgrade's drains, if there are any.
 func (d *DNS) Spread(drained bool) pipeline.Module {
 	return pipeline.Module{Name: "dns-spread", Tasks: []task.Task{task.RemoteTask{
 		Name: "evict", Desc: "Spread the name servers", Hosts: d.api.FirstMaster, Prepare: task.If(drained), Attempts: 5,
-		Action: nodes.Spread(d.api, kube.Pods.In(kube.SystemNamespace).Labelled("k8s-app=kube-dns")),
+		Action: nodes.Spread(d.api, nameServers),
 	}}}
 }
 
