@@ -83,8 +83,10 @@ func TestUpgradeDrainsBesideADeadWorker(t *testing.T) {
 	l.Do(t, "stop", dead)
 	l.Kubectl(t, "wait", "--for=condition=Ready=Unknown", "--timeout=3m", "node/"+dead)
 
-	l.TryKK(t, append(upgradeThrough(t, file, "v1.36"), "--ignore-err", "--drain-timeout=2m")...).Expect(t, 3, dead, "from a node that is not Ready")
-	for _, n := range health(t, l, file).Nodes {
+	l.TryKK(t, upgradeTo(t, file, "v1.36", "--ignore-err", "--drain-timeout=2m")...).Expect(t, 3, dead, "from a node that is not Ready")
+	nodes := health(t, l, file).Nodes
+	expect.Equal(t, len(nodes), 3)
+	for _, n := range nodes {
 		expect.Equal(t, n.Kubelet == "v1.36.8", n.Name != dead)
 	}
 }

@@ -115,9 +115,12 @@ func Rescue(api kube.API, pods kube.Ref) action.Action {
 			return action.Plan{}, err
 		}
 		nodes, err := c.Nodes(ctx)
+		if err != nil {
+			return action.Plan{}, err
+		}
 		lost := stranded(all, nodes)
 		if len(lost) == 0 {
-			return action.Plan{}, err
+			return action.Plan{}, nil
 		}
 		return action.Change(fmt.Sprintf("evict %s, from a node that is not Ready\n", lost), func(ctx context.Context) error {
 			var errs []error
