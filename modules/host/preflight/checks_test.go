@@ -100,13 +100,22 @@ var checkCases = map[string]struct {
 	change          func(s *scene, h *subject)
 	want            string
 }{
-	"fit":             {},
-	"fit folders":     {lines: "folder rw / ext4 rw,relatime /var/lib/containerd\nmasked etcd\n"},
-	"read-only":       {lines: "folder ro /usr ext4 ro /usr/local/bin\nfolder ro /usr ext4 ro /usr/local/sbin\n", want: "node2 folders error: /usr/local/bin cannot be written to"},
-	"noexec":          {lines: "folder rw /opt xfs rw,noexec /opt/cni/bin\n", want: "node2 folders error: no program can be started from /opt/cni/bin"},
-	"on overlayfs":    {lines: "folder rw / overlay rw /var/lib/containerd\n", want: "node2 folders error: /var/lib/containerd is on overlay"},
-	"masked":          {lines: "masked kubelet\n", want: "node2 start error: kubelet.service is masked"},
-	"no resolv.conf":  {lines: "lacks resolv.conf\n", want: "node2 start error: /etc/resolv.conf is missing"},
+	"fit":                {},
+	"fit folders":        {lines: "folder rw / ext4 rw,relatime /var/lib/containerd\nmasked etcd\n"},
+	"read-only":          {lines: "folder ro /usr ext4 ro /usr/local/bin\nfolder ro /usr ext4 ro /usr/local/sbin\n", want: "node2 folders error: /usr/local/bin cannot be written to"},
+	"noexec":             {lines: "folder rw /opt xfs rw,noexec /opt/cni/bin\n", want: "node2 folders error: no program can be started from /opt/cni/bin"},
+	"on overlayfs":       {lines: "folder rw / overlay rw /var/lib/containerd\n", want: "node2 folders error: /var/lib/containerd is on overlay"},
+	"masked":             {lines: "masked kubelet\n", want: "node2 start error: kubelet.service is masked"},
+	"no resolv.conf":     {lines: "lacks resolv.conf\n", want: "node2 start error: /etc/resolv.conf is missing"},
+	"no AppArmor parser": {lines: "lacks apparmor_parser\n", want: "node2 start warning: AppArmor is on"},
+	"a containerd that needs the parser": {
+		lines: "lacks apparmor_parser\n", change: ownContainerd(func(c *containerd.Foreign) { c.Version = "1.6.12-0ubuntu1" }),
+		want: "node2 start error: AppArmor is on and apparmor_parser is missing, so containerd 1.6.12",
+	},
+	"one that does without": {
+		lines: "lacks apparmor_parser\n", change: ownContainerd(func(c *containerd.Foreign) { c.Version = "1.6.18" }),
+		want: "node2 start warning: AppArmor is on",
+	},
 	"old flags":       {lines: "left /etc/default/kubelet\nleft /etc/systemd/system/kubelet.service.d/10-kubeadm.conf\n", want: "node2 leftovers warning: /etc/default/kubelet"},
 	"no systemd":      {change: func(_ *scene, h *subject) { h.systemd = false }, want: "node2 os error"},
 	"unknown OS":      {change: func(_ *scene, h *subject) { h.Facts.OS = "arch" }, want: "node2 os warning"},

@@ -12,6 +12,22 @@ const (
 	networkDir = "/etc/cni/net.d"
 )
 
+// containerdVersion is that of the containerd which will run on the host, without a v.
+func (s scene) containerdVersion(h *subject) string {
+	if h.foreign != nil {
+		return h.foreign.Version
+	}
+	return strings.TrimPrefix(s.Versions.Containerd, "v")
+}
+
+// needsAppArmorParser names the releases that load a profile whenever the kernel has
+// AppArmor. The others look for the parser first, and do without.
+func needsAppArmorParser(version string) bool {
+	var patch int
+	_, err := fmt.Sscanf(version, "1.6.%d", &patch)
+	return err == nil && patch < 18
+}
+
 // checkContainerd judges a containerd that kk did not install.
 func checkContainerd(s scene, h *subject, f *findings) {
 	c := h.foreign

@@ -86,7 +86,12 @@ func checkStart(s scene, h *subject, f *findings) {
 		case "kmsg":
 			f.fail("In a container, link it to /dev/console, also at boot.", "/dev/kmsg is missing, so the kubelet would not start")
 		case "apparmor_parser":
-			f.fail(h.install("apparmor"), "AppArmor is on and apparmor_parser is missing, so no container could start")
+			const problem = "AppArmor is on and apparmor_parser is missing"
+			if version := s.containerdVersion(h); needsAppArmorParser(version) {
+				f.fail(h.install("apparmor"), problem+", so containerd %s could start no container", version)
+			} else {
+				f.warn(h.install("apparmor"), problem+", so containers run without it, and a pod that asks for a profile does not start")
+			}
 			s.packagesMend(f, "apparmor", false)
 		default:
 			f.fail("Set it on the container's machine.", "the kubelet needs the sysctl %s, which it cannot set on this host", lack)
