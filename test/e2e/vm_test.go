@@ -76,6 +76,12 @@ timedatectl set-ntp false; timedatectl set-time "$(date -d '3 hours ago' '+%F %T
 
 const addIPv6 = `printf 'Address=fd77::1%s/64\nGateway=fd77::1\n' "${node#node}" >>/etc/systemd/network/eth0.network; networkctl reload`
 
+// spareTheCores lets two emulated hosts share two cores. From 2.3 on, containerd asks
+// every container for its figures each second, which starves the API server.
+const spareTheCores = `mkdir -p /etc/containerd/conf.d /etc/systemd/system.conf.d
+printf '%s\n' 'version = 3' '[plugins."io.containerd.cri.v1.runtime"]' 'stats_collect_period = "1m"' >/etc/containerd/conf.d/slow.toml
+printf '%s\n' '[Manager]' 'DefaultTimeoutStartSec=10min' >/etc/systemd/system.conf.d/slow.conf`
+
 // clockError is how far a host's clock is from the machine's.
 func clockError(t *testing.T, l *harness.Lab, node string) time.Duration {
 	seconds, err := strconv.ParseInt(l.SSH(t, node, "date +%s"), 10, 64)
@@ -90,7 +96,7 @@ func TestVMLife(t *testing.T) {
 		if err := lab(append([]string{"install", node}, siteHosts[node].packages...)...); err != nil {
 			return err
 		}
-		_, err := l.TrySSH(node, "set -e; node="+node+"\n"+addIPv6+"\n"+siteHosts[node].script)
+		_, err := l.TrySSH(node, "set -e; node="+node+"\n"+addIPv6+"\n"+spareTheCores+"\n"+siteHosts[node].script)
 		return err
 	})
 	expect.Contains(t, l.SSH(t, "node1", "cat /proc/swaps"), "zram")

@@ -63,14 +63,18 @@ vm_power_on() {
 
 # host_qemu NODE becomes the virtual machine. Killing it loses what the guest has not written out.
 host_qemu() {
-	local dir=$STATE/$1 kernel=("$STATE"/rootfs/boot/vmlinuz-*) initrd=("$STATE"/rootfs/boot/initrd.img-*) machine security=''
+	local dir=$STATE/$1 kernel=("$STATE"/rootfs/boot/vmlinuz-*) initrd=("$STATE"/rootfs/boot/initrd.img-*) machine security='' cpus=2 niceness=0
 	[[ ! -d $STATE/rootfs/etc/selinux/default ]] || security=selinux
 	# Nehalem is the oldest CPU of x86-64-v2, and the cheapest to emulate.
 	machine=(-accel 'tcg,thread=multi,tb-size=1024' -cpu Nehalem)
 	[[ ${KK_LAB_ACCEL:-} != kvm ]] || machine=(-accel kvm -cpu host)
+	# An emulated control plane needs most of two cores, so the other hosts give way to node1.
+	[[ ${KK_LAB_ACCEL:-} == kvm || $1 == node1 ]] || cpus=1 niceness=6
+	# Where the kernel shares the cores out by session, only the session's niceness counts.
+	[[ ! -e /proc/self/autogroup ]] || echo $niceness >/proc/self/autogroup
 	echo "$$ $(started $$)" >"$dir/launcher"
 	# Coarse timers spare idle Go programs most of their wake-ups, which are dear under emulation.
-	exec nsenter --net="/run/netns/$NETNS" qemu-system-x86_64 "${machine[@]}" -smp 2 -m 3G -nodefaults -display none \
+	exec nice -n $niceness nsenter --net="/run/netns/$NETNS" qemu-system-x86_64 "${machine[@]}" -smp $cpus -m 3G -nodefaults -display none \
 		-uuid "$(sed -E 's/(.{8})(.{4})(.{4})(.{4})/\1-\2-\3-\4-/' "$dir/disk/upper/etc/machine-id")" \
 		-kernel "${kernel[0]}" -initrd "${initrd[0]}" -append "root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off highres=off init_on_alloc=0 quiet${security:+ security=$security}" \
 		-serial stdio -device virtio-rng-pci -drive "file=${dir//,/,,}/disk/image,format=raw,if=virtio,cache=unsafe" \
