@@ -76,8 +76,8 @@ timedatectl set-ntp false; timedatectl set-time "$(date -d '3 hours ago' '+%F %T
 
 const addIPv6 = `printf 'Address=fd77::1%s/64\nGateway=fd77::1\n' "${node#node}" >>/etc/systemd/network/eth0.network; networkctl reload`
 
-// spareTheCores lets two emulated hosts share two cores. From 2.3 on, containerd asks
-// every container for its figures each second, which starves the API server.
+// spareTheCores suits a host to emulation. From 2.3 on, containerd asks every
+// container for its figures each second, which starves an API server as it starts.
 const spareTheCores = `mkdir -p /etc/containerd/conf.d /etc/systemd/system.conf.d
 printf '%s\n' 'version = 3' '[plugins."io.containerd.cri.v1.runtime"]' 'stats_collect_period = "1m"' >/etc/containerd/conf.d/slow.toml
 printf '%s\n' '[Manager]' 'DefaultTimeoutStartSec=10min' >/etc/systemd/system.conf.d/slow.conf`
@@ -147,6 +147,7 @@ func TestVMLife(t *testing.T) {
 // One host has both cores to itself, and takes a fraction of the time.
 func TestVMPowerCutInAnUpgrade(t *testing.T) {
 	l := harness.UpVMs(t, 1)
+	l.SSH(t, "node1", spareTheCores)
 	file := l.Config(t, "kubernetes: {nodelocaldns: false, "+noElection+"}")
 	l.KK(t, "create", "cluster", "-f", file, "-a", harness.Artifact(t, "v1.35"))
 	l.Kubectl(t, "create", "secret", "generic", "data", "--from-literal=word=kept")
