@@ -132,6 +132,18 @@ func TestOneBadEditTimeAndAgain(t *testing.T) {
 	isHealthy(t, c.Lab, c.file, 1)
 }
 
+// An API server reads its tokens only as it starts, so the restart of etcd is the first to show that they are spoilt.
+func TestAPIServerThatDoesNotFollowEtcd(t *testing.T) {
+	const tokens = "/etc/kubernetes/tokens.csv"
+	c := running{Lab: harness.Up(t, 1), spec: roles("kubeadm", "node1", "node1", "node1") + "kubernetes: {apiserverArgs: [token-auth-file=" + tokens + "]}\n"}
+	c.SSH(t, "node1", "mkdir -p /etc/kubernetes; echo token,user,1 >"+tokens)
+	c.Create(t, c.Config(t, c.spec))
+
+	c.SSH(t, "node1", "echo token >"+tokens)
+	edit := c.create(t, c.edited(t, "etcd: {extraArgs: [--auto-compaction-retention=2]}"), "--timeout-scale=0.25")
+	c.TryKK(t, edit...).Expect(t, 1, "etcd is healthy, but kube-apiserver is not", "must have at least 3 columns")
+}
+
 // TestSettingsWithFiles also has the cases of kubeadm's etcd, and of a pool that is a node's address.
 func TestSettingsWithFiles(t *testing.T) {
 	c := upRunning(t, 3, 1, roles("kubeadm", "node1", "node1", "node2, node3"))

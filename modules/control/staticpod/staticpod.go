@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
+	"slices"
 
 	"github.com/kubekeel/kubekeel/core/action"
 	"github.com/kubekeel/kubekeel/core/task"
@@ -133,11 +134,13 @@ func Explain(ctx context.Context, h *runtime.Host) string {
 	return Logs(ctx, h, append([]string{"etcd"}, Clients...)...) + kubelet.Journal(ctx, h) + "  Mend the cause, then run the same command again."
 }
 
-// explainer shows the log of one component or, if that has not started, the kubelet's.
-func explainer(name string) func(context.Context, *runtime.Host) string {
+// explainer shows the logs of the named components and, if one has not started, the kubelet's.
+func explainer(names ...string) func(context.Context, *runtime.Host) string {
 	return func(ctx context.Context, h *runtime.Host) string {
-		text := Logs(ctx, h, name)
-		if table, err := process.Read(ctx, h); err != nil || !table.Runs(process.Process{Name: name}) {
+		text := Logs(ctx, h, names...)
+		table, err := process.Read(ctx, h)
+		isDown := func(name string) bool { return !table.Runs(process.Process{Name: name}) }
+		if err != nil || slices.ContainsFunc(names, isDown) {
 			text += kubelet.Journal(ctx, h)
 		}
 		return text + "  Mend the cause, then run the same command again."
