@@ -44,10 +44,13 @@ func health(t *testing.T, l *harness.Lab, file string) (r status.Report) {
 // isHealthy waits until kk status finds no problem, and these members of etcd.
 func isHealthy(t *testing.T, l *harness.Lab, file string, members int) {
 	t.Helper()
-	harness.Eventually(t, "a healthy cluster", func() error {
-		if r := health(t, l, file); !r.Healthy || len(r.Etcd) != members {
-			return fmt.Errorf("etcd has %+v, and the problems are %q", r.Etcd, r.Problems)
-		}
-		return nil
-	})
+	harness.Eventually(t, "a healthy cluster", func() error { return checkHealth(t, l, file, members) })
+}
+
+func checkHealth(t *testing.T, l *harness.Lab, file string, members int) error {
+	t.Helper()
+	if r := health(t, l, file); !r.Healthy || len(r.Etcd) != members {
+		return fmt.Errorf("etcd has %+v, and the problems are %q", r.Etcd, r.Problems)
+	}
+	return nil
 }

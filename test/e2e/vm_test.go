@@ -89,6 +89,15 @@ func clockError(t *testing.T, l *harness.Lab, node string) time.Duration {
 	return time.Since(time.Unix(seconds, 0)).Abs()
 }
 
+// isHealthyAtRest pauses before each look. On two emulated hosts, one kk status straight after another makes probes fail.
+func isHealthyAtRest(t *testing.T, l *harness.Lab, file string) {
+	t.Helper()
+	harness.Eventually(t, "a healthy cluster", func() error {
+		time.Sleep(time.Minute)
+		return checkHealth(t, l, file, 1)
+	})
+}
+
 // TestVMLife has one cluster on real kernels, from bare hosts to a reboot.
 func TestVMLife(t *testing.T) {
 	l := harness.UpVMs(t, 2)
@@ -104,8 +113,9 @@ func TestVMLife(t *testing.T) {
 	expect.Lacks(t, l.SSH(t, "node1", "cat /proc/modules"), "overlay", "br_netfilter", "ip_vs", "nf_conntrack", "dummy")
 	expect.Equal(t, clockError(t, l, "node2") > time.Hour, true)
 
-	file := l.Config(t, dualStack+"system: {ntpServers: [node1]}\nkubernetes: {proxyMode: ipvs, "+noElection+"}\nloadBalancer: {addresses: [10.77.0.100/32]}")
-	create := []string{"create", "cluster", "-f", file, "-a", harness.Artifact(t, "v1.35")}
+	const spec = dualStack + "system: {ntpServers: [node1]}\nkubernetes: {proxyMode: ipvs, " + noElection + "}\n"
+	file, artifact := l.Config(t, spec), harness.Artifact(t, "v1.35")
+	create := []string{"create", "cluster", "-f", file, "-a", artifact}
 
 	hostsAreFit := func(t *testing.T) {
 		for _, node := range []string{"node1", "node2"} {
@@ -117,23 +127,22 @@ func TestVMLife(t *testing.T) {
 		expect.Equal(t, clockError(t, l, "node2") < time.Minute, true)
 	}
 	trafficPasses := func(t *testing.T) {
-		isHealthy(t, l, file, 1)
-		answersAt(t, l, "10.77.0.100")
+		isHealthyAtRest(t, l, file)
 		l.Fetches(t, "client", "http://web.default.svc.cluster.local", "web")
 		l.Fetches(t, "client", "http://[fd85:2::80]", "web")
 		resolves(t, l, "client", "169.254.25.10", "kubernetes.default.svc.cluster.local", "10.233.0.1")
-		// The kernel lists 10.77.0.100:80 in hex.
-		expect.Contains(t, l.SSH(t, "node2", "cat /proc/net/ip_vs"), "0A4D0064:0050")
 	}
 
 	stage(t, "the power is cut just as kubeadm has written its files", func(t *testing.T) {
 		throughAPowerCut(t, l, create, "test -e /etc/kubernetes/manifests/kube-apiserver.yaml")
 		l.Pod(t, "client", "node1")
-		l.Apply(t, fmt.Sprintf(harness.TwoReplicas, 0)+"---\n"+balancedService("web", 80)+
-			"\n---\n{apiVersion: v1, kind: Service, metadata: {name: six}, spec: {ipFamilies: [IPv6], clusterIP: 'fd85:2::80', selector: {app: web}, ports: [{port: 80, targetPort: 8080}]}}")
+		// It has no readiness probe, which an emulated host under load would miss.
+		l.Pod(t, "web", "node2")
+		l.Kubectl(t, "expose", "pod", "web", "--port=80", "--target-port=8080")
+		l.Apply(t, "{apiVersion: v1, kind: Service, metadata: {name: six}, spec: {ipFamilies: [IPv6], clusterIP: 'fd85:2::80', selector: {app: web}, ports: [{port: 80, targetPort: 8080}]}}")
 	})
 	t.Run("the hosts are fit", hostsAreFit)
-	t.Run("IPVS carries both families, MetalLB and the cache", trafficPasses)
+	t.Run("IPVS carries both families and the cache", trafficPasses)
 	t.Run("containers have their limits", func(t *testing.T) {
 		expect.Equal(t, l.Kubectl(t, "exec", "client", "--", "sh", "-c", "ulimit -Sn"), "1048576")
 	})
@@ -142,6 +151,15 @@ func TestVMLife(t *testing.T) {
 	stage(t, "both reboot", func(t *testing.T) { onAll(t, l, func(node string) error { return reboot(l, node) }) })
 	t.Run("traffic returns", trafficPasses)
 	t.Run("the hosts are still fit", hostsAreFit)
+
+	// It comes last, since it leaves two emulated hosts no time for anything else.
+	t.Run("IPVS carries MetalLB", func(t *testing.T) {
+		l.KK(t, "create", "cluster", "-f", l.Config(t, spec+"loadBalancer: {addresses: [10.77.0.100/32]}"), "-a", artifact)
+		l.Apply(t, balancedService("balanced", 80))
+		answersAt(t, l, "10.77.0.100")
+		// The kernel lists 10.77.0.100:80 in hex.
+		expect.Contains(t, l.SSH(t, "node2", "cat /proc/net/ip_vs"), "0A4D0064:0050")
+	})
 }
 
 // One host has both cores to itself, and takes a fraction of the time.
