@@ -18,6 +18,13 @@ import (
 // hold its leases, and each restart makes it slower.
 const noElection = "controllerManagerArgs: [leader-elect=false], schedulerArgs: [leader-elect=false]"
 
+// An emulated etcd under load misses its own deadlines and the API server's. The kubelet then
+// kills the API server, whose start adds to the load.
+const (
+	patientEtcd      = "etcd: {extraArgs: [--heartbeat-interval=1000, --election-timeout=10000, --backend-batch-interval=1s]}\n"
+	patientAPIServer = "apiserverArgs: [etcd-healthcheck-timeout=30s, etcd-readycheck-timeout=30s, enable-priority-and-fairness=false]"
+)
+
 // onAll does something to the hosts at once, since emulated ones are slow.
 func onAll(t *testing.T, l *harness.Lab, what func(node string) error) {
 	t.Helper()
@@ -113,7 +120,7 @@ func TestVMLife(t *testing.T) {
 	expect.Lacks(t, l.SSH(t, "node1", "cat /proc/modules"), "overlay", "br_netfilter", "ip_vs", "nf_conntrack", "dummy")
 	expect.Equal(t, clockError(t, l, "node2") > time.Hour, true)
 
-	const spec = dualStack + "system: {ntpServers: [node1]}\nkubernetes: {proxyMode: ipvs, " + noElection + "}\n"
+	const spec = dualStack + patientEtcd + "system: {ntpServers: [node1]}\nkubernetes: {proxyMode: ipvs, " + patientAPIServer + ", " + noElection + "}\n"
 	file, artifact := l.Config(t, spec), harness.Artifact(t, "v1.35")
 	create := []string{"create", "cluster", "-f", file, "-a", artifact}
 
